@@ -1,0 +1,82 @@
+// What device code has in place of the standard library, which run-time compilers do not promise.
+#pragma once
+
+#ifdef __CUDACC__
+#define GS_CUDA 1
+#define GS_DEVICE __device__ __forceinline__
+#define GS_CONSTEXPR __host__ __device__ __forceinline__ constexpr
+#define GS_UNROLL _Pragma("unroll")
+#define GS_ROLLED _Pragma("unroll 1")
+#else
+#define GS_CUDA 0
+#define GS_DEVICE inline
+#define GS_CONSTEXPR constexpr
+#define GS_UNROLL  // loops stay rolled on the host, where compiling costs more than running
+#define GS_ROLLED
+#endif
+
+namespace gemmsmith {
+
+using u8 = unsigned char;
+using u16 = unsigned short;
+using u32 = unsigned int;
+using u64 = unsigned long;
+using i64 = long;
+static_assert(sizeof(i64) == 8);
+
+template <class T>
+GS_CONSTEXPR T ceil_div(T value, T divisor) {
+  return (value + divisor - 1) / divisor;
+}
+
+template <class T>
+GS_CONSTEXPR T round_up(T value, T multiple) {
+  return ceil_div(value, multiple) * multiple;
+}
+
+namespace kernels {
+
+template <class T>
+GS_CONSTEXPR T min_of(T a, T b) {
+  return b < a ? b : a;
+}
+
+template <class T>
+GS_CONSTEXPR T max_of(T a, T b) {
+  return a < b ? b : a;
+}
+
+/// An address in the block's shared memory.
+using SharedAddress = u32;
+
+/// `Count` elements that one instruction moves.
+template <class T, int Count>
+struct alignas(sizeof(T) * Count) Vector {
+  T at[Count];
+};
+
+/// The widest access: 16 aligned bytes.
+using Word = Vector<u32, 4>;
+
+/// The copy engine's description of a tensor. The device fills it in; kernels only pass its address.
+struct alignas(128) TensorMap {
+  u64 opaque[16];
+};
+
+template <int Value>
+struct Constant {
+  static constexpr int value = Value;
+  GS_CONSTEXPR operator int() const { return Value; }  // NOLINT(google-explicit-constructor)
+};
+
+/// Calls `body(Constant<0>{})` to `body(Constant<Count - 1>{})`, for loops whose index must be a constant.
+template <int Count, class Body>
+GS_DEVICE void for_constant(const Body& body) {
+  if constexpr (Count > 0) {
+    for_constant<Count - 1>(body);
+    body(Constant<Count - 1>{});
+  }
+}
+
+}  // namespace kernels
+}  // namespace gemmsmith

@@ -1,0 +1,74 @@
+// CUDA: tensor-core instructions and the moves of their fragments.
+#pragma once
+
+#include "../base.hpp"
+#include "../type.hpp"
+
+namespace gemmsmith::kernels {
+
+/// ldmatrix: `Count` (2 or 4) 8 x 8 matrices of 16-bit elements. Lane 8i + r gives the address of row r of matrix i.
+template <int Count, bool Transposed>
+GS_DEVICE void load_matrices(u32 (&m)[Count], SharedAddress row) {
+#define GS_LOAD(form, list, ...) \
+  asm volatile("ldmatrix.sync.aligned.m8n8." form ".shared.b16 " list ";" : __VA_ARGS__ : "r"(row) : "memory")
+  if constexpr (Count == 2 && Transposed) {
+    GS_LOAD("x2.trans", "{%0, %1}, [%2]", "=r"(m[0]), "=r"(m[1]));
+  } else if constexpr (Count == 2) {
+    GS_LOAD("x2", "{%0, %1}, [%2]", "=r"(m[0]), "=r"(m[1]));
+  } else if constexpr (Transposed) {
+    GS_LOAD("x4.trans", "{%0, %1, %2, %3}, [%4]", "=r"(m[0]), "=r"(m[1]), "=r"(m[2]), "=r"(m[3]));
+  } else {
+    GS_LOAD("x4", "{%0, %1, %2, %3}, [%4]", "=r"(m[0]), "=r"(m[1]), "=r"(m[2]), "=r"(m[3]));
+  }
+#undef GS_LOAD
+}
+
+/// stmatrix: the reverse of `load_matrices`.
+template <int Count, bool Transposed>
+GS_DEVICE void store_matrices(SharedAddress row, const u32 (&m)[Count]) {
+#define GS_STORE(form, list, ...) \
+  asm volatile("stmatrix.sync.aligned.m8n8." form ".shared.b16 [%0], " list ";" ::"r"(row), __VA_ARGS__ : "memory")
+  if constexpr (Count == 2 && Transposed) {
+    GS_STORE("x2.trans", "{%1, %2}", "r"(m[0]), "r"(m[1]));
+  } else if constexpr (Count == 2) {
+    GS_STORE("x2", "{%1, %2}", "r"(m[0]), "r"(m[1]));
+  } else if constexpr (Transposed) {
+    GS_STORE("x4.trans", "{%1, %2, %3, %4}", "r"(m[0]), "r"(m[1]), "r"(m[2]), "r"(m[3]));
+  } else {
+    GS_STORE("x4", "{%1, %2, %3, %4}", "r"(m[0]), "r"(m[1]), "r"(m[2]), "r"(m[3]));
+  }
+#undef GS_STORE
+}
+
+/// mma.m16n8k8 in f64, by one warp: d += a * b.
+GS_DEVICE void mma_m16n8k8(double (&d)[4], const double (&a)[4], const double (&b)[2]) {
+  asm("mma.sync.aligned.m16n8k8.row.col.f64.f64.f64.f64 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, "
+      "{%0, %1, %2, %3};"
+      : "+d"(d[0]), "+d"(d[1]), "+d"(d[2]), "+d"(d[3])
+      : "d"(a[0]), "d"(a[1]), "d"(a[2]), "d"(a[3]), "d"(b[0]), "d"(b[1]));
+}
+
+/// wgmma.m64nNk16 with f32 sums and both operands in shared memory, by one warpgroup:
+///
+///     template <bool TransposeA, bool TransposeB>   // true for an operand that is M- or N-major
+///     static void issue(float (&d)[N / 2], u64 descriptor_a, u64 descriptor_b, bool accumulate);
+///
+/// Each width has its own list of registers, so the generator writes the one specialisation that a kernel needs.
+template <Type Input, int N>
+struct Wgmma;
+
+/// Orders earlier accesses to accumulators before the wgmma that follow.
+GS_DEVICE void wgmma_fence() { asm volatile("wgmma.fence.sync.aligned;" ::: "memory"); }
+
+GS_DEVICE void wgmma_commit() { asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory"); }
+
+/// Waits until at most `Pending` committed groups are unfinished.
+template <int Pending>
+GS_DEVICE void wgmma_wait() {
+  asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(Pending) : "memory");
+}
+
+/// Keeps the compiler from moving accesses to an accumulator across this point.
+GS_DEVICE void pin_register(float& value) { asm volatile("" : "+f"(value)::"memory"); }
+
+}  // namespace gemmsmith::kernels

@@ -1,0 +1,81 @@
+// What the generator hands to the runtime: kernels as source, and launches with holes for what only a call knows.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <string>
+#include <vector>
+
+#include "generator/kernels/base.hpp"
+
+namespace gemmsmith {
+
+struct Kernel {
+  std::string name;    // of the entry point
+  std::string source;  // a unit that includes headers of generator/kernels by their path within that folder
+};
+
+/// The first four are in the order of `Operand`.
+enum class Buffer { a, b, c, d, workspace };
+
+/// A place in one of a call's buffers. An operand's buffer starts at its element (0, ..., 0).
+struct Location {
+  Buffer buffer = Buffer::a;
+  i64 offset_bytes = 0;
+};
+
+/// A tiled tensor map, with no interleaving and zero fill. Dimension 0 is contiguous.
+struct TensorMapShape {
+  int element_bytes = 0;
+  int rank = 0;
+  std::array<u64, 5> extents{};
+  std::array<u64, 5> stride_bytes{};  // the first is unused
+  std::array<u32, 5> box{};
+  int swizzle_bytes = 0;       // 0, 32, 64 or 128
+  int l2_promotion_bytes = 0;  // 0, 64, 128 or 256
+};
+
+// Holes in a launch's arguments, each `at` a byte offset. Those in C stay zero when beta is zero.
+
+struct PointerSlot {
+  std::size_t at = 0;
+  Location location;
+};
+
+struct TensorMapSlot {
+  std::size_t at = 0;
+  Location location;
+  TensorMapShape shape;
+};
+
+/// Takes the bytes of the call's scalar, in the problem's sum type.
+struct ScalarSlot {
+  enum class Which { alpha, beta };
+  std::size_t at = 0;
+  Which which = Which::alpha;
+};
+
+constexpr std::size_t max_argument_bytes = 32000;
+constexpr std::size_t workspace_alignment = 256;
+
+struct Launch {
+  Kernel kernel;
+  u32 blocks = 1;
+  int threads = 1;
+  int cluster = 1;  // blocks in a cluster
+  int shared_bytes = 0;
+  bool persistent = false;           // blocks loop over the work, so any whole number of clusters computes the same
+  std::vector<std::byte> arguments;  // the kernel's one parameter, which needs an alignment of 128
+  std::vector<PointerSlot> pointers;
+  std::vector<TensorMapSlot> tensor_maps;
+  std::vector<ScalarSlot> scalars;
+};
+
+/// Launches run in order. Every kernel waits for the grid ahead of it, so all may be launched as dependents.
+struct Program {
+  std::vector<Launch> launches;        // none when D is empty
+  std::vector<Launch> zero_alpha;      // run in their place when alpha is zero: they touch only C and D
+  i64 workspace_bytes = 0;
+};
+
+}  // namespace gemmsmith

@@ -1,0 +1,90 @@
+# Small valid problems of kinds that have broken other libraries. docs/validation.md says what data they run on.
+problems:
+  - {name: view-dense-patch, contraction: 'mk,kn->mn', sizes: {m: 5, n: 6, k: 7}, type: f64, a: {strides: [1, 99], offset: 23}, b: {strides: [1, 10], offset: 5}, d: {strides: [1, 12], offset: 14}, alpha: 2, beta: 0.5, in_place: true}
+  - {name: view-short-last-column, gemm: {m: 3, n: 4, k: 5, transa: N, transb: N, lda: 64, ldb: 32, ldc: 16, batch: 1, stride_a: 0, stride_b: 0, stride_c: 0}, type: f32, a: {offset: 61}, b: {offset: 27}, d: {offset: 13}, alpha: 1, beta: 1, in_place: true}
+  - {name: view-no-unit-stride, contraction: 'mk,kn->mn', sizes: {m: 9, n: 7, k: 11}, type: f32, a: {strides: [2, 20]}, b: {strides: [24, 3]}, d: {strides: [2, 19]}, alpha: 1, beta: 1}
+  - {name: view-adjoint-patch, gemm: {m: 6, n: 5, k: 9, transa: C, transb: N, lda: 13, ldb: 11, ldc: 8, batch: 1, stride_a: 0, stride_b: 0, stride_c: 0}, type: c64, a: {offset: 3}, alpha: [1, -2], beta: [0.5, 0.25], in_place: true}
+  - {name: blas-conj-no-transpose, gemm: {m: 5, n: 7, k: 9, transa: R, transb: N, lda: 5, ldb: 9, ldc: 5, batch: 1, stride_a: 0, stride_b: 0, stride_c: 0}, type: c128, alpha: [1, 0.5], beta: 0}
+  - {name: blas-empty-output, gemm: {m: 0, n: 7, k: 9, transa: N, transb: N, lda: 1, ldb: 9, ldc: 1, batch: 1, stride_a: 0, stride_b: 0, stride_c: 0}, type: f64, alpha: 1, beta: 2}
+  - {name: blas-k0, gemm: {m: 5, n: 7, k: 0, transa: N, transb: T, lda: 5, ldb: 7, ldc: 8, batch: 1, stride_a: 0, stride_b: 0, stride_c: 0}, type: f64, alpha: 1, beta: -2, in_place: true}
+  - {name: padded-inout-row-major, contraction: 'mk,kn->mn', sizes: {m: 13, n: 5, k: 17}, type: f32, d: {strides: [7, 1], offset: 1}, alpha: 1.5, beta: 0.75, in_place: true}
+  - {name: padded-inout-col-major, contraction: 'mk,kn->mn', sizes: {m: 7, n: 19, k: 300}, type: f64, d: {strides: [1, 9], offset: 3}, alpha: 1, beta: -1, in_place: true}
+  - {name: lu-edge-tile-nn, gemm: {m: 37, n: 48, k: 29, transa: N, transb: N, lda: 48, ldb: 48, ldc: 48, batch: 1, stride_a: 0, stride_b: 0, stride_c: 0}, type: c128, alpha: [-1, 0], beta: [1, 0], in_place: true}
+  - {name: lu-edge-tile-nt, gemm: {m: 37, n: 48, k: 29, transa: N, transb: T, lda: 48, ldb: 48, ldc: 48, batch: 1, stride_a: 0, stride_b: 0, stride_c: 0}, type: c128, alpha: [-1, 0], beta: [1, 0], in_place: true}
+  - {name: lu-edge-tile-tn, gemm: {m: 37, n: 48, k: 29, transa: T, transb: N, lda: 48, ldb: 48, ldc: 48, batch: 1, stride_a: 0, stride_b: 0, stride_c: 0}, type: c128, alpha: [-1, 0], beta: [1, 0], in_place: true}
+  - {name: lu-edge-tile-tt, gemm: {m: 37, n: 48, k: 29, transa: T, transb: T, lda: 48, ldb: 48, ldc: 48, batch: 1, stride_a: 0, stride_b: 0, stride_c: 0}, type: c128, alpha: [-1, 0], beta: [1, 0], in_place: true}
+  - {name: lu-edge-tile-nc, gemm: {m: 37, n: 48, k: 29, transa: N, transb: C, lda: 48, ldb: 48, ldc: 48, batch: 1, stride_a: 0, stride_b: 0, stride_c: 0}, type: c128, alpha: [-1, 0], beta: [1, 0], in_place: true}
+  - {name: indices-free-3-1, contraction: 'abkc,kn->acnb', sizes: {a: 3, b: 5, c: 4, k: 9, n: 7}, type: f32, alpha: 1, beta: 1}
+  - {name: indices-free-0-2, contraction: 'bk,pkbq->qbp', sizes: {b: 3, k: 17, p: 5, q: 6}, type: f16, alpha: 1, beta: 0}
+  - {name: indices-zero-stride, contraction: 'bmk,bkn->bmn', sizes: {b: 3, m: 17, n: 9, k: 33}, type: f32, a: {strides: [600, 35, 1], offset: 1}, b: {strides: [0, 9, 1]}, d: {strides: [200, 11, 1]}, alpha: 1.5, beta: 0}
+  - {name: indices-padded, contraction: 'bmk,bkn->bmn', sizes: {b: 2, m: 16, n: 24, k: 32}, type: bf16, a: {strides: [704, 40, 1]}, b: {strides: [1088, 32, 1]}, c: {strides: [400, 24, 1]}, d: {strides: [640, 32, 1]}, alpha: 1, beta: 1}
+  - {name: indices-stride-below-size, contraction: 'mk,kn->mn', sizes: {m: 20, n: 6, k: 9}, type: f32, a: {strides: [2, 1]}, b: {strides: [4, 1]}, alpha: 1, beta: 0}
+  - {name: zero-stride-free-index, contraction: 'mk,kn->mn', sizes: {m: 3, n: 5, k: 4}, type: f64, b: {strides: [1, 0]}, alpha: 1, beta: 0}
+  - {name: zero-stride-summed-index, contraction: 'mk,kn->mn', sizes: {m: 33, n: 16, k: 64}, type: bf16, a: {strides: [1, 0]}, alpha: 1, beta: 0}
+  - {name: zero-stride-middle-batch, contraction: 'gbmk,gbkn->gbmn', sizes: {g: 2, b: 3, m: 16, n: 16, k: 32}, type: bf16, b: {strides: [512, 0, 16, 1]}, alpha: 1, beta: 0}
+  - {name: unit-dim-stride-zero, contraction: 'mk,nk->mn', sizes: {m: 1, n: 4, k: 37}, type: f64, a: {strides: [0, 1]}, d: {strides: [0, 1]}, alpha: 1, beta: 0}
+  - {name: unit-dim-wild-strides, contraction: 'bmk,bkn->bmn', sizes: {b: 1, m: 16, n: 1, k: 32}, type: f16, a: {strides: [1099511627777, 32, 1]}, b: {strides: [-7, 1, 3]}, d: {strides: [0, 1, -5000000001]}, alpha: 1, beta: 0}
+  - {name: unit-dim-all-ones, contraction: 'abk,kc->cab', sizes: {a: 1, b: 1, c: 1, k: 1}, type: c64, alpha: [2, 1], beta: [1, -1]}
+  - {name: k0-beta0-batched, contraction: 'bmk,bkn->bmn', sizes: {b: 3, m: 1, n: 300, k: 0}, type: f32, alpha: 1, beta: 0}
+  - {name: k0-beta-scale, contraction: 'mk,nk->mn', sizes: {m: 130, n: 72, k: 0}, type: bf16, alpha: 1, beta: 0.5}
+  - {name: k0-one-of-two-sums, contraction: 'mkl,lkn->mn', sizes: {m: 6, n: 4, k: 5, l: 0}, types: {a: e4m3, b: e4m3, d: bf16}, alpha: 1, beta: 2, in_place: true}
+  - {name: k0-lone-index, contraction: 'mkz,kn->mn', sizes: {m: 4, n: 3, k: 5, z: 0}, type: f32, alpha: 1, beta: 3}
+  - {name: empty-n-zero-strides, contraction: 'mk,kn->mn', sizes: {m: 9, n: 0, k: 4}, type: f32, b: {strides: [0, 0]}, d: {strides: [0, 0]}, alpha: 1, beta: 1}
+  - {name: beta0-edge-tiles, contraction: 'mk,kn->mn', sizes: {m: 131, n: 67, k: 16}, type: f16, alpha: 1, beta: 0, in_place: true}
+  - {name: beta0-split-k, contraction: 'mk,nk->mn', sizes: {m: 4, n: 4, k: 16384}, type: f32, alpha: 1, beta: 0, in_place: true}
+  - {name: beta-negative-zero, contraction: 'mk,kn->mn', sizes: {m: 5, n: 3, k: 4}, type: f32, alpha: 1, beta: -0.0}
+  - {name: alpha0-beta0, contraction: 'bmk,bkn->bmn', sizes: {b: 2, m: 64, n: 8, k: 64}, type: bf16, alpha: 0, beta: 0, in_place: true}
+  - {name: alpha0-beta1-c-not-d, contraction: 'mk,kn->mn', sizes: {m: 6, n: 5, k: 4}, type: f64, c: {strides: [1, 7]}, alpha: 0, beta: 1}
+  - {name: scalars-real-part-one, contraction: 'k,kn->n', sizes: {n: 9, k: 5}, type: c128, alpha: [1, 2], beta: [1, -3], in_place: true}
+  - {name: scalars-beyond-half, contraction: 'mk,kn->mn', sizes: {m: 8, n: 8, k: 16}, types: {a: f16, b: f16, d: f32}, alpha: 70000.0, beta: 100000.0}
+  - {name: scalars-extreme-ratio, contraction: 'mk,kn->mn', sizes: {m: 4, n: 5, k: 6}, type: f32, alpha: 1.0e-30, beta: 10000000000.0}
+  - {name: cache-key-aligned, contraction: 'mk,nk->mn', sizes: {m: 64, n: 32, k: 128}, type: f16, alpha: 1, beta: 0}
+  - {name: cache-key-pitched, contraction: 'mk,nk->mn', sizes: {m: 64, n: 32, k: 128}, type: f16, a: {strides: [130, 1]}, alpha: 1, beta: 0}
+  - {name: cache-key-offset, contraction: 'mk,nk->mn', sizes: {m: 64, n: 32, k: 128}, type: f16, a: {offset: 1}, alpha: 1, beta: 0}
+  - {name: misaligned-odd-ld, gemm: {m: 3, n: 4, k: 5, transa: N, transb: N, lda: 3, ldb: 5, ldc: 3, batch: 1, stride_a: 0, stride_b: 0, stride_c: 0}, type: f16, alpha: 1, beta: 0}
+  - {name: misaligned-c-only, contraction: 'mk,kn->mn', sizes: {m: 32, n: 64, k: 32}, type: f16, c: {strides: [0, 1], offset: 1}, alpha: 1, beta: 1}
+  - {name: misaligned-d-only, contraction: 'mk,kn->mn', sizes: {m: 64, n: 64, k: 64}, type: bf16, c: {strides: [64, 1], offset: 0}, d: {offset: 1}, alpha: 1, beta: 1}
+  - {name: aligned-ld-odd-extent, contraction: 'mk,kn->mn', sizes: {m: 32, n: 33, k: 64}, type: f32, a: {strides: [1, 32]}, b: {strides: [48, 1]}, alpha: 1, beta: 0}
+  - {name: aligned-16-bytes-only, contraction: 'mk,nk->mn', sizes: {m: 64, n: 64, k: 64}, type: bf16, a: {offset: 8}, b: {offset: 24}, d: {offset: 8}, alpha: 1, beta: 0}
+  - {name: tail-inner-summed-index, contraction: 'mkl,nkl->mn', sizes: {m: 17, n: 9, k: 5, l: 7}, type: f16, a: {strides: [48, 8, 1]}, b: {strides: [64, 8, 1]}, alpha: 1, beta: 0}
+  - {name: batch-65536, contraction: 'bmk,bkn->bmn', sizes: {b: 65536, m: 2, n: 2, k: 2}, type: f32, alpha: 1, beta: 0}
+  - {name: batch-product-66049, contraction: 'ghmk,hgk->ghm', sizes: {g: 257, h: 257, m: 2, k: 2}, type: f32, alpha: 1, beta: 0}
+  - {name: long-n, contraction: 'mk,kn->mn', sizes: {m: 1, n: 1048593, k: 1}, type: f32, alpha: 1, beta: 1, in_place: true}
+  - {name: conj-b-batched, contraction: 'bmk,bkn->bmn', sizes: {b: 4, m: 3, n: 2, k: 5}, type: c64, b: {conj: true}, alpha: 1, beta: 0}
+  - {name: conj-a-times-transpose, contraction: 'mk,nk->mn', sizes: {m: 16, n: 16, k: 16}, type: c64, a: {conj: true}, alpha: [0.5, 2], beta: [1, 1]}
+  - {name: conj-transpose-k1, gemm: {m: 2, n: 3, k: 1, transa: N, transb: C, lda: 2, ldb: 3, ldc: 2, batch: 1, stride_a: 0, stride_b: 0, stride_c: 0}, type: c128, alpha: 1, beta: 0}
+  - {name: conj-flag-on-real, gemm: {m: 4, n: 5, k: 6, transa: C, transb: R, lda: 6, ldb: 6, ldc: 4, batch: 1, stride_a: 0, stride_b: 0, stride_c: 0}, type: f32, alpha: 1, beta: 0}
+  - {name: negative-output-unit-sum, contraction: 'a,bca->bc', sizes: {a: 1, b: 4, c: 3}, type: f64, a: {strides: [-1]}, b: {strides: [1, 4, 12]}, d: {strides: [-1, -4]}, alpha: 1, beta: 0}
+  - {name: negative-complex-output, contraction: 'mk,kn->mn', sizes: {m: 8, n: 6, k: 5}, type: c64, d: {strides: [6, -1]}, alpha: [1, 2], beta: [1, 0], in_place: true}
+  - {name: negative-mixed-no-merge, contraction: 'mkl,kln->mn', sizes: {m: 5, n: 4, k: 3, l: 6}, type: f32, b: {strides: [24, -4, 1]}, alpha: 1, beta: 0}
+  - {name: overlap-hankel, contraction: 'mk,k->m', sizes: {m: 40, k: 7}, type: f64, a: {strides: [1, 1]}, alpha: 1, beta: 0}
+  - {name: overlap-conv2d, contraction: 'pqrsc,rsco->pqo', sizes: {p: 6, q: 7, r: 3, s: 3, c: 8, o: 16}, type: f16, a: {strides: [72, 8, 72, 8, 1]}, alpha: 1, beta: 0}
+  - {name: view-left-half, contraction: 'mk,kn->mn', sizes: {m: 16, n: 16, k: 16}, type: f32, a: {strides: [32, 1]}, alpha: 1, beta: 0}
+  - {name: output-every-other, contraction: 'bmk,bkn->bmn', sizes: {b: 1, m: 3, n: 5, k: 2}, type: f64, d: {strides: [30, 10, 2]}, alpha: 1, beta: 1, in_place: true}
+  - {name: output-interleaved-coprime, contraction: 'mk,kn->mn', sizes: {m: 5, n: 3, k: 4}, type: f32, d: {strides: [3, 5]}, alpha: 1, beta: 0}
+  - {name: output-batch-between-columns, gemm: {m: 6, n: 5, k: 7, transa: N, transb: N, lda: 6, ldb: 7, ldc: 18, batch: 3, stride_a: 42, stride_b: 35, stride_c: 6}, type: f32, alpha: 1, beta: 1, in_place: true}
+  - {name: c-column-bias, contraction: 'mk,kn->mn', sizes: {m: 24, n: 33, k: 16}, type: f32, c: {strides: [1, 0]}, alpha: 1, beta: 1}
+  - {name: c-shared-over-batch, contraction: 'bmk,bkn->bmn', sizes: {b: 3, m: 8, n: 16, k: 8}, type: bf16, c: {strides: [0, 16, 1]}, alpha: 1, beta: 1}
+  - {name: in-place-split-k, contraction: 'mk,nk->mn', sizes: {m: 8, n: 8, k: 8200}, type: f32, alpha: 0.5, beta: 3, in_place: true}
+  - {name: in-place-outer-product, contraction: 'ab,c->cba', sizes: {a: 5, b: 3, c: 7}, type: f64, alpha: 1, beta: 2, in_place: true}
+  - {name: diagonal-double, contraction: 'tiijj,t->ij', sizes: {t: 2, i: 3, j: 4}, type: f64, alpha: 1, beta: 0}
+  - {name: trace-1x1, contraction: 'aa,b->b', sizes: {a: 1, b: 3}, type: f64, alpha: 1, beta: 0}
+  - {name: diagonal-triple-summed, contraction: 'iii,in->n', sizes: {i: 5, n: 6}, type: f32, alpha: 1, beta: 0}
+  - {name: lone-both-to-scalar, contraction: 'ab,ac->', sizes: {a: 7, b: 5, c: 3}, type: f64, alpha: 1, beta: 0}
+  - {name: lone-reduce-columns, contraction: 'ij,z->j', sizes: {i: 2, j: 3, z: 1}, type: f32, alpha: 1, beta: 0}
+  - {name: lone-in-output, contraction: 'mk,kn->mrn', sizes: {m: 4, k: 5, n: 3, r: 6}, type: f32, alpha: 1, beta: 1}
+  - {name: batch-mode-innermost, contraction: 'nxyc,mxyc->nmxy', sizes: {n: 5, m: 7, x: 4, y: 3, c: 3}, type: f32, alpha: 1, beta: 0}
+  - {name: rowwise-dot, contraction: 'ab,ab->a', sizes: {a: 5, b: 7}, type: f64, alpha: 1, beta: 0}
+  - {name: sums-in-different-order, contraction: 'abc,bad->cd', sizes: {a: 5, b: 3, c: 6, d: 4}, type: f32, alpha: 1, beta: 0}
+  - {name: no-free-index-in-b, contraction: 'abc,ab->c', sizes: {a: 5, b: 3, c: 4}, type: f32, a: {strides: [1, 5, 15]}, b: {strides: [1, 5]}, alpha: 1, beta: 0}
+  - {name: scalar-times-scalar, contraction: ',->', sizes: {}, type: f64, alpha: 2, beta: 3}
+  - {name: modes-19-shuffled, contraction: 'ahbicjdkelfmg,nmolpkqjrish->sanbrcodqepfg', sizes: {a: 2, b: 2, c: 2, d: 2, e: 2, f: 2, g: 2, h: 2, i: 2, j: 2, k: 2, l: 2, m: 2, n: 2, o: 2, p: 2, q: 2, r: 2, s: 2}, type: c64, alpha: 1, beta: 0}
+  - {name: split-k-bf16, contraction: 'mk,nk->mn', sizes: {m: 8, n: 8, k: 14336}, type: bf16, alpha: 1, beta: 0}
+  - {name: split-k-f16-dot, contraction: 'k,k->', sizes: {k: 262147}, type: f16, alpha: 1, beta: 0}
+  - {name: fp8-one-row, contraction: 'mk,nk->mn', sizes: {m: 1, n: 24, k: 32768}, types: {a: e4m3, b: e4m3, d: bf16}, alpha: 1, beta: 0}
+  - {name: f32-not-tf32, contraction: 'mk,kn->mn', sizes: {m: 64, n: 64, k: 64}, type: f32, alpha: 1, beta: 0}
+  - {name: c64-not-tf32, contraction: 'mk,nk->mn', sizes: {m: 32, n: 32, k: 32}, type: c64, alpha: 1, beta: 0}
+  - {name: fp8-odd-sizes, contraction: 'mk,nk->mn', sizes: {m: 63, n: 17, k: 35}, types: {a: e4m3, b: e4m3, d: bf16}, a: {offset: 1}, alpha: 1, beta: 0}
+  - {name: int8-tiny, contraction: 'km,nk->mn', sizes: {m: 2, n: 3, k: 6}, types: {a: i8, b: i8, d: i32}, alpha: 3, beta: 2}
+  - {name: int8-exact-above-2p24, contraction: 'mk,kn->mn', sizes: {m: 17, n: 9, k: 67}, types: {a: i8, b: i8, d: i32}, a: {offset: 3}, alpha: 1001, beta: 1}
+  - {name: padded-output-ends-mid-word, gemm: {m: 250, n: 128, k: 64, ldc: 256}, type: bf16}
