@@ -1,0 +1,69 @@
+#!/usr/bin/env bash
+# Installs what the build needs on Debian or Ubuntu, and does nothing if it is all there.
+#   --cuda   also NVIDIA's run-time compiler where there is no GPU, so that tests can compile the CUDA kernels
+#   --lint   also what scripts/lint.sh runs
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+# shellcheck source=scripts/cuda.sh
+source scripts/cuda.sh
+
+want_cuda=false
+want_lint=false
+for option in "$@"; do
+  case $option in
+    --cuda) want_cuda=true ;;
+    --lint) want_lint=true ;;
+    *)
+      echo "usage: $0 [--cuda] [--lint]" >&2
+      exit 2
+      ;;
+  esac
+done
+if has_nvidia_gpu; then want_cuda=true; fi
+
+# Each need is probed by what it provides, so a tool or library from any source counts.
+missing=()
+need_program() { command -v "$1" >/dev/null || missing+=("$2"); }
+need_header() { echo "#if !__has_include(<$1>)"$'\n#error\n#endif' | c++ -E -x c++ - &>/dev/null || missing+=("$2"); }
+need_venv() { python3 -c 'import ensurepip' 2>/dev/null || missing+=(python3-venv ca-certificates); }
+
+install_missing() {
+  ((${#missing[@]} > 0)) || return 0
+  local as_root=(env)
+  if ((EUID != 0)); then as_root=(sudo env); fi
+  if ! command -v apt-get >/dev/null || ! command -v "${as_root[0]}" >/dev/null; then
+    echo "Please install these packages, or your system's equivalents: ${missing[*]}" >&2
+    exit 1
+  fi
+  echo "Installing ${missing[*]}"
+  "${as_root[@]}" apt-get update -qq
+  "${as_root[@]}" DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "${missing[@]}"
+}
+
+need_program c++ g++
+need_program cmake cmake
+need_program ninja ninja-build
+need_program python3 python3
+need_header CLI/CLI.hpp libcli11-dev
+need_header fmt/core.h libfmt-dev
+need_header gtest/gtest.h libgtest-dev
+need_header gmock/gmock.h libgmock-dev
+need_header nlohmann/json.hpp nlohmann-json3-dev
+need_header yaml-cpp/yaml.h libyaml-cpp-dev
+need_header boost/context/fiber.hpp libboost-context-dev
+if [[ -n $(cuda_home) ]]; then want_cuda=false; fi
+if $want_cuda || $want_lint; then need_venv; fi
+if $want_lint; then
+  need_program git git
+  need_program clang-format clang-format
+  need_program clang-tidy clang-tidy
+  need_program shellcheck shellcheck
+fi
+install_missing
+
+if $want_cuda; then install_cuda_wheels; fi
+if $want_lint && ! cmp -s requirements-dev.txt .venv/requirements-dev.txt; then
+  python3 -m venv .venv
+  .venv/bin/pip install --quiet --disable-pip-version-check -r requirements-dev.txt
+  cp requirements-dev.txt .venv/
+fi
