@@ -1,0 +1,121 @@
+#include "generator/model/check.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "generator/model/overlap.hpp"
+#include "generator/model/types.hpp"
+
+namespace gemmsmith {
+namespace {
+
+using Part = ProblemError::Part;
+
+[[noreturn]] void refuse(Part part, std::optional<Operand> operand, const std::string& message) {
+  const ErrorKind kind = part == Part::types ? ErrorKind::unsupported : ErrorKind::invalid_argument;
+  throw ProblemError(kind, part, operand, message);
+}
+
+template <class Value>
+bool contains(const std::vector<Value>& values, Value value) {
+  return std::ranges::find(values, value) != values.end();
+}
+
+std::string layout_text(const Problem& problem, Operand operand) {
+  const Tensor& tensor = problem.tensors[operand];
+  std::vector<i64> extents;
+  for (const Label label : tensor.labels) extents.push_back(problem.extents.at(label));
+  return fmt::format("strides [{}] over extents [{}]", fmt::join(tensor.strides, ", "), fmt::join(extents, ", "));
+}
+
+void check_tensor(const Problem& problem, Operand operand) {
+  const Tensor& tensor = problem.tensors[operand];
+  const std::string_view name = name_of(operand);
+  const std::size_t rank = tensor.labels.size();
+  if (rank > max_tensor_rank) {
+    refuse(Part::labels, operand, fmt::format("{} has {} indices; the limit is {}", name, rank, max_tensor_rank));
+  }
+  for (const Label label : tensor.labels) {
+    const auto extent = problem.extents.find(label);
+    if (extent == problem.extents.end()) {
+      refuse(Part::extents, operand, fmt::format("index '{}' of {} has no extent", label_text(label), name));
+    }
+    if (extent->second < 0) {
+      refuse(Part::extents, operand,
+             fmt::format("index '{}' has the negative extent {}", label_text(label), extent->second));
+    }
+    if (operand == operand_d && std::ranges::count(tensor.labels, label) > 1) {
+      refuse(Part::labels, operand, fmt::format("index '{}' is repeated in D", label_text(label)));
+    }
+  }
+  if (operand == operand_c && tensor.labels != problem.tensors[operand_d].labels) {
+    refuse(Part::labels, operand, "C must have the indices of D, in the same order");
+  }
+  if (tensor.strides.size() != rank) {
+    refuse(Part::strides, operand,
+           fmt::format("{} needs {} strides, one for each index, but has {}", name, rank, tensor.strides.size()));
+  }
+  if (tensor.conjugate && operand != operand_a && operand != operand_b) {
+    refuse(Part::conjugate, operand, fmt::format("{} cannot be conjugated; only A and B can", name));
+  }
+  if (!try_view_of(problem, operand)) {
+    refuse(Part::strides, operand,
+           fmt::format("the span of {} in bytes passes 63 bits: {}", name, layout_text(problem, operand)));
+  }
+}
+
+void check_types(const Problem& problem) {
+  const auto& [a, b, c, d] = problem.tensors;
+  const std::vector<Type> outputs = output_types(a.type, b.type);
+  for (const Operand operand : {operand_d, operand_c}) {
+    const Type type = problem.tensors[operand].type;
+    if (contains(outputs, type)) continue;
+    refuse(Part::types, outputs.empty() ? std::nullopt : std::optional(operand),
+           fmt::format("unsupported mix of types: A is {}, B is {} and {} is {}. Supported: {}", name_of(a.type),
+                       name_of(b.type), name_of(operand), name_of(type), supported_mixes()));
+  }
+  if (problem.compute != Compute::standard && a.type != Type::f32 && a.type != Type::c64) {
+    refuse(Part::types, std::nullopt,
+           fmt::format("compute {} is for f32 and c64 operands, not {}", name_of(problem.compute), name_of(a.type)));
+  }
+}
+
+/// Zero strides let the sum be longer than any span.
+void check_sum_length(const Problem& problem) {
+  const auto& [a, b, c, d] = problem.tensors;
+  std::vector<Label> summed;
+  for (const Tensor* input : {&a, &b}) {
+    for (const Label label : input->labels) {
+      if (problem.extents.at(label) == 0) return;
+      if (!contains(d.labels, label) && !contains(summed, label)) summed.push_back(label);
+    }
+  }
+  i64 terms = 1;
+  for (const Label label : summed) {
+    if (__builtin_mul_overflow(terms, problem.extents.at(label), &terms)) {
+      refuse(Part::extents, std::nullopt, "the product of the summed extents passes 63 bits");
+    }
+  }
+}
+
+void check_output_addresses(const Problem& problem) {
+  const Overlap overlap = self_overlap(view_of(problem, operand_d));
+  if (overlap == Overlap::no) return;
+  const std::string layout = layout_text(problem, operand_d);
+  if (overlap == Overlap::yes) refuse(Part::strides, operand_d, "two elements of D share an address: " + layout);
+  throw ProblemError(ErrorKind::unsupported, Part::strides, operand_d,
+                     "D is too finely interleaved to tell whether two of its elements share an address: " + layout);
+}
+
+}  // namespace
+
+void check(const Problem& problem) {
+  // D comes before C, which usually takes its layout from D and would take the blame for it.
+  for (const Operand operand : {operand_a, operand_b, operand_d, operand_c}) check_tensor(problem, operand);
+  check_types(problem);
+  check_sum_length(problem);
+  check_output_addresses(problem);
+}
+
+}  // namespace gemmsmith

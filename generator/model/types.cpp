@@ -1,0 +1,108 @@
+#include "generator/model/types.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <limits>
+
+#include "generator/model/error.hpp"
+
+namespace gemmsmith {
+namespace {
+
+template <class Value, std::size_t Count>
+std::optional<Value> find_by_name(const std::array<Value, Count>& values, std::string_view name) {
+  for (const Value value : values) {
+    if (name_of(value) == name) return value;
+  }
+  return std::nullopt;
+}
+
+/// Past ASCII this admits more than letters, which does no harm: the label still gets a name of its own.
+bool is_letter(Label label) {
+  const auto within = [label](Label first, Label last) { return first <= label && label <= last; };
+  return within('a', 'z') || within('A', 'Z') || label == U'ª' || label == U'µ' || label == U'º' ||
+         within(0xC0, 0xD7FF) || within(0xF900, 0x323AF);
+}
+
+template <class Part>
+Scalar scalar_of(Part real, Part imaginary = 0) {
+  const std::array parts{real, imaginary};
+  Scalar scalar;
+  std::memcpy(scalar.bytes.data(), parts.data(), sizeof(parts));
+  return scalar;
+}
+
+template <class Part, int Count>
+bool all_parts_zero(const void* scalar) {
+  std::array<Part, Count> parts{};
+  std::memcpy(parts.data(), scalar, sizeof(parts));
+  return parts == std::array<Part, Count>{};
+}
+
+}  // namespace
+
+std::string_view name_of(Type type) {
+  static constexpr std::array<std::string_view, all_types.size()> names{
+      "f16", "bf16", "f32", "f64", "c64", "c128", "i8", "i32", "e4m3", "e5m2", "e4m3fnuz", "e5m2fnuz"};
+  return names.at(static_cast<std::size_t>(type));
+}
+
+std::string_view name_of(Compute compute) {
+  static constexpr std::array<std::string_view, all_computes.size()> names{"standard", "tf32", "split"};
+  return names.at(static_cast<std::size_t>(compute));
+}
+
+std::string_view name_of(Operand operand) { return std::string_view("ABCD").substr(operand, 1); }
+
+std::string label_text(Label label) {
+  if (!is_letter(label)) return std::to_string(label);
+  if (label < 0x80) return {static_cast<char>(label)};
+  const int tail_bytes = label < 0x800 ? 1 : label < 0x10000 ? 2 : 3;
+  std::string text{static_cast<char>(0xFF80 >> tail_bytes | label >> 6 * tail_bytes)};
+  for (int i = tail_bytes - 1; i >= 0; --i) text += static_cast<char>(0x80 | (label >> 6 * i & 0x3F));
+  return text;
+}
+
+std::optional<Type> parse_type(std::string_view name) { return find_by_name(all_types, name); }
+
+std::optional<Compute> parse_compute(std::string_view name) { return find_by_name(all_computes, name); }
+
+std::vector<Type> output_types(Type a, Type b) {
+  if (is_fp8(a) && is_fp8(b)) {
+    return {Type::bf16, Type::f16, Type::f32, Type::e4m3, Type::e5m2, Type::e4m3fnuz, Type::e5m2fnuz};
+  }
+  if (a != b || a == Type::i32) return {};
+  if (a == Type::i8) return {Type::i32};
+  if (a == Type::f16 || a == Type::bf16) return {a, Type::f32};
+  return {a};
+}
+
+std::string_view supported_mixes() {
+  return "f32, f64, c64 and c128 give their own type; f16 and bf16 give their own or f32; i8 gives i32; "
+         "any two of e4m3, e5m2, e4m3fnuz and e5m2fnuz give f16, bf16, f32 or one of those four";
+}
+
+Scalar make_scalar(Type sum_type, double real, double imaginary) {
+  if (imaginary != 0 && !is_complex(sum_type)) {
+    throw Error(ErrorKind::invalid_argument, "a scalar has an imaginary part, but the output is real");
+  }
+  if (sum_type == Type::f64 || sum_type == Type::c128) return scalar_of(real, imaginary);
+  if (sum_type != Type::i32) return scalar_of(static_cast<float>(real), static_cast<float>(imaginary));
+  if (real != std::trunc(real) || real < std::numeric_limits<int>::min() || real > std::numeric_limits<int>::max()) {
+    throw Error(ErrorKind::invalid_argument, "the scalars of an i8 problem must be integers that fit 32 bits");
+  }
+  return scalar_of(static_cast<int>(real));
+}
+
+bool is_zero(Type sum_type, const void* scalar) {
+  switch (sum_type) {
+    case Type::i32: return all_parts_zero<int, 1>(scalar);
+    case Type::f64: return all_parts_zero<double, 1>(scalar);
+    case Type::c64: return all_parts_zero<float, 2>(scalar);
+    case Type::c128: return all_parts_zero<double, 2>(scalar);
+    default: return all_parts_zero<float, 1>(scalar);
+  }
+}
+
+}  // namespace gemmsmith

@@ -1,0 +1,55 @@
+#include "generator/model/view.hpp"
+
+#include <algorithm>
+
+#include "generator/model/error.hpp"
+
+namespace gemmsmith {
+
+std::optional<View> try_view_of(const Problem& problem, Operand operand) {
+  const Tensor& tensor = problem.tensors[operand];
+  View view{.element_bytes = bytes_of(tensor.type)};
+  view.empty = std::ranges::any_of(tensor.labels, [&](Label label) { return problem.extents.at(label) == 0; });
+  if (view.empty) return view;
+
+  for (std::size_t i = 0; i < tensor.labels.size(); ++i) {
+    const Label label = tensor.labels[i];
+    const i64 extent = problem.extents.at(label);
+    if (extent == 1) continue;
+    const auto diagonal = std::ranges::find(view.axes, label, &View::Axis::label);
+    if (diagonal == view.axes.end()) {
+      view.axes.push_back({.label = label, .extent = extent, .stride = tensor.strides[i]});
+    } else if (__builtin_add_overflow(diagonal->stride, tensor.strides[i], &diagonal->stride)) {
+      return std::nullopt;
+    }
+  }
+
+  view.span.end = 1;
+  for (const View::Axis& axis : view.axes) {
+    i64& bound = axis.stride < 0 ? view.span.begin : view.span.end;
+    i64 reach = 0;
+    if (__builtin_mul_overflow(axis.extent - 1, axis.stride, &reach) || __builtin_add_overflow(bound, reach, &bound)) {
+      return std::nullopt;
+    }
+  }
+  i64 size = 0;
+  if (__builtin_sub_overflow(view.span.end, view.span.begin, &size) ||
+      __builtin_mul_overflow(size, view.element_bytes, &size)) {
+    return std::nullopt;
+  }
+  return view;
+}
+
+View view_of(const Problem& problem, Operand operand) { return try_view_of(problem, operand).value(); }
+
+std::vector<i64> packed_strides(const std::vector<i64>& extents) {
+  std::vector<i64> strides(extents.size(), 1);
+  for (std::size_t i = extents.size(); i-- > 1;) {
+    if (__builtin_mul_overflow(strides[i], std::max<i64>(extents[i], 1), &strides[i - 1])) {
+      throw Error(ErrorKind::invalid_argument, "the span of a packed tensor with these extents passes 63 bits");
+    }
+  }
+  return strides;
+}
+
+}  // namespace gemmsmith

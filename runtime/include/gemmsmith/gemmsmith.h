@@ -1,0 +1,249 @@
+/* gemmsmith's C API: D = alpha * sum(A * B) + beta * C over labelled indices with any strides.
+ *
+ * Open a handle on a device, state a problem, plan it once, and execute the plan as often as you like.
+ *
+ * - A function that can fail returns a status, and gemmsmith_last_error() then gives the cause.
+ * - Handles, plans and explanations may be shared by threads. So may problems and options while nobody changes them.
+ * - Every object keeps what it needs of the others, so they can be destroyed in any order. Destroying NULL is allowed.
+ * - Structs are owned by the library and only ever gain fields at their end. */
+#ifndef GEMMSMITH_GEMMSMITH_H
+#define GEMMSMITH_GEMMSMITH_H
+
+/* NOLINTBEGIN: this header is C. */
+#include <stdint.h>
+
+#define GEMMSMITH_API __attribute__((visibility("default")))
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef enum gemmsmith_status {
+  GEMMSMITH_SUCCESS = 0,
+  GEMMSMITH_INVALID_ARGUMENT = 1, /* the request is wrong in itself */
+  GEMMSMITH_UNSUPPORTED = 2,      /* it is well formed, but this solution, type mix or architecture cannot serve it */
+  GEMMSMITH_NO_DEVICE = 3,
+  GEMMSMITH_COMPILER_FAILURE = 4,
+  GEMMSMITH_DEVICE_FAILURE = 5,
+  GEMMSMITH_OUT_OF_MEMORY = 6,
+  GEMMSMITH_INTERNAL_ERROR = 7,
+  GEMMSMITH_STATUS_MAX_ENUM = 0x7FFFFFFF
+} gemmsmith_status;
+
+typedef enum gemmsmith_type {
+  GEMMSMITH_F16 = 0,
+  GEMMSMITH_BF16 = 1,
+  GEMMSMITH_F32 = 2,
+  GEMMSMITH_F64 = 3,
+  GEMMSMITH_C64 = 4,  /* two f32 */
+  GEMMSMITH_C128 = 5, /* two f64 */
+  GEMMSMITH_I8 = 6,
+  GEMMSMITH_I32 = 7,
+  GEMMSMITH_E4M3 = 8,
+  GEMMSMITH_E5M2 = 9,
+  GEMMSMITH_E4M3FNUZ = 10,
+  GEMMSMITH_E5M2FNUZ = 11,
+  GEMMSMITH_TYPE_MAX_ENUM = 0x7FFFFFFF
+} gemmsmith_type;
+
+typedef enum gemmsmith_compute {
+  GEMMSMITH_COMPUTE_STANDARD = 0,
+  GEMMSMITH_COMPUTE_TF32 = 1,  /* f32 and c64 operands may be rounded to tf32 */
+  GEMMSMITH_COMPUTE_SPLIT = 2, /* f32 and c64 products may be made from several narrow ones */
+  GEMMSMITH_COMPUTE_MAX_ENUM = 0x7FFFFFFF
+} gemmsmith_compute;
+
+typedef enum gemmsmith_operand {
+  GEMMSMITH_A = 0,
+  GEMMSMITH_B = 1,
+  GEMMSMITH_C = 2,
+  GEMMSMITH_D = 3,
+  GEMMSMITH_OPERAND_MAX_ENUM = 0x7FFFFFFF
+} gemmsmith_operand;
+
+typedef struct gemmsmith_inventory gemmsmith_inventory;
+typedef struct gemmsmith_handle gemmsmith_handle;
+typedef struct gemmsmith_problem gemmsmith_problem;
+typedef struct gemmsmith_options gemmsmith_options;
+typedef struct gemmsmith_plan gemmsmith_plan;
+typedef struct gemmsmith_explanation gemmsmith_explanation;
+
+/* A CUstream or cudaStream_t of the device's primary context. NULL is the default stream. The host device ignores it.
+ */
+typedef void* gemmsmith_stream;
+
+GEMMSMITH_API const char* gemmsmith_version(void);
+GEMMSMITH_API const char* gemmsmith_status_name(gemmsmith_status status);
+
+/* The cause of this thread's latest failure, valid until its next one. */
+GEMMSMITH_API const char* gemmsmith_last_error(void);
+
+/* ---- What this machine has ---- */
+
+typedef enum gemmsmith_component_kind {
+  GEMMSMITH_COMPONENT_DEVICE = 0,
+  GEMMSMITH_COMPONENT_COMPILER = 1,
+  GEMMSMITH_COMPONENT_MAX_ENUM = 0x7FFFFFFF
+} gemmsmith_component_kind;
+
+typedef struct gemmsmith_component {
+  gemmsmith_component_kind kind;
+  int available;
+  const char* name;   /* for an available device, what gemmsmith_handle_create takes */
+  const char* detail; /* model or version; if it is not available, why */
+} gemmsmith_component;
+
+/* Looks for devices and compilers. GPUs come before the host device. */
+GEMMSMITH_API gemmsmith_status gemmsmith_inventory_create(gemmsmith_inventory** inventory);
+GEMMSMITH_API void gemmsmith_inventory_destroy(gemmsmith_inventory* inventory);
+
+/* NULL past the last. */
+GEMMSMITH_API const gemmsmith_component* gemmsmith_inventory_component(const gemmsmith_inventory* inventory, int index);
+
+/* ---- Handles: a device and the kernels loaded on it ---- */
+
+typedef struct gemmsmith_device_info {
+  const char* name;  /* such as "cuda:0" or "host:sm_90a" */
+  const char* model; /* such as "NVIDIA H100 80GB HBM3" */
+  const char* arch;  /* such as "sm_90a" */
+  int is_gpu;        /* 0 for the host device, whose memory is the process's own */
+  int ordinal;
+  int sm_count;
+  int shared_bytes; /* the most that one block may have */
+  int64_t l2_bytes;
+  int64_t memory_bytes;
+  double memory_bytes_per_us; /* expected of a large copy, reads and writes together */
+} gemmsmith_device_info;
+
+typedef enum gemmsmith_counter {
+  GEMMSMITH_KERNELS_COMPILED = 0,
+  GEMMSMITH_KERNELS_FROM_DISK = 1,
+  GEMMSMITH_COMPILE_MICROSECONDS = 2, /* summed over threads */
+  GEMMSMITH_COUNTER_MAX_ENUM = 0x7FFFFFFF
+} gemmsmith_counter;
+
+/* `device` is "cuda", "cuda:N", "host" or "host:ARCH". NULL or "" stands for $GEMMSMITH_DEVICE, else the first GPU;
+ * with no GPU that fails with GEMMSMITH_NO_DEVICE. Keep a handle alive while its kernels run or a graph holds them. */
+GEMMSMITH_API gemmsmith_status gemmsmith_handle_create(const char* device, gemmsmith_handle** handle);
+GEMMSMITH_API void gemmsmith_handle_destroy(gemmsmith_handle* handle);
+GEMMSMITH_API const gemmsmith_device_info* gemmsmith_handle_device(const gemmsmith_handle* handle);
+
+/* -1 for a counter that this version does not have. */
+GEMMSMITH_API int64_t gemmsmith_handle_counter(const gemmsmith_handle* handle, gemmsmith_counter counter);
+
+/* Device memory, aligned to 256 bytes, for callers with no GPU toolkit of their own. */
+GEMMSMITH_API gemmsmith_status gemmsmith_allocate(gemmsmith_handle* handle, int64_t bytes, void** memory);
+GEMMSMITH_API gemmsmith_status gemmsmith_free(gemmsmith_handle* handle, void* memory);
+
+/* Copies between any two of host and device memory after the stream's earlier work, and waits for the copy. */
+GEMMSMITH_API gemmsmith_status gemmsmith_copy(gemmsmith_handle* handle, void* target, const void* source, int64_t bytes,
+                                              gemmsmith_stream stream);
+GEMMSMITH_API gemmsmith_status gemmsmith_synchronize(gemmsmith_handle* handle, gemmsmith_stream stream);
+
+/* ---- Problems ---- */
+
+GEMMSMITH_API gemmsmith_status gemmsmith_problem_create(gemmsmith_problem** problem);
+GEMMSMITH_API void gemmsmith_problem_destroy(gemmsmith_problem* problem);
+
+/* States one operand by `rank` labels, extents and strides. Equal labels are one index, and strides count elements.
+ * NULL strides mean packed, the last index fastest. A, B and D must be set; C is laid out like D unless set. */
+GEMMSMITH_API gemmsmith_status gemmsmith_problem_set_tensor(gemmsmith_problem* problem, gemmsmith_operand operand,
+                                                            gemmsmith_type type, int rank, const int32_t* labels,
+                                                            const int64_t* extents, const int64_t* strides);
+
+/* For A and B. It has no effect on real types. */
+GEMMSMITH_API gemmsmith_status gemmsmith_problem_set_conjugate(gemmsmith_problem* problem, gemmsmith_operand operand,
+                                                               int conjugate);
+GEMMSMITH_API gemmsmith_status gemmsmith_problem_set_compute(gemmsmith_problem* problem, gemmsmith_compute compute);
+
+/* Makes the checks that planning makes, with no device. */
+GEMMSMITH_API gemmsmith_status gemmsmith_problem_check(const gemmsmith_problem* problem);
+
+/* ---- Options for planning. Wherever options are taken, NULL stands for the defaults. ---- */
+
+GEMMSMITH_API gemmsmith_status gemmsmith_options_create(gemmsmith_options** options);
+GEMMSMITH_API void gemmsmith_options_destroy(gemmsmith_options* options);
+
+/* Promises that the operand's pointer will be a multiple of `bytes`, a power of two. The default is 16. */
+GEMMSMITH_API gemmsmith_status gemmsmith_options_set_alignment(gemmsmith_options* options, gemmsmith_operand operand,
+                                                               int64_t bytes);
+
+/* The default is no limit. Every problem has a solution that needs none. */
+GEMMSMITH_API gemmsmith_status gemmsmith_options_set_workspace_limit(gemmsmith_options* options, int64_t bytes);
+
+/* Forces a solution, in its printed form. NULL or "" leaves the choice to the library. */
+GEMMSMITH_API gemmsmith_status gemmsmith_options_set_solution(gemmsmith_options* options, const char* solution);
+
+/* Hints that beta will not be zero. It only steers the choice: every plan serves every beta. */
+GEMMSMITH_API gemmsmith_status gemmsmith_options_set_expect_beta(gemmsmith_options* options, int expect_beta);
+
+/* ---- Plans ---- */
+
+typedef struct gemmsmith_plan_info {
+  const char* solution;
+  int64_t workspace_bytes;
+  int launches;               /* kernels that one execution launches */
+  gemmsmith_type scalar_type; /* of alpha and beta: i32 for i8, f32 for the narrow floats, else A's own */
+} gemmsmith_plan_info;
+
+/* Chooses a solution and does all compiling and loading. */
+GEMMSMITH_API gemmsmith_status gemmsmith_plan_create(gemmsmith_handle* handle, const gemmsmith_problem* problem,
+                                                     const gemmsmith_options* options, gemmsmith_plan** plan);
+GEMMSMITH_API void gemmsmith_plan_destroy(gemmsmith_plan* plan);
+GEMMSMITH_API const gemmsmith_plan_info* gemmsmith_plan_get_info(const gemmsmith_plan* plan);
+
+/* Queues the plan on `stream`. It never compiles or synchronises, and can be captured in a graph.
+ *
+ * `alpha` and `beta` point to host values of the plan's scalar type. Each operand's pointer is to its element
+ * (0, ..., 0) in device memory. A and B are not read when alpha is zero, nor C when beta is, and may then be NULL.
+ * C may be D itself. `workspace` is a multiple of 256; if it is NULL, workspace comes from the handle's own pool, in
+ * stream order. A refusal leaves D as it was. */
+GEMMSMITH_API gemmsmith_status gemmsmith_plan_execute(const gemmsmith_plan* plan, const void* alpha, const void* a,
+                                                      const void* b, const void* beta, const void* c, void* d,
+                                                      void* workspace, int64_t workspace_bytes,
+                                                      gemmsmith_stream stream);
+
+/* ---- Explanations: what planning would do, with nothing compiled ---- */
+
+typedef struct gemmsmith_explanation_info {
+  const char* canonical_form; /* a few lines of text */
+  const char* solution;       /* the one that a plan would take */
+  const char* reason;
+  int64_t workspace_bytes;
+} gemmsmith_explanation_info;
+
+typedef struct gemmsmith_candidate {
+  const char* solution;
+  double predicted_us;
+  int64_t workspace_bytes;
+} gemmsmith_candidate;
+
+typedef struct gemmsmith_launch {
+  const char* kernel; /* the entry point's name */
+  const char* source; /* self-contained: `nvcc -std=c++20` compiles it as it is */
+  int64_t blocks;
+  int threads;
+  int cluster;
+  int shared_bytes;
+} gemmsmith_launch;
+
+GEMMSMITH_API gemmsmith_status gemmsmith_explanation_create(gemmsmith_handle* handle, const gemmsmith_problem* problem,
+                                                            const gemmsmith_options* options,
+                                                            gemmsmith_explanation** explanation);
+GEMMSMITH_API void gemmsmith_explanation_destroy(gemmsmith_explanation* explanation);
+GEMMSMITH_API const gemmsmith_explanation_info* gemmsmith_explanation_get_info(
+    const gemmsmith_explanation* explanation);
+
+/* The solutions that can run the problem, the best predicted first. NULL past the last. */
+GEMMSMITH_API const gemmsmith_candidate* gemmsmith_explanation_candidate(const gemmsmith_explanation* explanation,
+                                                                         int index);
+
+/* The launches of the chosen solution, in order. NULL past the last. */
+GEMMSMITH_API const gemmsmith_launch* gemmsmith_explanation_launch(const gemmsmith_explanation* explanation, int index);
+
+#ifdef __cplusplus
+}
+#endif
+/* NOLINTEND */
+
+#endif

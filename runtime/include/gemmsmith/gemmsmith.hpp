@@ -1,0 +1,174 @@
+// The C API with owners and exceptions, for C++17 and later. gemmsmith.h documents each call.
+#pragma once
+
+#include <gemmsmith/gemmsmith.h>
+
+#include <cstdint>
+#include <memory>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+namespace gemmsmith::api {
+
+class Error : public std::runtime_error {
+ public:
+  Error(gemmsmith_status status, const char* message) : std::runtime_error(message), status_(status) {}
+
+  [[nodiscard]] gemmsmith_status status() const { return status_; }
+
+ private:
+  gemmsmith_status status_;
+};
+
+inline void throw_on_failure(gemmsmith_status status) {
+  if (status != GEMMSMITH_SUCCESS) throw Error(status, gemmsmith_last_error());
+}
+
+namespace detail {
+
+template <class Object, void (*Destroy)(Object*)>
+class Owner {
+ public:
+  /// The C object, which stays owned.
+  [[nodiscard]] Object* get() const { return object_.get(); }
+
+ protected:
+  template <class Create, class... Arguments>
+  explicit Owner(Create create, Arguments... arguments) {
+    Object* object = nullptr;
+    throw_on_failure(create(arguments..., &object));
+    object_.reset(object);
+  }
+
+  template <class Item>
+  std::vector<Item> collect(const Item* (*item_at)(const Object*, int)) const {
+    std::vector<Item> items;
+    while (const Item* item = item_at(get(), static_cast<int>(items.size()))) items.push_back(*item);
+    return items;
+  }
+
+ private:
+  struct Deleter {
+    void operator()(Object* object) const { Destroy(object); }
+  };
+  std::unique_ptr<Object, Deleter> object_;
+};
+
+}  // namespace detail
+
+class Inventory : public detail::Owner<gemmsmith_inventory, gemmsmith_inventory_destroy> {
+ public:
+  Inventory() : Owner(gemmsmith_inventory_create) {}
+
+  /// Their strings live as long as the inventory.
+  [[nodiscard]] std::vector<gemmsmith_component> components() const& { return collect(gemmsmith_inventory_component); }
+  void components() const&& = delete;
+};
+
+class Handle : public detail::Owner<gemmsmith_handle, gemmsmith_handle_destroy> {
+ public:
+  explicit Handle(const std::string& device = "") : Owner(gemmsmith_handle_create, device.c_str()) {}
+
+  [[nodiscard]] const gemmsmith_device_info& device() const { return *gemmsmith_handle_device(get()); }
+  [[nodiscard]] std::int64_t counter(gemmsmith_counter which) const { return gemmsmith_handle_counter(get(), which); }
+
+  [[nodiscard]] void* allocate(std::int64_t bytes) const {
+    void* memory = nullptr;
+    throw_on_failure(gemmsmith_allocate(get(), bytes, &memory));
+    return memory;
+  }
+
+  void free(void* memory) const { throw_on_failure(gemmsmith_free(get(), memory)); }
+
+  void copy(void* target, const void* source, std::int64_t bytes, gemmsmith_stream stream = nullptr) const {
+    throw_on_failure(gemmsmith_copy(get(), target, source, bytes, stream));
+  }
+
+  void synchronize(gemmsmith_stream stream = nullptr) const { throw_on_failure(gemmsmith_synchronize(get(), stream)); }
+};
+
+class Problem : public detail::Owner<gemmsmith_problem, gemmsmith_problem_destroy> {
+ public:
+  Problem() : Owner(gemmsmith_problem_create) {}
+
+  /// No strides mean packed, the last index fastest.
+  Problem& set_tensor(gemmsmith_operand operand, gemmsmith_type type, const std::vector<std::int32_t>& labels,
+                      const std::vector<std::int64_t>& extents, const std::vector<std::int64_t>& strides = {}) {
+    if (extents.size() != labels.size() || (!strides.empty() && strides.size() != labels.size())) {
+      throw Error(GEMMSMITH_INVALID_ARGUMENT, "a tensor needs one extent and one stride for each label");
+    }
+    throw_on_failure(gemmsmith_problem_set_tensor(get(), operand, type, static_cast<int>(labels.size()), labels.data(),
+                                                  extents.data(), strides.empty() ? nullptr : strides.data()));
+    return *this;
+  }
+
+  Problem& set_conjugate(gemmsmith_operand operand, bool conjugate = true) {
+    throw_on_failure(gemmsmith_problem_set_conjugate(get(), operand, conjugate ? 1 : 0));
+    return *this;
+  }
+
+  Problem& set_compute(gemmsmith_compute compute) {
+    throw_on_failure(gemmsmith_problem_set_compute(get(), compute));
+    return *this;
+  }
+
+  void check() const { throw_on_failure(gemmsmith_problem_check(get())); }
+};
+
+class Options : public detail::Owner<gemmsmith_options, gemmsmith_options_destroy> {
+ public:
+  Options() : Owner(gemmsmith_options_create) {}
+
+  Options& set_alignment(gemmsmith_operand operand, std::int64_t bytes) {
+    throw_on_failure(gemmsmith_options_set_alignment(get(), operand, bytes));
+    return *this;
+  }
+
+  Options& set_workspace_limit(std::int64_t bytes) {
+    throw_on_failure(gemmsmith_options_set_workspace_limit(get(), bytes));
+    return *this;
+  }
+
+  Options& set_solution(const std::string& solution) {
+    throw_on_failure(gemmsmith_options_set_solution(get(), solution.c_str()));
+    return *this;
+  }
+
+  Options& set_expect_beta(bool expect_beta = true) {
+    throw_on_failure(gemmsmith_options_set_expect_beta(get(), expect_beta ? 1 : 0));
+    return *this;
+  }
+};
+
+class Plan : public detail::Owner<gemmsmith_plan, gemmsmith_plan_destroy> {
+ public:
+  Plan(const Handle& handle, const Problem& problem, const Options& options = {})
+      : Owner(gemmsmith_plan_create, handle.get(), problem.get(), options.get()) {}
+
+  [[nodiscard]] const gemmsmith_plan_info& info() const { return *gemmsmith_plan_get_info(get()); }
+
+  void execute(const void* alpha, const void* a, const void* b, const void* beta, const void* c, void* d,
+               void* workspace = nullptr, std::int64_t workspace_bytes = 0, gemmsmith_stream stream = nullptr) const {
+    throw_on_failure(gemmsmith_plan_execute(get(), alpha, a, b, beta, c, d, workspace, workspace_bytes, stream));
+  }
+};
+
+/// The strings of its results live as long as it does.
+class Explanation : public detail::Owner<gemmsmith_explanation, gemmsmith_explanation_destroy> {
+ public:
+  Explanation(const Handle& handle, const Problem& problem, const Options& options = {})
+      : Owner(gemmsmith_explanation_create, handle.get(), problem.get(), options.get()) {}
+
+  [[nodiscard]] const gemmsmith_explanation_info& info() const { return *gemmsmith_explanation_get_info(get()); }
+
+  [[nodiscard]] std::vector<gemmsmith_candidate> candidates() const& {
+    return collect(gemmsmith_explanation_candidate);
+  }
+  void candidates() const&& = delete;
+
+  [[nodiscard]] std::vector<gemmsmith_launch> launches() const& { return collect(gemmsmith_explanation_launch); }
+  void launches() const&& = delete;
+};
+
+}  // namespace gemmsmith::api
