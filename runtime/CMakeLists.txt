@@ -2,7 +2,28 @@
 if(GEMMSMITH_CUDA_INCLUDE_DIR)
   add_library(gemmsmith_cuda_driver STATIC cuda/driver.cpp)
   target_link_libraries(gemmsmith_cuda_driver PUBLIC gemmsmith_compile)
+  set(cuda_sources cuda/device.cpp cuda/tensor_map.cpp)
 else()
   add_library(gemmsmith_cuda_driver INTERFACE)
   target_link_libraries(gemmsmith_cuda_driver INTERFACE gemmsmith_compile)
+  set(cuda_sources cuda/absent.cpp)
 endif()
+
+# All below the C API, for tests that look inside.
+add_library(gemmsmith_runtime STATIC
+  call_check.cpp disk_cache.cpp handle.cpp kernel_cache.cpp plan.cpp selection.cpp settings.cpp ${cuda_sources})
+target_link_libraries(gemmsmith_runtime PUBLIC gemmsmith_generator gemmsmith_cuda_driver Threads::Threads)
+
+if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/host/CMakeLists.txt)
+  add_subdirectory(host)
+  target_link_libraries(gemmsmith_runtime PUBLIC gemmsmith_host)
+endif()
+
+add_library(gemmsmith SHARED c_api/handle.cpp c_api/plan.cpp c_api/problem.cpp c_api/status.cpp)
+add_library(gemmsmith::gemmsmith ALIAS gemmsmith)
+target_include_directories(gemmsmith PUBLIC include)
+target_compile_definitions(gemmsmith PRIVATE GEMMSMITH_VERSION="${PROJECT_VERSION}")
+target_link_libraries(gemmsmith PRIVATE gemmsmith_runtime)
+set(exports ${CMAKE_CURRENT_SOURCE_DIR}/c_api/exports.map)
+target_link_options(gemmsmith PRIVATE LINKER:--version-script=${exports})
+set_target_properties(gemmsmith PROPERTIES LINK_DEPENDS ${exports})

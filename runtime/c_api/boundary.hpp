@@ -1,0 +1,76 @@
+// What the files of the C API share: the objects behind its opaque types, and the guard that lets nothing be thrown.
+#pragma once
+
+#include <gemmsmith/gemmsmith.h>
+
+#include <array>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "runtime/selection.hpp"
+
+struct gemmsmith_handle {
+  std::shared_ptr<gemmsmith::Handle> handle;
+  gemmsmith_device_info info;
+};
+
+/// Operands come one at a time and may be restated, so they are only compared when the problem is used.
+struct gemmsmith_problem {
+  struct Tensor {
+    gemmsmith::Tensor tensor;
+    std::vector<gemmsmith::i64> extents;
+  };
+
+  /// Throws unless the problem is complete and valid.
+  [[nodiscard]] gemmsmith::Problem checked() const;
+
+  std::array<std::optional<Tensor>, gemmsmith::operand_count> tensors;
+  std::array<bool, gemmsmith::operand_count> conjugate{};
+  gemmsmith::Compute compute = gemmsmith::Compute::standard;
+};
+
+struct gemmsmith_options {
+  gemmsmith::Options options;
+};
+
+namespace gemmsmith::c_api {
+
+/// Records the exception in flight as this thread's last error.
+gemmsmith_status status_of_current_exception() noexcept;
+
+template <class Body>
+gemmsmith_status guarded(const Body& body) noexcept {
+  try {
+    body();
+    return GEMMSMITH_SUCCESS;
+  } catch (...) {
+    return status_of_current_exception();
+  }
+}
+
+[[noreturn]] void refuse(const std::string& message);
+
+template <class Object>
+Object& required(Object* pointer, const char* name) {
+  if (pointer == nullptr) refuse(std::string(name) + " is null");
+  return *pointer;
+}
+
+/// Hands the caller the object that `fill` completes, or null if that fails.
+template <class Object, class Fill>
+gemmsmith_status create(Object** result, const Fill& fill) noexcept {
+  return guarded([&] {
+    required(result, "the place for the result") = nullptr;
+    auto object = std::make_unique<Object>();
+    fill(*object);
+    *result = object.release();
+  });
+}
+
+template <class Item>
+const Item* item_at(const std::vector<Item>& items, int index) {
+  return index >= 0 && index < static_cast<int>(items.size()) ? &items[index] : nullptr;
+}
+
+}  // namespace gemmsmith::c_api

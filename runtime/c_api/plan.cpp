@@ -1,0 +1,117 @@
+// Plans and explanations.
+#include "runtime/plan.hpp"
+
+#include "generator/compile/source.hpp"
+#include "runtime/c_api/boundary.hpp"
+
+namespace gs = gemmsmith;
+using gs::c_api::create;
+using gs::c_api::guarded;
+using gs::c_api::item_at;
+using gs::c_api::required;
+
+// In both, the C structs point into the members above them.
+
+struct gemmsmith_plan {
+  std::optional<gs::Plan> plan;
+  std::string solution;
+  gemmsmith_plan_info info;
+};
+
+struct gemmsmith_explanation {
+  std::string canonical_form;
+  gs::Selection selection;  // with its kernels' sources flattened
+  std::vector<gs::Candidate> ranked;
+  gemmsmith_explanation_info info;
+  std::vector<gemmsmith_candidate> candidates;
+  std::vector<gemmsmith_launch> launches;
+};
+
+namespace {
+
+struct Request {
+  Request(gemmsmith_handle* c_handle, const gemmsmith_problem* c_problem, const gemmsmith_options* c_options)
+      : handle(required(c_handle, "the handle").handle),
+        problem(required(c_problem, "the problem").checked()),
+        options(c_options == nullptr ? gs::Options{} : c_options->options),
+        conditions(gs::conditions_for(problem, options)) {}
+
+  std::shared_ptr<gs::Handle> handle;
+  gs::Problem problem;
+  gs::Options options;
+  gs::Conditions conditions;
+};
+
+}  // namespace
+
+gemmsmith_status gemmsmith_plan_create(gemmsmith_handle* handle, const gemmsmith_problem* problem,
+                                       const gemmsmith_options* options, gemmsmith_plan** plan) {
+  return create(plan, [&](gemmsmith_plan& made) {
+    const Request request(handle, problem, options);
+    gs::Selection selection = gs::select(*request.handle, request.problem, request.options);
+    request.handle->settings().log("planning with " + selection.solution + ", as " + selection.reason);
+    made.plan.emplace(request.handle, request.problem, request.conditions, std::move(selection.program));
+    made.solution = selection.solution;
+    made.info = {.solution = made.solution.c_str(),
+                 .workspace_bytes = made.plan->workspace_bytes(),
+                 .launches = made.plan->launch_count(),
+                 .scalar_type = static_cast<gemmsmith_type>(made.plan->scalar_type())};
+  });
+}
+
+void gemmsmith_plan_destroy(gemmsmith_plan* plan) { delete plan; }
+
+const gemmsmith_plan_info* gemmsmith_plan_get_info(const gemmsmith_plan* plan) {
+  return plan == nullptr ? nullptr : &plan->info;
+}
+
+gemmsmith_status gemmsmith_plan_execute(const gemmsmith_plan* plan, const void* alpha, const void* a, const void* b,
+                                        const void* beta, const void* c, void* d, void* workspace,
+                                        int64_t workspace_bytes, gemmsmith_stream stream) {
+  return guarded([&] {
+    required(plan, "the plan").plan->execute({alpha, a, b, beta, c, d, workspace, workspace_bytes, stream});
+  });
+}
+
+gemmsmith_status gemmsmith_explanation_create(gemmsmith_handle* handle, const gemmsmith_problem* problem,
+                                              const gemmsmith_options* options, gemmsmith_explanation** explanation) {
+  return create(explanation, [&](gemmsmith_explanation& made) {
+    const Request request(handle, problem, options);
+    made.canonical_form = gs::describe_canonical_form(request.problem);
+    made.selection = gs::select(*request.handle, request.problem, request.options);
+    made.ranked = gs::rank_candidates(request.problem, request.conditions, request.handle->device().info().target);
+
+    made.info = {.canonical_form = made.canonical_form.c_str(),
+                 .solution = made.selection.solution.c_str(),
+                 .reason = made.selection.reason.c_str(),
+                 .workspace_bytes = made.selection.program.workspace_bytes};
+    for (const gs::Candidate& candidate : made.ranked) {
+      made.candidates.push_back({.solution = candidate.solution.c_str(),
+                                 .predicted_us = candidate.predicted_us,
+                                 .workspace_bytes = candidate.workspace_bytes});
+    }
+    for (gs::Launch& launch : made.selection.program.launches) {
+      launch.kernel.source = gs::flatten(launch.kernel);
+      made.launches.push_back({.kernel = launch.kernel.name.c_str(),
+                               .source = launch.kernel.source.c_str(),
+                               .blocks = launch.blocks,
+                               .threads = launch.threads,
+                               .cluster = launch.cluster,
+                               .shared_bytes = launch.shared_bytes});
+    }
+  });
+}
+
+void gemmsmith_explanation_destroy(gemmsmith_explanation* explanation) { delete explanation; }
+
+const gemmsmith_explanation_info* gemmsmith_explanation_get_info(const gemmsmith_explanation* explanation) {
+  return explanation == nullptr ? nullptr : &explanation->info;
+}
+
+const gemmsmith_candidate* gemmsmith_explanation_candidate(const gemmsmith_explanation* explanation, int index) {
+  return explanation == nullptr ? nullptr : item_at(explanation->candidates, index);
+}
+
+const gemmsmith_launch* gemmsmith_explanation_launch(const gemmsmith_explanation* explanation, int index) {
+  return explanation == nullptr ? nullptr : item_at(explanation->launches, index);
+}

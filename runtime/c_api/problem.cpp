@@ -1,0 +1,134 @@
+// Problems, and the options for planning them.
+#include <algorithm>
+#include <bit>
+
+#include "generator/model/check.hpp"
+#include "generator/model/types.hpp"
+#include "generator/model/view.hpp"
+#include "runtime/c_api/boundary.hpp"
+
+namespace gs = gemmsmith;
+using gs::c_api::create;
+using gs::c_api::guarded;
+using gs::c_api::refuse;
+using gs::c_api::required;
+
+namespace {
+
+static_assert(GEMMSMITH_E5M2FNUZ == static_cast<int>(gs::all_types.back()));
+static_assert(GEMMSMITH_COMPUTE_SPLIT == static_cast<int>(gs::all_computes.back()));
+
+/// No kernel gains from more, and it fits an int.
+constexpr int64_t max_alignment_bytes = int64_t{1} << 30;
+
+/// The C enumerations count in the order of the model's.
+template <class Value>
+Value enumerator(unsigned number, std::size_t count, const char* name) {
+  if (number >= count) refuse(std::to_string(static_cast<int>(number)) + " is not a " + name);
+  return static_cast<Value>(number);
+}
+
+gs::Operand operand_of(gemmsmith_operand operand) {
+  return enumerator<gs::Operand>(operand, gs::operand_count, "gemmsmith_operand");
+}
+
+template <class Body>
+gemmsmith_status on_options(gemmsmith_options* options, const Body& body) {
+  return guarded([&] { body(required(options, "the options object").options); });
+}
+
+}  // namespace
+
+gs::Problem gemmsmith_problem::checked() const {
+  gs::Problem problem{.compute = compute};
+  for (const gs::Operand operand : {gs::operand_a, gs::operand_b, gs::operand_d, gs::operand_c}) {
+    const std::string name(gs::name_of(operand));
+    const auto& stated = tensors[operand] || operand != gs::operand_c ? tensors[operand] : tensors[gs::operand_d];
+    if (!stated) refuse(name + " has not been set");
+    problem.tensors[operand] = stated->tensor;
+    problem.tensors[operand].conjugate = conjugate[operand];
+    for (std::size_t i = 0; i < stated->extents.size(); ++i) {
+      const auto [label, extent] = *problem.extents.emplace(stated->tensor.labels[i], stated->extents[i]).first;
+      if (extent == stated->extents[i]) continue;
+      refuse("index '" + gs::label_text(label) + "' has two extents: " + std::to_string(extent) + ", then " +
+             std::to_string(stated->extents[i]) + " in " + name);
+    }
+  }
+  gs::check(problem);
+  return problem;
+}
+
+gemmsmith_status gemmsmith_problem_create(gemmsmith_problem** problem) {
+  return create(problem, [](gemmsmith_problem& /*made*/) {});
+}
+
+void gemmsmith_problem_destroy(gemmsmith_problem* problem) { delete problem; }
+
+gemmsmith_status gemmsmith_problem_set_tensor(gemmsmith_problem* problem, gemmsmith_operand operand,
+                                              gemmsmith_type type, int rank, const int32_t* labels,
+                                              const int64_t* extents, const int64_t* strides) {
+  return guarded([&] {
+    const std::string name(gs::name_of(operand_of(operand)));
+    if (rank < 0 || rank > gs::max_tensor_rank) {
+      refuse(name + " has " + std::to_string(rank) + " indices; from 0 to " + std::to_string(gs::max_tensor_rank) +
+             " are allowed");
+    }
+    if (rank > 0 && (labels == nullptr || extents == nullptr)) refuse("the labels or extents of " + name + " are null");
+
+    gemmsmith_problem::Tensor stated;
+    stated.extents.assign(extents, extents + rank);
+    stated.tensor.type = enumerator<gs::Type>(type, gs::all_types.size(), "gemmsmith_type");
+    stated.tensor.labels.assign(labels, labels + rank);
+    stated.tensor.strides =
+        strides == nullptr ? gs::packed_strides(stated.extents) : std::vector(strides, strides + rank);
+    required(problem, "the problem").tensors[operand] = std::move(stated);
+  });
+}
+
+gemmsmith_status gemmsmith_problem_set_conjugate(gemmsmith_problem* problem, gemmsmith_operand operand, int conjugate) {
+  return guarded([&] {
+    if (operand_of(operand) > gs::operand_b && conjugate != 0) refuse("only A and B can be conjugated");
+    required(problem, "the problem").conjugate[operand] = conjugate != 0;
+  });
+}
+
+gemmsmith_status gemmsmith_problem_set_compute(gemmsmith_problem* problem, gemmsmith_compute compute) {
+  return guarded([&] {
+    required(problem, "the problem").compute =
+        enumerator<gs::Compute>(compute, gs::all_computes.size(), "gemmsmith_compute");
+  });
+}
+
+gemmsmith_status gemmsmith_problem_check(const gemmsmith_problem* problem) {
+  return guarded([&] { static_cast<void>(required(problem, "the problem").checked()); });
+}
+
+gemmsmith_status gemmsmith_options_create(gemmsmith_options** options) {
+  return create(options, [](gemmsmith_options& /*made*/) {});
+}
+
+void gemmsmith_options_destroy(gemmsmith_options* options) { delete options; }
+
+gemmsmith_status gemmsmith_options_set_alignment(gemmsmith_options* options, gemmsmith_operand operand, int64_t bytes) {
+  return on_options(options, [&](gs::Options& chosen) {
+    if (bytes <= 0 || !std::has_single_bit(static_cast<uint64_t>(bytes))) {
+      refuse("an alignment of " + std::to_string(bytes) + " bytes is not a power of two");
+    }
+    chosen.conditions.alignment_bytes[operand_of(operand)] = static_cast<int>(std::min(bytes, max_alignment_bytes));
+  });
+}
+
+gemmsmith_status gemmsmith_options_set_workspace_limit(gemmsmith_options* options, int64_t bytes) {
+  return on_options(options, [&](gs::Options& chosen) {
+    if (bytes < 0) refuse("a workspace limit of " + std::to_string(bytes) + " bytes is negative");
+    chosen.conditions.workspace_limit_bytes = bytes;
+  });
+}
+
+gemmsmith_status gemmsmith_options_set_solution(gemmsmith_options* options, const char* solution) {
+  return on_options(options, [&](gs::Options& chosen) { chosen.solution = solution == nullptr ? "" : solution; });
+}
+
+gemmsmith_status gemmsmith_options_set_expect_beta(gemmsmith_options* options, int expect_beta) {
+  return on_options(options, [&](gs::Options& chosen) { chosen.conditions.expect_beta = expect_beta != 0; });
+}

@@ -1,0 +1,52 @@
+#include "runtime/handle.hpp"
+
+#include <algorithm>
+#include <charconv>
+
+#include "generator/model/error.hpp"
+
+namespace gemmsmith {
+namespace {
+
+constexpr std::string_view default_host_arch = "sm_90a";
+
+[[noreturn]] void refuse_name(std::string_view name) {
+  throw Error(ErrorKind::invalid_argument,
+              "unknown device '" + std::string(name) + "': expected cuda, cuda:N, host or host:ARCH");
+}
+
+std::unique_ptr<Device> open_first_gpu() {
+  try {
+    return make_cuda_device(0);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::no_device) throw;
+    throw Error(ErrorKind::no_device,
+                std::string("there is no GPU (GEMMSMITH_DEVICE=host emulates one): ") + error.what());
+  }
+}
+
+}  // namespace
+
+std::unique_ptr<Device> open_device(std::string_view name) {
+  if (name.empty()) return open_first_gpu();
+  const std::string_view back_end = name.substr(0, name.find(':'));
+  const bool has_suffix = back_end.size() < name.size();
+  const std::string_view suffix = name.substr(std::min(back_end.size() + 1, name.size()));
+
+  if (back_end == "host") return make_host_device(has_suffix ? suffix : default_host_arch);
+  if (back_end == "hip") throw Error(ErrorKind::no_device, "this version of gemmsmith has no hip device");
+  if (back_end != "cuda") refuse_name(name);
+  int ordinal = 0;
+  const auto [end, error] = std::from_chars(suffix.begin(), suffix.end(), ordinal);
+  if (has_suffix && (error != std::errc{} || end != suffix.end() || ordinal < 0)) refuse_name(name);
+  return make_cuda_device(ordinal);
+}
+
+std::vector<Component> list_components() {
+  std::vector<Component> components = list_cuda_components();
+  for (Component& component : list_host_components()) components.push_back(std::move(component));
+  std::ranges::stable_sort(components, {}, &Component::kind);
+  return components;
+}
+
+}  // namespace gemmsmith

@@ -1,0 +1,88 @@
+#include "runtime/kernel_cache.hpp"
+
+#include <algorithm>
+#include <chrono>
+#include <future>
+
+#include "generator/compile/source.hpp"
+#include "generator/model/error.hpp"
+
+namespace gemmsmith {
+namespace {
+
+std::vector<const Kernel*> kernels_of(const Program& program) {
+  std::vector<const Kernel*> kernels;
+  for (const std::vector<Launch>* launches : {&program.launches, &program.zero_alpha}) {
+    for (const Launch& launch : *launches) kernels.push_back(&launch.kernel);
+  }
+  return kernels;
+}
+
+}  // namespace
+
+KernelCache::KernelCache(Device& device, const Settings& settings)
+    : device_(device), settings_(settings), disk_(settings.cache_dir) {}
+
+const Function& KernelCache::get(const Kernel& kernel) {
+  if (const Function* function = find(kernel, settings_.jit)) return *function;
+  throw Error(ErrorKind::compiler_failure,
+              "kernel " + kernel.name + " is not in the cache, and GEMMSMITH_JIT=0 forbids compiling it");
+}
+
+void KernelCache::prefetch(const Program& program) {
+  std::vector<std::future<void>> loads;
+  for (const Kernel* kernel : kernels_of(program)) {
+    if (entry_of(*kernel).ready) continue;
+    // This thread takes the first, and any for which no thread can be started.
+    const std::launch policy = loads.empty() ? std::launch::deferred : std::launch::async | std::launch::deferred;
+    loads.push_back(std::async(policy, [this, kernel] { get(*kernel); }));
+  }
+  for (std::future<void>& load : loads) load.get();
+}
+
+bool KernelCache::has_all(const Program& program) {
+  return std::ranges::all_of(kernels_of(program), [this](const Kernel* kernel) { return find(*kernel, false); });
+}
+
+KernelCache::Entry& KernelCache::entry_of(const Kernel& kernel) {
+  const std::scoped_lock lock(entries_mutex_);
+  return entries_[kernel.name + '\n' + kernel.source];
+}
+
+const Function* KernelCache::find(const Kernel& kernel, bool may_compile) {
+  Entry& entry = entry_of(kernel);
+  const std::scoped_lock lock(entry.loading);
+  if (!entry.function) entry.function = load(kernel, may_compile);
+  entry.ready = entry.function != nullptr;
+  return entry.function.get();
+}
+
+std::unique_ptr<Function> KernelCache::load(const Kernel& kernel, bool may_compile) {
+  if (std::unique_ptr<Function> function = device_.prebuilt(kernel)) return function;
+
+  const std::string source = flatten(kernel);
+  const std::string key = device_.compiler_identity() + '\n' + kernel.name + '\n' + source;
+  if (const std::optional<std::string> code = disk_.find(key)) {
+    std::unique_ptr<Function> function = device_.load(kernel.name, *code);
+    ++counters_.from_disk;
+    settings_.log("loaded " + kernel.name + " from " + settings_.cache_dir);
+    return function;
+  }
+  if (!may_compile) return nullptr;
+
+  const std::string code = compile(kernel.name, source);
+  if (!disk_.store(key, code)) settings_.log("could not cache " + kernel.name + " in '" + settings_.cache_dir + "'");
+  return device_.load(kernel.name, code);
+}
+
+std::string KernelCache::compile(const std::string& name, const std::string& source) {
+  const auto start = std::chrono::steady_clock::now();
+  std::string code = device_.compile(name, source);
+  const i64 elapsed_us = (std::chrono::steady_clock::now() - start) / std::chrono::microseconds(1);
+  ++counters_.compiled;
+  counters_.compile_us += elapsed_us;
+  settings_.log("compiled " + name + " in " + std::to_string(elapsed_us / 1000) + " ms");
+  return code;
+}
+
+}  // namespace gemmsmith

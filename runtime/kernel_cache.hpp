@@ -1,0 +1,59 @@
+// The kernels loaded on one device. A kernel comes from memory, the device itself, the disk or the compiler, in that
+// order. However many threads want it, it is compiled once, while other kernels compile beside it.
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "runtime/device.hpp"
+#include "runtime/disk_cache.hpp"
+#include "runtime/settings.hpp"
+
+namespace gemmsmith {
+
+class KernelCache {
+ public:
+  struct Counters {
+    std::atomic<i64> compiled = 0;
+    std::atomic<i64> from_disk = 0;
+    std::atomic<i64> compile_us = 0;
+  };
+
+  KernelCache(Device& device, const Settings& settings);
+
+  /// The function lives as long as the cache.
+  const Function& get(const Kernel& kernel);
+
+  /// Gets the kernels of a program, the missing ones in parallel.
+  void prefetch(const Program& program);
+
+  /// Whether all kernels of a program can be had without compiling.
+  bool has_all(const Program& program);
+
+  [[nodiscard]] const Counters& counters() const { return counters_; }
+
+ private:
+  struct Entry {
+    std::mutex loading;
+    std::unique_ptr<Function> function;
+    std::atomic<bool> ready = false;
+  };
+
+  Entry& entry_of(const Kernel& kernel);
+  const Function* find(const Kernel& kernel, bool may_compile);
+  std::unique_ptr<Function> load(const Kernel& kernel, bool may_compile);
+  std::string compile(const std::string& name, const std::string& source);
+
+  Device& device_;
+  const Settings& settings_;
+  DiskCache disk_;
+  Counters counters_;
+  std::mutex entries_mutex_;
+  std::unordered_map<std::string, Entry> entries_;  // by name and unit: the headers cannot change within a process
+};
+
+}  // namespace gemmsmith

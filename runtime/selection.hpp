@@ -1,0 +1,28 @@
+// Chooses the solution for a problem. Plans and explanations both ask here, so they always agree.
+#pragma once
+
+#include <string>
+
+#include "generator/generator.hpp"
+#include "runtime/handle.hpp"
+
+namespace gemmsmith {
+
+struct Options {
+  Conditions conditions;
+  std::string solution;  // forced, unless empty
+};
+
+struct Selection {
+  std::string solution;
+  std::string reason;
+  Program program;
+};
+
+/// The options' conditions, with every operand aligned at least to its element.
+Conditions conditions_for(const Problem& problem, const Options& options);
+
+/// Takes a checked problem, and compiles nothing.
+Selection select(Handle& handle, const Problem& problem, const Options& options);
+
+}  // namespace gemmsmith
