@@ -43,7 +43,7 @@ check_format() { clang-format --dry-run --Werror "$@"; }
 check_units() { printf '%s\0' "$@" | tidy -p build --extra-arg=-Wno-unknown-warning-option {}; }
 check_kernel_headers() { # each by itself, in its host form
   printf '%s\0' "$@" | tidy {} -- -x c++ -std=c++20 -Igenerator/kernels -Wall -Wextra \
-    -Wno-pragma-once-outside-header -Wno-unused-const-variable -Wno-unused-function
+    -Wno-unused-const-variable -Wno-unused-function
 }
 check_shell() { shellcheck --external-sources "$@"; }
 check_python_style() { .venv/bin/ruff check --quiet "$@" && .venv/bin/ruff format --check --quiet "$@"; }

@@ -1,0 +1,71 @@
+#include "client/spec/collector.hpp"
+
+#include <fnmatch.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "client/spec/notation.hpp"
+#include "client/spec/refusal.hpp"
+#include "generator/model/check.hpp"
+#include "generator/model/types.hpp"
+
+namespace gemmsmith::client {
+namespace {
+
+void retype(Problem& problem, Type type) {
+  auto& [a, b, c, d] = problem.tensors;
+  a.type = b.type = type;
+  c.type = d.type = usual_output_type(type, type);
+  if (type != Type::f32 && type != Type::c64) problem.compute = Compute::standard;
+}
+
+void check_scalar(std::string_view key, std::complex<double> value, Type sum_type) {
+  try {
+    make_scalar(sum_type, value.real(), value.imag());
+  } catch (const Error& error) {
+    throw ScalarFault(key, error.what());
+  }
+  const bool single = sum_type == Type::f32 || sum_type == Type::c64;
+  if (single && std::isinf(static_cast<float>(std::max(std::abs(value.real()), std::abs(value.imag()))))) {
+    throw ScalarFault(key, "it is too large for f32, the type of this problem's scalars");
+  }
+}
+
+void check_in_place(const Case& item) {
+  const auto& [a, b, c, d] = item.problem.tensors;
+  const bool same_layout = c.strides == d.strides && item.offsets[operand_c] == item.offsets[operand_d];
+  if (same_layout && c.type == d.type) return;
+  throw ProblemError(ErrorKind::invalid_argument, same_layout ? ProblemError::Part::types : ProblemError::Part::strides,
+                     operand_c,
+                     "C overlaps D without being the same view: in place, they need one type, strides and offset");
+}
+
+}  // namespace
+
+void Collector::announce(i64 problems, int line) {
+  if (problems > max_problems - announced_) {
+    throw Refusal(line, "this passes the limit of " + std::to_string(max_problems) + " problems");
+  }
+  announced_ += problems;
+}
+
+bool Collector::wants(const std::string& name, const std::string& sweep_name) const {
+  return options_.filters.empty() || std::ranges::any_of(options_.filters, [&](const std::string& glob) {
+           return glob == name || fnmatch(glob.c_str(), name.c_str(), 0) == 0 ||
+                  fnmatch(glob.c_str(), sweep_name.c_str(), 0) == 0;
+         });
+}
+
+void Collector::add(Case item) {
+  if (options_.type) retype(item.problem, *options_.type);
+  check(item.problem);
+  if (item.in_place) check_in_place(item);
+  const Type sum_type = sum_type_of(item.problem.tensors[operand_a].type);
+  check_scalar("alpha", item.alpha, sum_type);
+  check_scalar("beta", item.beta, sum_type);
+  item.file = file_;
+  cases_.push_back(std::move(item));
+}
+
+}  // namespace gemmsmith::client

@@ -1,0 +1,46 @@
+// The small languages within a spec: contractions, names of types, and the BLAS shorthand.
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "generator/model/problem.hpp"
+
+namespace gemmsmith::client {
+
+/// Sets each tensor's labels from text such as "mk, kn -> mn". Throws `invalid_argument`.
+void set_contraction(Problem& problem, std::string_view text);
+
+std::string contraction_of(const Problem& problem);
+
+/// Takes our names and the usual ones, in any case. Throws `invalid_argument` for an unknown or ambiguous one.
+Type type_named(std::string_view name);
+
+/// The type of D where none is given.
+Type usual_output_type(Type a, Type b);
+
+/// Such as "bf16", "e4m3,e5m2->f32" or "f32/tf32".
+std::string types_of(const Problem& problem);
+
+/// Strides with no gaps, the first or the last index fastest. Throws `invalid_argument` if they pass 63 bits.
+std::vector<i64> default_strides(const Problem& problem, Operand operand, bool first_is_fastest);
+
+/// A column-major GEMM as BLAS states it, apart from its extents.
+struct BlasLayout {
+  struct Matrix {
+    bool transposed = false;
+    std::optional<i64> leading_dimension;  // by default packed
+    std::optional<i64> batch_stride;       // by default the leading dimension times the columns as stored
+  };
+
+  static constexpr std::string_view contraction = "mkb,knb->mnb";
+
+  std::array<Matrix, 3> matrices;  // A, B, and C with D
+
+  /// For a problem that has this contraction and its extents. Throws `invalid_argument` if they pass 63 bits.
+  [[nodiscard]] std::vector<i64> strides(const Problem& problem, Operand operand) const;
+};
+
+}  // namespace gemmsmith::client

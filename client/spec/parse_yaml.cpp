@@ -1,0 +1,89 @@
+// YAML's events, and guards for the inputs on which its parser would spin or fill memory before it reports anything.
+#include <yaml-cpp/eventhandler.h>
+#include <yaml-cpp/exceptions.h>
+#include <yaml-cpp/mark.h>
+#include <yaml-cpp/parser.h>
+
+#include <algorithm>
+#include <sstream>
+
+#include "client/spec/refusal.hpp"
+#include "client/spec/tree_builder.hpp"
+#include "client/text.hpp"
+
+namespace gemmsmith::client {
+namespace {
+
+int line_of(const YAML::Mark& mark) { return std::max(mark.line, 0) + 1; }
+
+/// The parser queues every token of a bracket that might turn out to be a key, so millions of open brackets would cost
+/// gigabytes before the first event. This rough count stops them, far above the depth that the tree allows.
+void refuse_runaway_brackets(std::string_view text) {
+  constexpr int max_open_brackets = 1000;
+  constexpr std::string_view before_a_value = " \t\n[{,:";
+  int open_brackets = 0;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const char letter = text[at];
+    const bool starts_value = at == 0 || before_a_value.find(text[at - 1]) != std::string_view::npos;
+    if (letter == ']' || letter == '}') {
+      open_brackets = std::max(0, open_brackets - 1);
+    } else if (starts_value && (letter == '#' || letter == '"' || letter == '\'')) {
+      const std::string ends{'\n', letter == '#' ? '\n' : letter};
+      at = std::min(text.find_first_of(ends, at + 1), text.size());
+    } else if (starts_value && (letter == '[' || letter == '{') && ++open_brackets > max_open_brackets) {
+      throw Refusal(1 + static_cast<int>(std::ranges::count(text.substr(0, at), '\n')),
+                    "nesting is deeper than the limit of " + std::to_string(max_nesting) + " levels");
+    }
+  }
+}
+
+class Events final : public YAML::EventHandler {
+ public:
+  explicit Events(TreeBuilder& tree) : tree_(tree) {}
+
+  void OnDocumentStart(const YAML::Mark& mark) override {
+    // Given a token that can start nothing, such as a comma, the parser reports empty documents for ever.
+    if (mark.pos == document_start_) throw Refusal(line_of(mark), "not valid YAML or JSON: unexpected character");
+    document_start_ = mark.pos;
+  }
+  void OnDocumentEnd() override {}
+  void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override { tree_.null(line_of(mark), anchor); }
+  void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override { tree_.alias(line_of(mark), anchor); }
+  void OnScalar(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
+                const std::string& text) override {
+    tree_.scalar(line_of(mark), text, anchor);
+  }
+  void OnSequenceStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
+                       YAML::EmitterStyle::value /*style*/) override {
+    tree_.open(line_of(mark), Node::Kind::list, anchor);
+  }
+  void OnMapStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
+                  YAML::EmitterStyle::value /*style*/) override {
+    tree_.open(line_of(mark), Node::Kind::map, anchor);
+  }
+  void OnSequenceEnd() override { tree_.close(); }
+  void OnMapEnd() override { tree_.close(); }
+
+ private:
+  TreeBuilder& tree_;
+  int document_start_ = -1;
+};
+
+}  // namespace
+
+Document parse_yaml(std::string_view text) {
+  refuse_runaway_brackets(text);
+  TreeBuilder tree;
+  Events events(tree);
+  std::istringstream stream{std::string(text)};
+  try {
+    YAML::Parser parser(stream);
+    while (parser.HandleNextDocument(events)) {
+    }
+  } catch (const YAML::Exception& error) {
+    throw Refusal(line_of(error.mark), "not valid YAML or JSON: " + printable(error.msg));
+  }
+  return std::move(tree).finish();
+}
+
+}  // namespace gemmsmith::client

@@ -1,0 +1,33 @@
+// The way in for every file of problems.
+//
+//     bytes -> text -> tree (document.hpp) -> entries (entry.hpp) -> checked cases (collector.hpp)
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "client/case.hpp"
+
+namespace gemmsmith::client {
+
+constexpr i64 max_problems = 1'000'000;
+constexpr std::size_t max_file_bytes = std::size_t{64} << 20;
+
+struct ReadOptions {
+  std::optional<Type> type;          // of A and B in every problem; C and D take its usual output type
+  std::vector<std::string> filters;  // globs: if there are any, a problem's name must match one
+};
+
+// Both throw `invalid_argument` with a message of the form "FILE:LINE: CAUSE".
+
+/// The path "-" is standard input.
+std::vector<Case> read_specs(const std::vector<std::string>& paths, const ReadOptions& options = {});
+
+std::vector<Case> parse_spec(std::string bytes, const std::string& file, const ReadOptions& options = {});
+
+/// "FILE:LINE: problem 'NAME'", to put before a cause.
+std::string place_of(const Case& item);
+
+}  // namespace gemmsmith::client

@@ -1,0 +1,19 @@
+// How a reader says no. Parts that see only text know the line; `read_spec` adds the file.
+#pragma once
+
+#include <stdexcept>
+#include <string>
+
+namespace gemmsmith::client {
+
+class Refusal : public std::runtime_error {
+ public:
+  Refusal(int line, const std::string& cause) : std::runtime_error(cause), line_(line) {}
+
+  [[nodiscard]] int line() const { return line_; }
+
+ private:
+  int line_;  // from 1
+};
+
+}  // namespace gemmsmith::client

@@ -1,0 +1,37 @@
+// Text that came from a user: decoding it, comparing it forgivingly, and showing it safely. All strings are UTF-8.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace gemmsmith::client {
+
+/// A file's bytes as UTF-8 with no byte-order mark and LF line ends. Nothing if it is marked as UTF-16 or UTF-32 but
+/// is not.
+std::optional<std::string> decode_file(std::string bytes);
+
+/// Nothing if the text is not valid UTF-8.
+std::optional<std::u32string> code_points_of(std::string_view text);
+
+std::string utf8_of(char32_t code_point);
+
+bool is_letter(char32_t code_point);
+
+/// Whether two words differ only in ASCII case, underscores, hyphens and spaces.
+bool same_word(std::string_view left, std::string_view right);
+
+/// The word of `known` with the fewest edits from `word`, if it is close enough to be a slip.
+std::optional<std::string_view> nearest_word(std::string_view word, std::span<const std::string_view> known);
+
+/// With control characters spelled out, so that the text cannot steer a terminal or break a row.
+std::string printable(std::string_view text);
+
+/// Printable, in quotes, and cut short if long: for messages.
+std::string in_quotes(std::string_view text);
+
+/// Columns that the text takes on a terminal.
+int columns_of(std::string_view text);
+
+}  // namespace gemmsmith::client
