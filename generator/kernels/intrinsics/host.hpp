@@ -23,6 +23,8 @@ struct WgmmaOperands {
   bool accumulate;
   u64 descriptor_a;
   u64 descriptor_b;
+
+  bool operator==(const WgmmaOperands&) const = default;
 };
 
 /// Each acts for the GPU thread that calls it, and never returns if that thread breaks a rule.

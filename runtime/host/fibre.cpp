@@ -1,0 +1,106 @@
+#include "runtime/host/fibre.hpp"
+
+#include <boost/context/protected_fixedsize_stack.hpp>
+#include <memory>
+#include <utility>
+
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/common_interface_defs.h>
+#endif
+#ifdef __SANITIZE_THREAD__
+#include <sanitizer/tsan_interface.h>
+#endif
+
+namespace gemmsmith::host {
+namespace {
+
+namespace context = boost::context;
+
+constexpr std::size_t stack_bytes = 256 << 10;
+
+/// Stacks that all began at one offset in a page would compete for the same few sets of the cache.
+std::size_t stagger_bytes(std::size_t number) { return number % 16 * 256; }
+
+}  // namespace
+
+Fibre::Fibre(void (*job)(), std::size_t number) : job_(job) {
+  context::protected_fixedsize_stack allocator(stack_bytes);
+  const context::stack_context stack = allocator.allocate();
+  char* const top = static_cast<char*>(stack.sp);
+  const context::preallocated place(top - stagger_bytes(number), stack.size - stagger_bytes(number), stack);
+  inside_stack_ = {top - stack.size, stack.size};
+#ifdef __SANITIZE_THREAD__
+  inside_stack_.sanitizer_state = __tsan_create_fiber(0);
+#endif
+  inside_ = context::fiber(std::allocator_arg, place, allocator, [this](context::fiber&& outside) {
+    outside_ = std::move(outside);
+    announce_entered();
+    while (job_ != nullptr) {
+      job_();
+      suspend();
+    }
+    announce_leaving(true);
+    return std::move(outside_);
+  });
+}
+
+Fibre::~Fibre() {
+  job_ = nullptr;
+  resume();
+#ifdef __SANITIZE_THREAD__
+  __tsan_destroy_fiber(inside_stack_.sanitizer_state);
+#endif
+}
+
+void Fibre::resume() {
+  announce_entering();
+  inside_ = std::move(inside_).resume();
+  announce_left();
+}
+
+void Fibre::suspend() {
+  announce_leaving(false);
+  outside_ = std::move(outside_).resume();
+  announce_entered();
+}
+
+#if defined(__SANITIZE_ADDRESS__)
+
+void Fibre::announce_entering() {
+  __sanitizer_start_switch_fiber(&outside_stack_.sanitizer_state, inside_stack_.bottom, inside_stack_.bytes);
+}
+
+void Fibre::announce_entered() {
+  __sanitizer_finish_switch_fiber(inside_stack_.sanitizer_state, &outside_stack_.bottom, &outside_stack_.bytes);
+}
+
+void Fibre::announce_leaving(bool for_good) {
+  __sanitizer_start_switch_fiber(for_good ? nullptr : &inside_stack_.sanitizer_state, outside_stack_.bottom,
+                                 outside_stack_.bytes);
+}
+
+void Fibre::announce_left() { __sanitizer_finish_switch_fiber(outside_stack_.sanitizer_state, nullptr, nullptr); }
+
+#elif defined(__SANITIZE_THREAD__)
+
+// Both changes are made from outside and add no frame, so that each stack's calls and returns stay paired.
+[[gnu::always_inline]] inline void Fibre::announce_entering() {
+  outside_stack_.sanitizer_state = __tsan_get_current_fiber();
+  __tsan_switch_to_fiber(inside_stack_.sanitizer_state, 0);
+}
+
+void Fibre::announce_entered() {}
+void Fibre::announce_leaving(bool /*for_good*/) {}
+
+[[gnu::always_inline]] inline void Fibre::announce_left() { __tsan_switch_to_fiber(outside_stack_.sanitizer_state, 0); }
+
+#else
+
+void Fibre::announce_entering() {}
+void Fibre::announce_entered() {}
+void Fibre::announce_leaving(bool /*for_good*/) {}
+void Fibre::announce_left() {}
+
+#endif
+
+}  // namespace gemmsmith::host

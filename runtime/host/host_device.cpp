@@ -1,0 +1,184 @@
+// The host device: the kernels of a GPU, compiled for the CPU and run on the emulator.
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+#include <mutex>
+
+#include "generator/model/error.hpp"
+#include "generator/model/view.hpp"
+#include "runtime/device.hpp"
+#include "runtime/host/compiler.hpp"
+#include "runtime/host/instructions.hpp"
+#include "runtime/host/machine.hpp"
+#include "runtime/host/prebuilt.hpp"
+
+namespace gemmsmith {
+namespace host {
+namespace {
+
+using kernels::host::Entry;
+
+/// So few that the blocks of a small problem still loop over several tiles.
+constexpr u32 persistent_clusters = 3;
+
+constexpr std::size_t allocation_alignment = 256;
+static_assert(allocation_alignment % workspace_alignment == 0);
+
+struct HostFunction final : Function {
+  explicit HostFunction(const Entry* entry, std::shared_ptr<const void> code = nullptr)
+      : entry(entry), code(std::move(code)) {}
+
+  const Entry* entry;
+  std::shared_ptr<const void> code;  // keeps it loaded
+};
+
+/// What the driver would refuse.
+void check_launch(const Launch& launch, const Entry& entry, const Target& target) {
+  const auto require = [&](const char* what, i64 value, i64 least, i64 most) {
+    if (value >= least && value <= most) return;
+    fault("kernel {} is launched with {} {}, not {} to {}", launch.kernel.name.c_str(), value, what, least, most);
+  };
+  require("threads", launch.threads, 1, std::min(entry.threads, 1024));
+  require("blocks", launch.blocks, 1, (i64{1} << 31) - 1);
+  require("blocks in a cluster", launch.cluster, 1, target.has_wgmma ? 8 : 1);
+  require("bytes of shared memory", launch.shared_bytes, 0, target.shared_bytes);
+  if (launch.blocks % launch.cluster != 0) {
+    fault("kernel {} is launched with {} blocks, not whole clusters of {}", launch.kernel.name.c_str(), launch.blocks,
+          launch.cluster);
+  }
+  require("bytes of arguments", std::ssize(launch.arguments), static_cast<i64>(entry.argument_bytes),
+          max_argument_bytes);
+}
+
+GlobalMemory memory_of(const Call& call) {
+  constexpr std::array names = {"A", "B", "C", "D"};
+  std::vector<Region> regions;
+  for (const Operand operand : {operand_a, operand_b, operand_d, operand_c}) {
+    if (call.operands[operand] == nullptr) continue;
+    const View view = view_of(*call.problem, operand);
+    if (!view.empty) regions.emplace_back(names[operand], call.operands[operand], view, operand == operand_d);
+  }
+  if (call.workspace != nullptr && call.workspace_bytes > 0) {
+    const View bytes{.element_bytes = 1, .axes = {{.extent = call.workspace_bytes, .stride = 1}}};
+    regions.emplace_back("the workspace", call.workspace, bytes, true);
+  }
+  return GlobalMemory(std::move(regions));
+}
+
+class HostDevice final : public Device {
+ public:
+  explicit HostDevice(const Target& target)
+      : info_{.name = "host:" + target.arch,
+              .model = "emulated " + target.arch,
+              .memory_bytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE),
+              .target = target} {}
+
+  [[nodiscard]] const DeviceInfo& info() const override { return info_; }
+
+  std::unique_ptr<Function> prebuilt(const Kernel& kernel) override {
+    const Entry* entry = find_prebuilt(kernel.name);
+    return entry == nullptr ? nullptr : std::make_unique<HostFunction>(entry);
+  }
+
+  std::string compiler_identity() override {
+    const std::lock_guard lock(mutex_);
+    if (compiler_identity_.empty()) compiler_identity_ = host::compiler_identity();
+    return compiler_identity_;
+  }
+
+  std::string compile(const std::string& name, const std::string& source) override {
+    return compile_shared_object(name, source);
+  }
+
+  std::unique_ptr<Function> load(const std::string& name, const std::string& code) override {
+    std::shared_ptr<const void> symbol = load_symbol(name, code);
+    const auto* entry = static_cast<const Entry*>(symbol.get());
+    *entry->calls = &instruction_table();
+    return std::make_unique<HostFunction>(entry, std::move(symbol));
+  }
+
+  u32 persistent_blocks(const Function& /*function*/, const Launch& launch) override {
+    return std::min(launch.blocks, persistent_clusters * launch.cluster);
+  }
+
+  void encode_tensor_map(const TensorMapShape& shape, const void* address, kernels::TensorMap& map) override {
+    const TensorMap encoded = host::encode_tensor_map(shape, const_cast<void*>(address));
+    map = {};
+    std::memcpy(&map, &encoded, sizeof(encoded));
+  }
+
+  void launch(const Function& function, const Launch& launch, const std::byte* arguments, const Call& call) override {
+    const Entry& entry = *static_cast<const HostFunction&>(function).entry;
+    check_launch(launch, entry, info_.target);
+    GlobalMemory memory = memory_of(call);
+    std::unique_ptr<Machine> machine = take_machine();
+    machine->run({.kernel_name = launch.kernel.name,
+                  .entry = &entry,
+                  .arguments = {arguments, entry.argument_bytes},
+                  .blocks = launch.blocks,
+                  .threads = launch.threads,
+                  .cluster = launch.cluster,
+                  .shared_bytes = launch.shared_bytes,
+                  .memory = &memory});
+    const std::lock_guard lock(mutex_);
+    idle_machines_.push_back(std::move(machine));
+  }
+
+  void* acquire_workspace(i64 bytes, Stream /*stream*/) override {
+    return std::memset(allocate(bytes), poison_byte, bytes);
+  }
+
+  void release_workspace(void* workspace, Stream /*stream*/) override { deallocate(workspace); }
+
+  void* allocate(i64 bytes) override {
+    void* memory = nullptr;
+    if (posix_memalign(&memory, allocation_alignment, std::max<i64>(bytes, 1)) != 0) {
+      throw Error(ErrorKind::out_of_memory, text("the host device cannot allocate {} bytes", bytes));
+    }
+    return memory;
+  }
+
+  void deallocate(void* memory) override { std::free(memory); }
+
+  void copy(void* target, const void* source, i64 bytes, Stream /*stream*/) override {
+    if (bytes > 0) std::memmove(target, source, bytes);
+  }
+
+  void synchronize(Stream /*stream*/) override {}  // launches have finished when they return
+
+ private:
+  std::unique_ptr<Machine> take_machine() {
+    const std::lock_guard lock(mutex_);
+    if (idle_machines_.empty()) return std::make_unique<Machine>();
+    std::unique_ptr<Machine> machine = std::move(idle_machines_.back());
+    idle_machines_.pop_back();
+    return machine;
+  }
+
+  DeviceInfo info_;
+  std::mutex mutex_;
+  std::string compiler_identity_;
+  std::vector<std::unique_ptr<Machine>> idle_machines_;
+};
+
+}  // namespace
+}  // namespace host
+
+std::unique_ptr<Device> make_host_device(std::string_view arch) {
+  return std::make_unique<host::HostDevice>(target_for(arch.empty() ? "sm_90a" : arch));
+}
+
+std::vector<Component> list_host_components() {
+  Component compiler{.kind = Component::Kind::compiler, .name = "host C++"};
+  try {
+    compiler.detail = host::compiler_version();
+    compiler.available = true;
+  } catch (const Error& error) {
+    compiler.detail = error.what();
+  }
+  return {{.available = true, .name = "host", .detail = "emulates sm_90a on the CPU"}, compiler};
+}
+
+}  // namespace gemmsmith

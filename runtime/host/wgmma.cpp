@@ -1,0 +1,186 @@
+// wgmma. Threads only sign up for one as they issue it; it is computed once for the warpgroup, when all wait for it.
+#include <cstring>
+
+#include "runtime/host/instructions.hpp"
+#include "runtime/host/machine.hpp"
+
+namespace gemmsmith::host {
+namespace {
+
+using kernels::host::WgmmaOperands;
+
+constexpr int shape_m = 64;
+constexpr int shape_k = 16;
+constexpr int max_shape_n = 256;
+constexpr u32 word_elements = 8;
+
+/// An operand in shared memory, of `rows` (along M or N) by 16 (along K) elements, as its descriptor lays it out.
+class SharedOperand {
+ public:
+  SharedOperand(const char* name, u64 descriptor, bool mn_major, int rows)
+      : name_(name),
+        start_(field_bytes(descriptor, 0)),
+        leading_bytes_(field_bytes(descriptor, 16)),
+        stride_bytes_(field_bytes(descriptor, 32)),
+        swizzle_bytes_(descriptor >> 62 == 0 ? 0 : 256 >> (descriptor >> 62)),
+        mn_major_(mn_major),
+        rows_(rows) {
+    constexpr u64 emulated_fields = 0xC000'3FFF'3FFF'3FFF;
+    if ((descriptor & ~emulated_fields) != 0) {
+      fault("{} has descriptor {:#018x}, with a base offset or reserved bits set", name, descriptor);
+    }
+  }
+
+  void check(SharedMemory& shared, int thread) const {
+    for_each_word([&](u32 address, u32, u32) { shared.check_async_read(name_, shared.mapped(address), thread); });
+  }
+
+  /// Widens the operand into `values[k][row]`.
+  template <int Rows>
+  void read(SharedMemory& shared, const Wgmma& wgmma, float (&values)[shape_k][Rows]) const {
+    const bool is_f16 = wgmma.operands.input == Type::f16;
+    for_each_word([&](u32 address, u32 row, u32 k) {
+      u16 bits[word_elements];
+      std::memcpy(bits, shared.word_to_read_async(name_, shared.mapped(address), wgmma.issued_at), sizeof(bits));
+      for (u32 i = 0; i < word_elements; ++i) {
+        (mn_major_ ? values[k][row + i] : values[k + i][row]) =
+            is_f16 ? kernels::f16_to_f32(bits[i]) : kernels::bit_cast<float>(u32{bits[i]} << 16);
+      }
+    });
+  }
+
+ private:
+  static u32 field_bytes(u64 descriptor, int first_bit) { return (descriptor >> first_bit & 0x3FFF) << 4; }
+
+  /// The manual's canonical layouts, before swizzling. A core matrix is 8 words: each a row if K-major, else one k.
+  [[nodiscard]] u32 offset_bytes(u32 row, u32 k) const {
+    if (swizzle_bytes_ == 0) return row / 8 * stride_bytes_ + k / 8 * leading_bytes_ + (mn_major_ ? k : row) % 8 * 16;
+    if (!mn_major_) return row / 8 * stride_bytes_ + row % 8 * swizzle_bytes_ + 2 * k;
+    return 2 * row / swizzle_bytes_ * leading_bytes_ + 2 * row % swizzle_bytes_ + k / 8 * stride_bytes_ +
+           k % 8 * swizzle_bytes_;
+  }
+
+  /// Calls `visit(address, row, k)` with the first element of each 16-byte word.
+  template <class Visit>
+  void for_each_word(const Visit& visit) const {
+    for (u32 row = 0; row < rows_; row += mn_major_ ? word_elements : 1) {
+      for (u32 k = 0; k < shape_k; k += mn_major_ ? 1 : word_elements) {
+        visit(swizzled(start_ + offset_bytes(row, k), swizzle_bytes_), row, k);
+      }
+    }
+  }
+
+  const char* name_;
+  u32 start_;
+  u32 leading_bytes_;  // the manual's LBO
+  u32 stride_bytes_;   // the manual's SBO
+  u32 swizzle_bytes_;
+  bool mn_major_;
+  u32 rows_;
+};
+
+SharedOperand operand_a(const WgmmaOperands& operands) {
+  return {"wgmma operand A", operands.descriptor_a, operands.transpose_a, shape_m};
+}
+
+SharedOperand operand_b(const WgmmaOperands& operands) {
+  return {"wgmma operand B", operands.descriptor_b, operands.transpose_b, operands.n};
+}
+
+struct Factors {
+  alignas(32) float a[shape_k][shape_m];
+  alignas(32) float b[shape_k][max_shape_n];
+};
+
+/// Lane 4g + t of warp w holds rows 16w + g and 16w + g + 8. Of each 8 columns it has 2t and 2t + 1, in four
+/// consecutive registers: two of the upper row, then two of the lower.
+[[gnu::always_inline]] inline void multiply(const Factors& factors, const Wgmma& wgmma) {
+  using Columns = float __attribute__((vector_size(32)));
+  using Registers = float __attribute__((vector_size(16)));
+  const bool accumulate = wgmma.operands.accumulate;
+  for (std::size_t group = 0; group < warpgroup_threads / 4; ++group) {
+    const std::size_t row = group / 8 * 16 + group % 8;
+    for (int column = 0; column < wgmma.operands.n; column += 8) {
+      Columns upper{};
+      Columns lower{};
+#pragma GCC unroll 16
+      for (int k = 0; k < shape_k; ++k) {
+        Columns b;
+        std::memcpy(&b, &factors.b[k][column], sizeof(b));
+        upper += factors.a[k][row] * b;
+        lower += factors.a[k][row + 8] * b;
+      }
+#pragma GCC unroll 4
+      for (std::size_t t = 0; t < 4; ++t) {
+        float* const d = wgmma.accumulators[4 * group + t] + column / 2;
+        Registers sums{};
+        if (accumulate) std::memcpy(&sums, d, sizeof(sums));
+        sums += Registers{upper[2 * t], upper[2 * t + 1], lower[2 * t], lower[2 * t + 1]};
+        std::memcpy(d, &sums, sizeof(sums));
+      }
+    }
+  }
+}
+
+#ifdef __x86_64__
+[[gnu::target("avx2,fma")]] void multiply_with_avx2(const Factors& factors, const Wgmma& wgmma) {
+  multiply(factors, wgmma);
+}
+#endif
+
+void complete(const Wgmma& wgmma, SharedMemory& shared) {
+  Factors factors;
+  operand_a(wgmma.operands).read(shared, wgmma, factors.a);
+  operand_b(wgmma.operands).read(shared, wgmma, factors.b);
+#ifdef __x86_64__
+  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) return multiply_with_avx2(factors, wgmma);
+#endif
+  multiply(factors, wgmma);
+}
+
+std::string describe(const WgmmaOperands& operands, i64 group) {
+  return text("n {}, descriptors {:#x} and {:#x}, accumulate {}, in group {}", operands.n, operands.descriptor_a,
+              operands.descriptor_b, operands.accumulate, group);
+}
+
+}  // namespace
+
+void wgmma(Thread& self, float* d, const WgmmaOperands& operands) {
+  if (!self.wgmma.fenced) fault("its first wgmma has no wgmma_fence before it");
+  Warpgroup& group = warpgroup_of(self);
+  const i64 position = self.wgmma.issued++ - group.completed;
+  if (position == std::ssize(group.in_flight)) group.in_flight.push_back({operands, self.wgmma.committed});
+  Wgmma& wgmma = group.in_flight[position];
+  if (wgmma.operands != operands || wgmma.group != self.wgmma.committed) {
+    fault("its wgmma ({}) differs from that of others in its warpgroup ({})", describe(operands, self.wgmma.committed),
+          describe(wgmma.operands, wgmma.group));
+  }
+  const int member = self.index % warpgroup_threads;
+  wgmma.accumulators[member] = d;
+
+  // From here on the hardware may read the operands, so they have to be ready now and to stay until the wait.
+  if (++wgmma.lanes_issued[member / warp_threads] == warp_threads && wgmma.issued_at == 0) {
+    SharedMemory& shared = self.block->shared;
+    operand_a(operands).check(shared, self.index);
+    operand_b(operands).check(shared, self.index);
+    wgmma.issued_at = shared.tick();
+  }
+}
+
+void wgmma_wait(Thread& self, int pending) {
+  Warpgroup& group = warpgroup_of(self);
+  meet_all(self, group.team, warpgroup_threads, "wgmma_wait", nullptr, [&] {
+    for (const Thread& other : group.team.threads) {
+      if (other.wgmma.issued == self.wgmma.issued && other.wgmma.committed == self.wgmma.committed) continue;
+      fault("waits after {} wgmma in {} groups, but thread {} after {} in {}", self.wgmma.issued, self.wgmma.committed,
+            other.index, other.wgmma.issued, other.wgmma.committed);
+    }
+    while (!group.in_flight.empty() && group.in_flight.front().group < self.wgmma.committed - pending) {
+      complete(group.in_flight.front(), self.block->shared);
+      group.in_flight.pop_front();
+      ++group.completed;
+    }
+  });
+}
+
+}  // namespace gemmsmith::host
