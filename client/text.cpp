@@ -158,6 +158,15 @@ std::string in_quotes(std::string_view text) {
   return "'" + printable(text.substr(0, end)) + "...'";
 }
 
+std::vector<std::string_view> lines_of(std::string_view text) {
+  std::vector<std::string_view> lines;
+  while (!text.empty()) {
+    lines.push_back(text.substr(0, text.find('\n')));
+    text.remove_prefix(std::min(lines.back().size() + 1, text.size()));
+  }
+  return lines;
+}
+
 int columns_of(std::string_view text) {
   if (is_ascii(text) || unicode_locale() == nullptr) return static_cast<int>(text.size());
   locale_t previous = uselocale(unicode_locale());

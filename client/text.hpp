@@ -5,6 +5,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace gemmsmith::client {
 
@@ -30,6 +31,9 @@ std::string printable(std::string_view text);
 
 /// Printable, in quotes, and cut short if long: for messages.
 std::string in_quotes(std::string_view text);
+
+/// Without their ends.
+std::vector<std::string_view> lines_of(std::string_view text);
 
 /// Columns that the text takes on a terminal.
 int columns_of(std::string_view text);

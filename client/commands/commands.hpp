@@ -1,0 +1,60 @@
+// The commands, apart from how their arguments are parsed. docs/command.md is their manual.
+#pragma once
+
+#include <gemmsmith/gemmsmith.hpp>
+#include <limits>
+#include <string>
+#include <vector>
+
+#include "client/case.hpp"
+#include "generator/model/error.hpp"
+
+namespace gemmsmith::client {
+
+enum class Exit { success = 0, wrong_result = 1, bad_input = 2, device_failure = 3 };
+
+struct Arguments {
+  std::vector<std::string> specs;
+  std::string device;
+  std::vector<std::string> filters;
+  std::string type;
+  std::string json_path;
+  std::string csv_path;
+
+  // For `run` and `explain`.
+  std::vector<std::string> solutions;
+  i64 workspace_limit_bytes = std::numeric_limits<i64>::max();
+  i64 max_solutions = std::numeric_limits<i64>::max();
+
+  // For `run`.
+  bool baseline = false;
+  bool all_solutions = false;
+  bool no_timing = false;
+  double timing_ms = 0;  // zero leaves it to the harness
+
+  // For `explain`.
+  bool source = false;
+};
+
+// Each throws `Error` or `api::Error` for what ends it early.
+
+Exit run(const Arguments& arguments);
+Exit list(const Arguments& arguments);
+Exit explain(const Arguments& arguments);
+Exit devices(const Arguments& arguments);
+
+// What they share.
+
+Exit exit_for(ErrorKind kind);
+ErrorKind kind_of(const api::Error& error);
+
+/// Refuses filters that let nothing through, since a slip in one must not look like success.
+std::vector<Case> read_cases(const Arguments& arguments);
+
+/// The device asked for, else the first GPU, else the host device with a note of why.
+api::Handle open_device(const Arguments& arguments);
+
+/// One line on standard error.
+void report(const std::string& message);
+
+}  // namespace gemmsmith::client

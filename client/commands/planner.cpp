@@ -1,0 +1,121 @@
+#include "client/commands/planner.hpp"
+
+#include <sched.h>
+
+#include <algorithm>
+#include <chrono>
+#include <utility>
+
+#include "client/harness/harness.hpp"
+
+namespace gemmsmith::client {
+namespace {
+
+constexpr std::size_t cases_ahead = 128;
+
+/// Those that this process may use, which under a batch system are fewer than the machine has.
+int usable_cores() {
+  cpu_set_t cores;
+  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? std::max(1, CPU_COUNT(&cores)) : 1;
+}
+
+std::optional<double> prediction_for(const api::Explanation& explanation, std::string_view solution) {
+  for (const gemmsmith_candidate& candidate : explanation.candidates()) {
+    if (solution == candidate.solution) return candidate.predicted_us;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+Planner::Planner(const api::Handle& handle, const std::vector<Case>& cases, const Arguments& arguments, bool quiet)
+    : handle_(handle),
+      cases_(cases),
+      arguments_(arguments),
+      quiet_(quiet),
+      jobs_(cases.size()),
+      horizon_(horizon_at(0)) {
+  for (int core = usable_cores(); core > 0; --core) workers_.emplace_back([this] { work(); });
+}
+
+Planner::~Planner() {
+  const std::lock_guard lock(mutex_);
+  stopping_ = true;
+  changed_.notify_all();
+}
+
+std::size_t Planner::horizon_at(std::size_t index) const {
+  return std::min(cases_.size(), (quiet_ ? index - index % cases_ahead : index) + cases_ahead);
+}
+
+bool Planner::wait_briefly(std::size_t index) {
+  std::unique_lock lock(mutex_);
+  if (std::exchange(horizon_, horizon_at(index)) != horizon_at(index)) changed_.notify_all();
+  return changed_.wait_for(lock, std::chrono::milliseconds(200),
+                           [&] { return quiet_ ? finished_ == horizon_ : jobs_[index].unfinished == 0; });
+}
+
+std::vector<Contender> Planner::take(std::size_t index) {
+  const std::lock_guard lock(mutex_);
+  return std::move(jobs_[index].contenders);
+}
+
+void Planner::work() {
+  std::unique_lock lock(mutex_);
+  while (true) {
+    changed_.wait(lock, [&] { return stopping_ || !tasks_.empty() || selected_ < horizon_; });
+    if (stopping_) return;
+
+    std::size_t index = 0;
+    if (tasks_.empty()) {
+      index = selected_++;
+      lock.unlock();
+      std::vector<Contender> contenders = select(cases_[index]);
+      lock.lock();
+      for (const Contender& contender : contenders) tasks_.push_back({index, contender.solution});
+      jobs_[index].unfinished += contenders.size();
+      jobs_[index].contenders = std::move(contenders);
+    } else {
+      const Task task = std::move(tasks_.front());
+      tasks_.pop_front();
+      index = task.index;
+      lock.unlock();
+      compile(task);
+      lock.lock();
+    }
+    if (--jobs_[index].unfinished == 0) ++finished_;
+    changed_.notify_all();
+  }
+}
+
+std::vector<Contender> Planner::select(const Case& item) const {
+  std::vector<Contender> contenders;
+  for (const std::string& asked : arguments_.solutions.empty() ? std::vector<std::string>{""} : arguments_.solutions) {
+    try {
+      api::Options options = harness::plan_options(item, arguments_.workspace_limit_bytes);
+      const api::Explanation explanation(handle_, harness::api_problem(item.problem), options.set_solution(asked));
+      const std::string chosen = explanation.info().solution;
+      contenders.push_back({chosen, prediction_for(explanation, chosen)});
+      if (!arguments_.all_solutions) continue;
+      for (const gemmsmith_candidate& candidate : explanation.candidates()) {
+        if (std::ssize(contenders) == arguments_.max_solutions) break;
+        if (candidate.solution != chosen) contenders.push_back({candidate.solution, candidate.predicted_us});
+      }
+    } catch (const std::exception&) {
+      contenders.push_back({asked});  // the harness meets the same failure, and reports it in the case's turn
+    }
+  }
+  return contenders;
+}
+
+void Planner::compile(const Task& task) const {
+  try {
+    const Case& item = cases_[task.index];
+    api::Options options = harness::plan_options(item, arguments_.workspace_limit_bytes);
+    const api::Plan plan(handle_, harness::api_problem(item.problem), options.set_solution(task.solution));
+  } catch (const std::exception&) {
+    return;  // as in `select`
+  }
+}
+
+}  // namespace gemmsmith::client

@@ -1,0 +1,51 @@
+#include <cstdio>
+#include <cstdlib>
+
+#include "client/commands/commands.hpp"
+#include "client/spec/notation.hpp"
+#include "client/spec/reader.hpp"
+#include "client/text.hpp"
+
+namespace gemmsmith::client {
+
+Exit exit_for(ErrorKind kind) {
+  return kind == ErrorKind::invalid_argument || kind == ErrorKind::unsupported ? Exit::bad_input : Exit::device_failure;
+}
+
+ErrorKind kind_of(const api::Error& error) {
+  switch (error.status()) {
+    case GEMMSMITH_INVALID_ARGUMENT: return ErrorKind::invalid_argument;
+    case GEMMSMITH_UNSUPPORTED: return ErrorKind::unsupported;
+    case GEMMSMITH_NO_DEVICE: return ErrorKind::no_device;
+    case GEMMSMITH_COMPILER_FAILURE: return ErrorKind::compiler_failure;
+    case GEMMSMITH_OUT_OF_MEMORY: return ErrorKind::out_of_memory;
+    default: return ErrorKind::device_failure;
+  }
+}
+
+std::vector<Case> read_cases(const Arguments& arguments) {
+  ReadOptions options{.filters = arguments.filters};
+  if (!arguments.type.empty()) options.type = type_named(arguments.type);
+  std::vector<Case> cases = read_specs(arguments.specs, options);
+  if (cases.empty() && !arguments.filters.empty()) {
+    throw Error(ErrorKind::invalid_argument, "no problem's name matches --filter " + in_quotes(arguments.filters[0]) +
+                                                 "; 'gemmsmith list' shows the names");
+  }
+  return cases;
+}
+
+api::Handle open_device(const Arguments& arguments) {
+  try {
+    return api::Handle(arguments.device);
+  } catch (const api::Error& error) {
+    const char* from_environment = std::getenv("GEMMSMITH_DEVICE");
+    const bool named = !arguments.device.empty() || (from_environment != nullptr && *from_environment != '\0');
+    if (named || error.status() != GEMMSMITH_NO_DEVICE) throw;
+    report("found no usable GPU, so using the host device; 'gemmsmith devices' says why");
+    return api::Handle("host");
+  }
+}
+
+void report(const std::string& message) { std::fprintf(stderr, "gemmsmith: %s\n", message.c_str()); }
+
+}  // namespace gemmsmith::client

@@ -1,0 +1,138 @@
+// The command line: from arguments to a command, and from whatever ends it to an exit status.
+#include <CLI/CLI.hpp>
+#include <new>
+
+#include "client/commands/commands.hpp"
+#include "client/spec/values.hpp"
+#include "client/text.hpp"
+
+namespace gemmsmith::client {
+namespace {
+
+/// Takes what a spec takes for a number, with an optional unit.
+i64 parse_bytes(const std::string& text) {
+  constexpr std::array<std::pair<std::string_view, int>, 5> units{
+      {{"KiB", 10}, {"MiB", 20}, {"GiB", 30}, {"B", 0}, {"", 0}}};
+  for (const auto& [unit, shift] : units) {
+    if (text.size() < unit.size() || !same_word(text.substr(text.size() - unit.size()), unit)) continue;
+    const auto count = parse_integer(text.substr(0, text.size() - unit.size()));
+    if (count && *count >= 0 && *count <= std::numeric_limits<i64>::max() >> shift) return *count << shift;
+  }
+  throw CLI::ValidationError("--workspace-limit", "expected bytes, such as 0, 65536 or 64MiB, not " + in_quotes(text));
+}
+
+void add_outputs(CLI::App& command, Arguments& arguments) {
+  const auto add = [&](const std::string& flag, std::string& path, const std::string& format) {
+    command.add_option(flag, path, "Write " + format + " to FILE; '-' or no FILE is standard output")
+        ->option_text("[FILE]")
+        ->expected(0, 1)
+        ->default_str("-");
+  };
+  add("--json", arguments.json_path, "JSON");
+  add("--csv", arguments.csv_path, "CSV");
+}
+
+void add_specs(CLI::App& command, Arguments& arguments) {
+  command.add_option("SPEC", arguments.specs, "Files of problems, in YAML or JSON; '-' is standard input")
+      ->option_text("...")
+      ->required();
+  command.add_option("--filter", arguments.filters, "Keep the problems whose names match; may be repeated")
+      ->option_text("GLOB")
+      ->allow_extra_args(false);
+  command.add_option("--type", arguments.type, "Retype every problem (i8 gives i32, and fp8 gives bf16)")
+      ->option_text("TYPE");
+  command.add_option("--device", arguments.device, "cuda[:N] or host[:ARCH]; by default the first GPU, else host")
+      ->option_text("DEVICE");
+  add_outputs(command, arguments);
+}
+
+void add_selection(CLI::App& command, Arguments& arguments) {
+  command.add_option("--solution", arguments.solutions, "Force a solution, written as 'explain' prints it")
+      ->option_text("SOLUTION")
+      ->allow_extra_args(false);
+  command
+      .add_option_function<std::string>(
+          "--workspace-limit", [&](const std::string& text) { arguments.workspace_limit_bytes = parse_bytes(text); },
+          "Allow only solutions that need at most this much workspace")
+      ->option_text("BYTES");
+  command.add_option("--max-solutions", arguments.max_solutions, "Take only the N best-ranked candidates")
+      ->option_text("N")
+      ->check(CLI::Range(1, 1'000'000));
+}
+
+void add_run_options(CLI::App& command, Arguments& arguments) {
+  command.get_option("--solution")->excludes("--max-solutions");
+  command.add_flag("--all-solutions", arguments.all_solutions, "Try every candidate, not only the choice")
+      ->excludes("--solution");
+  command.add_flag("--no-timing", arguments.no_timing, "Only validate");
+  command.add_flag("--baseline", arguments.baseline, "Also time the vendor's library")->excludes("--no-timing");
+  command.add_option("--timing-ms", arguments.timing_ms, "Device time to spend on each contender")
+      ->option_text("MS")
+      ->check(CLI::Range(0.001, 600'000.0));
+}
+
+Exit dispatch(int argc, char** argv) {
+  Arguments arguments;
+  CLI::App app("Generates, validates and times GPU kernels for D = alpha * sum(A * B) + beta * C.", "gemmsmith");
+  app.set_version_flag("--version", std::string("gemmsmith ") + gemmsmith_version());
+  app.require_subcommand(0, 1);
+  app.footer("Exit status: 0 success, 1 a wrong result, 2 bad input, 3 a device or compiler failure.");
+
+  CLI::App& run_command = *app.add_subcommand("run", "Select, compile, validate and time each problem");
+  add_specs(run_command, arguments);
+  add_selection(run_command, arguments);
+  add_run_options(run_command, arguments);
+
+  CLI::App& list_command = *app.add_subcommand("list", "Show the problems, expanded");
+  add_specs(list_command, arguments);
+
+  CLI::App& explain_command = *app.add_subcommand("explain", "Show the canonical form, the candidates and the choice");
+  add_specs(explain_command, arguments);
+  add_selection(explain_command, arguments);
+  explain_command.get_option("--solution")->expected(1);
+  explain_command.add_flag("--source", arguments.source, "Print the kernel's source instead");
+
+  CLI::App& devices_command = *app.add_subcommand("devices", "Show devices and compilers, and why any is missing");
+  add_outputs(devices_command, arguments);
+
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& request) {
+    app.exit(request);
+    return Exit::success;
+  } catch (const CLI::ParseError& error) {
+    throw Error(ErrorKind::invalid_argument, printable(error.what()) + " (see --help)");
+  }
+
+  if (run_command.parsed()) {
+    arguments.all_solutions |= run_command.count("--max-solutions") > 0;
+    return run(arguments);
+  }
+  if (list_command.parsed()) return list(arguments);
+  if (explain_command.parsed()) return explain(arguments);
+  if (devices_command.parsed()) return devices(arguments);
+  std::cerr << app.help();
+  return Exit::bad_input;
+}
+
+Exit dispatch_and_report(int argc, char** argv) {
+  try {
+    return dispatch(argc, argv);
+  } catch (const Error& error) {
+    report(error.what());
+    return exit_for(error.kind());
+  } catch (const api::Error& error) {
+    report(error.what());
+    return exit_for(kind_of(error));
+  } catch (const std::bad_alloc&) {
+    report("out of memory");
+  } catch (const std::exception& error) {
+    report(error.what());
+  }
+  return Exit::device_failure;
+}
+
+}  // namespace
+}  // namespace gemmsmith::client
+
+int main(int argc, char** argv) { return static_cast<int>(gemmsmith::client::dispatch_and_report(argc, argv)); }

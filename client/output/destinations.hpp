@@ -1,0 +1,36 @@
+// Where a command's output goes: text for people, and the files of --json and --csv for programs.
+#pragma once
+
+#include <functional>
+#include <iosfwd>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace gemmsmith::client {
+
+class Destinations {
+ public:
+  using Writer = std::function<void(std::ostream&)>;
+
+  /// A path may be empty, or "-" for standard output. Throws `invalid_argument` now, before any work is spent, if one
+  /// cannot be written or is among the command's `inputs`.
+  Destinations(std::string json_path, std::string csv_path, const std::vector<std::string>& inputs = {});
+
+  /// Whether standard output carries data, and so nothing else.
+  [[nodiscard]] bool data_on_stdout() const { return json_path_ == "-" || csv_path_ == "-"; }
+
+  /// Shows text at once: on standard output, or on standard error if that carries data.
+  void print(std::string_view text) const;
+
+  void write(const Writer& json, const Writer& csv) const;
+
+  /// Like `write`, but only to regular files, which a later call can replace.
+  void write_draft(const Writer& json, const Writer& csv) const;
+
+ private:
+  std::string json_path_;
+  std::string csv_path_;
+};
+
+}  // namespace gemmsmith::client

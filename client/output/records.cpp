@@ -1,0 +1,236 @@
+#include "client/output/records.hpp"
+
+#include <nlohmann/json.hpp>
+#include <ostream>
+
+#include "client/spec/notation.hpp"
+#include "client/text.hpp"
+#include "generator/model/types.hpp"
+
+namespace gemmsmith::client {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+std::string dump(const Json& value) { return value.dump(-1, ' ', false, Json::error_handler_t::replace); }
+
+/// A spreadsheet runs a cell that starts like a formula, unless an apostrophe marks it as text.
+std::string csv_cell(const Json& value) {
+  if (value.is_null()) return "";
+  if (value.is_number() || value.is_boolean()) return dump(value);
+  std::string text = value.is_string() ? value.get<std::string>() : dump(value);
+  const std::size_t first = text.find_first_not_of(' ');
+  if (first != std::string::npos && std::string_view("=+-@\t\r\n").find(text[first]) != std::string_view::npos) {
+    text.insert(0, "'");
+  }
+  if (text.find_first_of(",;\t\"\r\n") == std::string::npos) return text;
+  std::string cell = "\"";
+  for (const char letter : text) cell.append(letter == '"' ? 2 : 1, letter);
+  return cell + '"';
+}
+
+/// Records are made one at a time as they are written, since there may be a million.
+struct Records {
+  Json head = Json::object();  // what comes before the list in JSON
+  std::string list_key = "problems";
+  std::size_t size = 0;
+  std::function<Json(std::size_t)> at;
+  std::vector<std::string> csv_columns;  // a dot reaches into a field, as in "a.strides"
+
+  void write_json(std::ostream& out) const {
+    out << "{\n";
+    for (const auto& field : head.items()) out << "  \"" << field.key() << "\": " << dump(field.value()) << ",\n";
+    out << "  \"" << list_key << "\": [";
+    for (std::size_t i = 0; i < size; ++i) out << (i == 0 ? "\n    " : ",\n    ") << dump(at(i));
+    out << "\n  ]\n}\n";
+  }
+
+  void write_csv(std::ostream& out) const {
+    std::vector<Json::json_pointer> paths;
+    for (std::string column : csv_columns) {
+      out << (paths.empty() ? "" : ",") << column;
+      std::replace(column.begin(), column.end(), '.', '/');
+      paths.emplace_back("/" + column);
+    }
+    out << '\n';
+    for (std::size_t i = 0; i < size; ++i) {
+      Json record = at(i);
+      for (const auto& path : paths) out << (&path == paths.data() ? "" : ",") << csv_cell(record[path]);
+      out << '\n';
+    }
+  }
+
+  [[nodiscard]] Destinations::Writer json() const {
+    return [this](std::ostream& out) { write_json(out); };
+  }
+  [[nodiscard]] Destinations::Writer csv() const {
+    return [this](std::ostream& out) { write_csv(out); };
+  }
+  void write(const Destinations& destinations) const { destinations.write(json(), csv()); }
+};
+
+Json or_null(std::optional<double> value) { return value ? Json(*value) : Json(); }
+
+Json scalar_json(std::complex<double> value) {
+  return value.imag() == 0 ? Json(value.real()) : Json::array({value.real(), value.imag()});
+}
+
+Json case_json(const Case& item) {
+  constexpr std::array<const char*, operand_count> operand_keys{"a", "b", "c", "d"};
+  const Problem& problem = item.problem;
+  Json sizes = Json::object();
+  for (const auto& [label, extent] : problem.extents) sizes[utf8_of(label)] = extent;
+  Json types;
+  for (int operand = 0; operand < operand_count; ++operand) {
+    types[operand_keys[operand]] = name_of(problem.tensors[operand].type);
+  }
+  if (problem.compute != Compute::standard) types["compute"] = name_of(problem.compute);
+
+  Json json = Json::object();
+  json.get_ref<Json::object_t&>().reserve(12);  // growing copies every field
+  json["name"] = item.name;
+  json["contraction"] = contraction_of(problem);
+  json["sizes"] = std::move(sizes);
+  json["types"] = std::move(types);
+  for (int operand = 0; operand < operand_count; ++operand) {
+    Json& tensor = json[operand_keys[operand]];
+    tensor["strides"] = problem.tensors[operand].strides;
+    tensor["offset"] = item.offsets[operand];
+    if (operand < operand_c) tensor["conj"] = problem.tensors[operand].conjugate;
+  }
+  json["alpha"] = scalar_json(item.alpha);
+  json["beta"] = scalar_json(item.beta);
+  json["in_place"] = item.in_place;
+  json["count"] = item.count;
+  return json;
+}
+
+Json trial_json(const Result& result, const Trial& trial, harness::Status status, const std::string& reason) {
+  const auto time_us = status == harness::Status::passed ? trial.outcome.time_us : std::nullopt;
+  const Rates rates = rates_of(result, time_us);
+  const bool gave_result = trial.outcome.status != harness::Status::skipped && !trial.outcome.error_kind;
+  Json json;
+  json["status"] = name_of(status);
+  if (!reason.empty()) json["reason"] = reason;
+  json["solution"] = trial.outcome.solution;
+  json["time_us"] = or_null(time_us);
+  json["predicted_us"] = or_null(trial.predicted_us);
+  json["tflops"] = or_null(rates.tflops);
+  json["gb_per_s"] = or_null(rates.gigabytes_per_s);
+  json["ratio"] = or_null(rates.ratio);
+  json["error"] = gave_result ? Json(trial.outcome.error) : Json();
+  json["workspace_bytes"] = trial.outcome.workspace_bytes;
+  return json;
+}
+
+Json result_json(const Result& result, bool with_candidates) {
+  Json json;
+  json["name"] = result.item->name;
+  json.update(trial_json(result, result.chosen(), result.status, result.reason));
+  json["baseline"] = result.baseline.name.empty() ? Json() : Json(result.baseline.name);
+  json["baseline_us"] = or_null(result.baseline.time_us);
+  if (!result.baseline.reason.empty()) json["baseline_reason"] = result.baseline.reason;
+  json["problem"] = case_json(*result.item);
+  if (!with_candidates) return json;
+  for (const Trial& trial : result.trials) {
+    json["candidates"].push_back(trial_json(result, trial, trial.outcome.status, trial.outcome.reason));
+  }
+  return json;
+}
+
+Json summary_json(const Summary& summary) {
+  Json json{{"passed", summary.passed}, {"failed", summary.failed}, {"skipped", summary.skipped}};
+  if (summary.compared > 0) {
+    json["geomean_ratio"] = summary.mean_ratio;
+    json["min_ratio"] = summary.least_ratio;
+  }
+  return json;
+}
+
+Records records_of(const RunRecord& run) {
+  Json versions{{"gemmsmith", gemmsmith_version()}};
+  for (const gemmsmith_component& component : run.components) {
+    if (component.available != 0 && component.kind == GEMMSMITH_COMPONENT_COMPILER) {
+      versions[component.name] = component.detail;
+    }
+  }
+  const Json device{{"name", run.device.name},
+                    {"model", run.device.model},
+                    {"arch", run.device.arch},
+                    {"is_gpu", run.device.is_gpu != 0},
+                    {"sm_count", run.device.sm_count},
+                    {"l2_bytes", run.device.l2_bytes},
+                    {"memory_bytes", run.device.memory_bytes}};
+  return {.head = {{"device", device},
+                   {"versions", versions},
+                   {"complete", run.complete},
+                   {"summary", summary_json(summarise(run.results))}},
+          .size = run.results.size(),
+          .at = [&run](std::size_t i) { return result_json(run.results[i], run.with_candidates); },
+          .csv_columns = {"name", "status", "solution", "time_us", "predicted_us", "tflops", "gb_per_s", "error",
+                          "workspace_bytes", "baseline", "baseline_us", "ratio", "reason"}};
+}
+
+Json explanation_json(const Case& item, const api::Explanation& explanation) {
+  const gemmsmith_explanation_info& info = explanation.info();
+  Json json{{"name", item.name},        {"canonical_form", info.canonical_form},   {"solution", info.solution},
+            {"reason", info.reason},    {"workspace_bytes", info.workspace_bytes}, {"candidates", Json::array()},
+            {"launches", Json::array()}};
+  for (const gemmsmith_candidate& candidate : explanation.candidates()) {
+    json["candidates"].push_back({{"solution", candidate.solution},
+                                  {"predicted_us", candidate.predicted_us},
+                                  {"workspace_bytes", candidate.workspace_bytes}});
+  }
+  for (const gemmsmith_launch& launch : explanation.launches()) {
+    json["launches"].push_back({{"kernel", launch.kernel},
+                                {"blocks", launch.blocks},
+                                {"threads", launch.threads},
+                                {"cluster", launch.cluster},
+                                {"shared_bytes", launch.shared_bytes}});
+  }
+  return json;
+}
+
+Json component_json(const gemmsmith_component& component) {
+  return {{"kind", component.kind == GEMMSMITH_COMPONENT_DEVICE ? "device" : "compiler"},
+          {"name", component.name},
+          {"available", component.available != 0},
+          {"detail", component.detail}};
+}
+
+}  // namespace
+
+void write_cases(const Destinations& destinations, const std::vector<Case>& cases) {
+  Records{.size = cases.size(),
+          .at = [&](std::size_t i) { return case_json(cases[i]); },
+          .csv_columns = {"name",     "contraction",   "sizes",     "types.a",  "types.b",   "types.c",
+                          "types.d",  "types.compute", "a.strides", "a.offset", "a.conj",    "b.strides",
+                          "b.offset", "b.conj",        "c.strides", "c.offset", "d.strides", "d.offset",
+                          "alpha",    "beta",          "in_place",  "count"}}
+      .write(destinations);
+}
+
+void write_results(const Destinations& destinations, const RunRecord& run) { records_of(run).write(destinations); }
+
+void write_draft_results(const Destinations& destinations, const RunRecord& run) {
+  const Records records = records_of(run);
+  destinations.write_draft(records.json(), records.csv());
+}
+
+void write_explanations(const Destinations& destinations, const std::vector<Case>& cases,
+                        const std::vector<api::Explanation>& explanations) {
+  Records{.size = explanations.size(),
+          .at = [&](std::size_t i) { return explanation_json(cases[i], explanations[i]); },
+          .csv_columns = {"name", "solution", "workspace_bytes", "reason"}}
+      .write(destinations);
+}
+
+void write_components(const Destinations& destinations, std::span<const gemmsmith_component> components) {
+  Records{.list_key = "components",
+          .size = components.size(),
+          .at = [&](std::size_t i) { return component_json(components[i]); },
+          .csv_columns = {"kind", "name", "available", "detail"}}
+      .write(destinations);
+}
+
+}  // namespace gemmsmith::client

@@ -1,0 +1,81 @@
+#include "client/result.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "generator/model/view.hpp"
+
+namespace gemmsmith::client {
+namespace {
+
+double flops_of(const Case& item) {
+  double flops = is_complex(item.problem.tensors[operand_a].type) ? 8 : 2;
+  for (const auto& [label, extent] : item.problem.extents) flops *= static_cast<double>(extent);
+  return item.alpha == 0.0 ? 0 : flops;
+}
+
+/// Exact but for overlapping strides, where it is the span.
+double distinct_bytes(const Problem& problem, Operand operand) {
+  const View view = view_of(problem, operand);
+  double elements = 1;
+  for (const View::Axis& axis : view.axes) elements *= axis.stride == 0 ? 1 : static_cast<double>(axis.extent);
+  return std::min(elements, static_cast<double>(view.span.size())) * view.element_bytes;
+}
+
+double bytes_moved(const Case& item) {
+  double bytes = distinct_bytes(item.problem, operand_d);
+  if (flops_of(item) > 0) bytes += distinct_bytes(item.problem, operand_a) + distinct_bytes(item.problem, operand_b);
+  if (item.beta != 0.0) bytes += distinct_bytes(item.problem, operand_c);
+  return bytes;
+}
+
+}  // namespace
+
+std::optional<double> Result::time_us() const {
+  return status == harness::Status::passed ? chosen().outcome.time_us : std::nullopt;
+}
+
+std::string_view name_of(harness::Status status) {
+  if (status == harness::Status::skipped) return "skipped";
+  return status == harness::Status::passed ? "passed" : "failed";
+}
+
+Rates rates_of(const Result& result, std::optional<double> time_us) {
+  if (!time_us || *time_us <= 0) return {};
+  Rates rates{.tflops = flops_of(*result.item) / *time_us / 1e6,
+              .gigabytes_per_s = bytes_moved(*result.item) / *time_us / 1e3};
+  if (result.baseline.time_us) rates.ratio = *result.baseline.time_us / *time_us;
+  return rates;
+}
+
+Summary summarise(const std::vector<Result>& results) {
+  Summary summary;
+  double log_ratios = 0;
+  double log_shares = 0;
+  for (const Result& result : results) {
+    summary.passed += result.status == harness::Status::passed ? 1 : 0;
+    summary.failed += result.status == harness::Status::failed ? 1 : 0;
+    summary.skipped += result.status == harness::Status::skipped ? 1 : 0;
+    const double time_us = result.time_us().value_or(0);
+    if (time_us <= 0) continue;
+
+    if (const auto ratio = rates_of(result, time_us).ratio) {
+      log_ratios += std::log(*ratio);
+      if (++summary.compared == 1 || *ratio < summary.least_ratio) {
+        summary.least_ratio = *ratio;
+        summary.least_name = result.item->name;
+      }
+    }
+    if (result.trials.size() > 1) {
+      double best_us = time_us;
+      for (const Trial& trial : result.trials) best_us = std::min(best_us, trial.outcome.time_us.value_or(best_us));
+      log_shares += std::log(best_us / time_us);
+      ++summary.raced;
+    }
+  }
+  if (summary.compared > 0) summary.mean_ratio = std::exp(log_ratios / summary.compared);
+  if (summary.raced > 0) summary.mean_share_of_best = std::exp(log_shares / summary.raced);
+  return summary;
+}
+
+}  // namespace gemmsmith::client

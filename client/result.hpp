@@ -1,0 +1,61 @@
+// What `run` learns about one case, and the figures that follow from it.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "client/case.hpp"
+#include "client/harness/harness.hpp"
+
+namespace gemmsmith::client {
+
+/// One solution's part in a result.
+struct Trial {
+  harness::Outcome outcome;
+  std::optional<double> predicted_us;
+};
+
+struct Result {
+  const Case* item = nullptr;
+  harness::Status status = harness::Status::skipped;  // failed if any trial did
+  std::string reason;
+  std::vector<Trial> trials;  // the one that a caller would get comes first; there is always one
+  harness::BaselineOutcome baseline;
+
+  [[nodiscard]] const Trial& chosen() const { return trials.front(); }
+
+  /// Of the chosen solution, and only if the case passed.
+  [[nodiscard]] std::optional<double> time_us() const;
+};
+
+std::string_view name_of(harness::Status status);
+
+struct Rates {
+  std::optional<double> tflops;
+  std::optional<double> gigabytes_per_s;
+  std::optional<double> ratio;  // the baseline's time over this one: above 1 is faster
+};
+
+/// Counts a multiplication and an addition for each point of the index space (four of each if complex), and each
+/// distinct element that must be read or written once.
+Rates rates_of(const Result& result, std::optional<double> time_us);
+
+struct Summary {
+  int passed = 0;
+  int failed = 0;
+  int skipped = 0;
+
+  int compared = 0;       // cases with a ratio to the baseline
+  double mean_ratio = 0;  // geometric
+  double least_ratio = 0;
+  std::string least_name;
+
+  int raced = 0;                  // cases in which several solutions were timed
+  double mean_share_of_best = 0;  // geometric, of the fastest solution's time over the chosen one's
+};
+
+Summary summarise(const std::vector<Result>& results);
+
+}  // namespace gemmsmith::client
