@@ -102,6 +102,8 @@ void check(nvrtcResult result, const char* call) {
 
 std::vector<std::string> options_for(const std::string& arch) {
   std::vector<std::string> options{"--std=c++20", "--gpu-architecture=" + arch, "--ptxas-options=-v"};
+  // Without this, NVRTC takes a generic lambda for host code.
+  options.emplace_back("--device-as-default-execution-space");
   // Leaves out the declarations of textures and the device runtime, which every compile would otherwise parse.
   if (nvrtc().at_least(12, 4)) options.emplace_back("--minimal");
   // A hit in the driver's own cache would skip ptxas, and with it the report.
