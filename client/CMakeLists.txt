@@ -20,6 +20,5 @@ if(TARGET gemmsmith_harness)
   target_link_libraries(gemmsmith_commands PUBLIC gemmsmith_harness)
   add_executable(gemmsmith_command main.cpp)
   target_link_libraries(gemmsmith_command PRIVATE gemmsmith_commands CLI11::CLI11)
-  set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0) # CLI11 takes long to optimise, for no gain
   set_target_properties(gemmsmith_command PROPERTIES OUTPUT_NAME gemmsmith)
 endif()

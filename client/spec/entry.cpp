@@ -110,11 +110,13 @@ class Entry {
     const auto sizes = find_filled(fields_, "sizes");
     sizes_line_ = sizes ? sizes->line() : prototype_.line;
     strides_lines_.fill(sizes_line_);
-    if (sizes) read_sizes(*sizes);
-    for (const Tensor& tensor : problem.tensors) {
-      for (const Label label : tensor.labels) {
-        if (sweep_.has(label)) continue;
-        throw Refusal(sizes_line_, fmt::format("index '{}' has no extent in 'sizes'", utf8_of(label)));
+    const std::map<Label, Field> extents = sizes ? read_sizes(*sizes) : std::map<Label, Field>{};
+    for (const Operand operand : {operand_d, operand_a, operand_b}) {  // so that the order within `sizes` never matters
+      for (const Label label : problem.tensors[operand].labels) {
+        if (!extents.contains(label)) {
+          throw Refusal(sizes_line_, fmt::format("index '{}' has no extent in 'sizes'", utf8_of(label)));
+        }
+        if (!sweep_.has(label)) sweep_.add(label, extents.at(label));
       }
     }
   }
@@ -124,7 +126,8 @@ class Entry {
     return same_word(order.text(), "col") || order.choice(names) % 2 == 1;
   }
 
-  void read_sizes(const Field& sizes) {
+  [[nodiscard]] std::map<Label, Field> read_sizes(const Field& sizes) const {
+    std::map<Label, Field> extents;
     const bool shared = !fields_.is_own("sizes") || sizes.node().anchored;  // so it may name more than is used here
     for (const auto& [key, value, merged] : sizes.members()) {
       const std::u32string letters = code_points_of(key->text).value_or(U"");
@@ -133,14 +136,15 @@ class Entry {
                       fmt::format("{} in 'sizes' is not an index: each is one letter", in_quotes(key->text)));
       }
       const auto label = static_cast<Label>(letters[0]);
-      if (sweep_.has(label)) throw Refusal(key->line, fmt::format("index '{}' is given two extents", key->text));
-      if (uses(label)) {
-        sweep_.add(label, Field(key->text, key->line, *value));
-      } else if (!shared && !merged) {
+      if (!extents.emplace(label, Field(key->text, key->line, *value)).second) {
+        throw Refusal(key->line, fmt::format("index {} is given two extents", in_quotes(key->text)));
+      }
+      if (!shared && !merged && !uses(label)) {
         throw Refusal(key->line, fmt::format("index {} is in 'sizes' but not in the contraction '{}' (case matters)",
                                              in_quotes(key->text), prototype_.name));
       }
     }
+    return extents;
   }
 
   [[nodiscard]] bool uses(Label label) const {

@@ -37,6 +37,26 @@ void refuse_runaway_brackets(std::string_view text) {
   }
 }
 
+/// The parser's messages are in its own terms, and the commonest causes cannot be seen in an editor. It may notice one
+/// a line late.
+[[noreturn]] void refuse_syntax(std::string_view text, const YAML::Exception& error) {
+  const std::vector<std::string_view> lines = lines_of(text);
+  const int noticed = std::min(line_of(error.mark), static_cast<int>(lines.size()));
+  const std::string cause = "not valid YAML or JSON: ";
+  for (int number = std::max(noticed - 1, 1); number <= noticed; ++number) {
+    const std::string_view line = lines[number - 1];
+    if (line.substr(0, line.find_first_not_of(" \t")).find('\t') != std::string_view::npos) {
+      throw Refusal(number, cause + "the line is indented with a tab; use spaces");
+    }
+    if (line.find("\u00A0") != std::string_view::npos) {
+      throw Refusal(number, cause + "the line has a no-break space; use a plain one");
+    }
+    if (line.starts_with("```")) throw Refusal(number, cause + "remove the Markdown fence");
+  }
+  throw Refusal(line_of(error.mark),
+                cause + printable(error.msg) + (noticed > 0 ? " at " + in_quotes(lines[noticed - 1]) : ""));
+}
+
 class Events final : public YAML::EventHandler {
  public:
   explicit Events(TreeBuilder& tree) : tree_(tree) {}
@@ -81,7 +101,7 @@ Document parse_yaml(std::string_view text) {
     while (parser.HandleNextDocument(events)) {
     }
   } catch (const YAML::Exception& error) {
-    throw Refusal(line_of(error.mark), "not valid YAML or JSON: " + printable(error.msg));
+    refuse_syntax(text, error);
   }
   return std::move(tree).finish();
 }
