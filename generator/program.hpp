@@ -73,8 +73,8 @@ struct Launch {
 
 /// Launches run in order. Every kernel waits for the grid ahead of it, so all may be launched as dependents.
 struct Program {
-  std::vector<Launch> launches;        // none when D is empty
-  std::vector<Launch> zero_alpha;      // run in their place when alpha is zero: they touch only C and D
+  std::vector<Launch> launches;    // none when D is empty
+  std::vector<Launch> zero_alpha;  // run in their place when alpha is zero: they touch only C and D
   i64 workspace_bytes = 0;
 };
 

@@ -9,9 +9,9 @@
 namespace gemmsmith {
 
 struct Target {
-  std::string arch;           // as the compiler spells it, such as sm_90a
+  std::string arch;  // as the compiler spells it, such as sm_90a
   int sm_count = 0;
-  int shared_bytes = 0;       // the most that one block may have
+  int shared_bytes = 0;  // the most that one block may have
   i64 l2_bytes = 0;
   double memory_bytes_per_us = 0;  // of a large copy, reads and writes together
   bool has_wgmma = false;          // and with it TMA, clusters and the m16n8k8 f64 instruction

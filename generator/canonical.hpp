@@ -1,0 +1,72 @@
+// The canonical form: the user's maths with labels forgotten and indices reduced to as few modes as possible.
+//
+// A contraction is a GEMM with richer addressing. Every index becomes a mode, which is an extent and a stride in each
+// operand, and the strides alone decide its group. The passes of a plan (pack, multiply, reduce) are all contractions
+// of this one form.
+#pragma once
+
+#include <array>
+#include <string>
+#include <vector>
+
+#include "generator/generator.hpp"
+#include "generator/kernels/space.hpp"
+
+namespace gemmsmith {
+
+using kernels::Group;
+
+struct Mode {
+  Group group = Group::m;
+  i64 extent = 1;
+  std::array<i64, operand_count> stride{};  // in elements; zero where the operand does not vary
+};
+
+/// Where an operand lies and what it holds.
+struct Storage {
+  Type type = Type::f32;
+  Location location;  // of element (0, ..., 0)
+  int alignment_bytes = 1;
+  bool conjugate = false;
+};
+
+struct Contraction {
+  std::vector<Mode> modes;  // by group, then fastest first; a mode of extent 0 stands alone in its group
+  std::array<Storage, operand_count> operands;
+
+  [[nodiscard]] Type sum_type() const { return sum_type_of(operands[operand_a].type); }
+  [[nodiscard]] int element_bytes(Operand operand) const { return bytes_of(operands[operand].type); }
+
+  /// The product of the group's extents.
+  [[nodiscard]] i64 extent(Group group) const;
+  [[nodiscard]] i64 outputs() const;
+
+  /// The mode with the operand's smallest nonzero stride, or null.
+  [[nodiscard]] const Mode* fastest_mode(Operand operand) const;
+
+  /// Bytes that reading the operand once must move: overlapping elements count once.
+  [[nodiscard]] double distinct_bytes(Operand operand) const;
+};
+
+/// Drops unit extents, adds up diagonals, turns negative strides round where most are, and folds modes that are
+/// adjacent in every operand. A and B are swapped if that puts D's fastest mode in N.
+Contraction canonical_form(const Problem& problem, const Conditions& conditions);
+
+/// Sorts the modes and folds those that are adjacent in every operand.
+void fold_modes(Contraction& contraction);
+
+/// The same result from B times A.
+Contraction swap_operands(Contraction contraction);
+
+/// The group of a mode that D has, given how A and B vary along it.
+Group output_group(i64 stride_a, i64 stride_b);
+
+/// Whether `outer` continues where `inner` ends in the operand.
+inline bool continues(const Mode& inner, const Mode& outer, Operand operand) {
+  i64 reach = 0;
+  return !__builtin_mul_overflow(inner.stride[operand], inner.extent, &reach) && reach == outer.stride[operand];
+}
+
+std::string describe(const Contraction& contraction);
+
+}  // namespace gemmsmith

@@ -1,0 +1,61 @@
+// Fills in a launch's arguments, and notes the holes that the runtime fills at each call.
+#pragma once
+
+#include <cstring>
+
+#include "generator/canonical.hpp"
+
+namespace gemmsmith {
+
+template <class Arguments>
+class ArgumentWriter {
+ public:
+  explicit ArgumentWriter(Launch& launch) : launch_(launch) {}
+
+  Arguments* operator->() { return &arguments_; }
+
+  // Each of these takes a member of the arguments.
+  void bind(const char* const& pointer, Location location) {
+    launch_.pointers.push_back({offset_of(&pointer), location});
+  }
+  void bind(const kernels::Scalar& scalar, ScalarSlot::Which which) {
+    launch_.scalars.push_back({offset_of(&scalar), which});
+  }
+  void bind(const kernels::TensorMap& map, Location location, const TensorMapShape& shape) {
+    launch_.tensor_maps.push_back({offset_of(&map), location, shape});
+  }
+
+  void bind_scalars() {
+    bind(arguments_.alpha, ScalarSlot::Which::alpha);
+    bind(arguments_.beta, ScalarSlot::Which::beta);
+  }
+
+  /// Points the operand's view at its storage. `modes` are in the kernel's order.
+  void bind_view(Operand operand, const Storage& storage, const std::vector<Mode>& modes) {
+    kernels::View& view = arguments_.views[operand];
+    Location begin = storage.location;
+    Location end{begin.buffer, begin.offset_bytes + bytes_of(storage.type)};
+    for (std::size_t i = 0; i < modes.size(); ++i) {
+      view.stride[i] = modes[i].stride[operand] * bytes_of(storage.type);
+      (view.stride[i] < 0 ? begin : end).offset_bytes += view.stride[i] * (modes[i].extent - 1);
+    }
+    bind(view.data, storage.location);
+    bind(view.begin, begin);
+    bind(view.end, end);
+  }
+
+  void finish() {
+    launch_.arguments.resize(sizeof(Arguments));
+    std::memcpy(launch_.arguments.data(), &arguments_, sizeof(Arguments));
+  }
+
+ private:
+  std::size_t offset_of(const void* member) const {
+    return static_cast<const char*>(member) - static_cast<const char*>(static_cast<const void*>(&arguments_));
+  }
+
+  Arguments arguments_{};
+  Launch& launch_;
+};
+
+}  // namespace gemmsmith

@@ -1,0 +1,104 @@
+// What kernels are told at launch. The generator fills in these very structs.
+#pragma once
+
+#include "base.hpp"
+#include "type.hpp"
+
+namespace gemmsmith::kernels {
+
+/// Holds alpha or beta in any sum type.
+struct alignas(16) Scalar {
+  u64 bits[2];
+};
+
+struct PlainArguments {
+  static constexpr int max_output_rank = 48;  // more would need 2^49 elements of D
+  static constexpr int max_sum_rank = 62;
+  static constexpr int threads = 256;
+
+  struct OutputMode {
+    i64 extent;
+    i64 stride_bytes[4];
+  };
+  struct SumMode {
+    i64 extent;
+    i64 stride_bytes[2];
+  };
+
+  Scalar alpha, beta;
+  char* data[4];
+  Type types[4];
+  bool conjugate[2];
+  int output_rank, sum_rank;
+  int lanes;  // threads that share one element of D: a power of two
+  i64 outputs, terms;
+  OutputMode output_modes[max_output_rank];
+  SumMode sum_modes[max_sum_rank];
+};
+
+/// The most modes, and so the most axes, that a kernel other than the plain one handles.
+constexpr int max_modes = 14;
+
+/// Divides numbers below 2^31 by a multiplication.
+struct Divisor {
+  u32 value = 1;
+  u32 multiplier = 1;
+  u32 shift = 0;
+};
+
+GS_CONSTEXPR Divisor make_divisor(i64 value) {
+  u32 shift = 0;
+  while (i64{1} << shift < value) ++shift;
+  return {static_cast<u32>(value), static_cast<u32>((((i64{1} << shift) - value) << 32) / value + 1), shift};
+}
+
+struct View {
+  char* data;             // element (0, ..., 0)
+  const char* begin;      // the first byte of the lowest element
+  const char* end;        // one past the highest element
+  i64 stride[max_modes];  // in bytes; for a tensor map, in steps of its last dimension
+};
+
+struct AxisSize {
+  i64 extent;
+  Divisor tiles;
+  Divisor mode_extent;  // of the mode with this index, for axes that span several
+};
+
+/// The sum has `steps` steps, dealt to `slices` slices whose results lie `stride_bytes` apart.
+struct Split {
+  int steps;
+  int steps_per_slice;
+  Divisor slices;
+  i64 stride_bytes;
+};
+
+struct DirectArguments {
+  Scalar alpha, beta;
+  int work_items;
+  Divisor output_tiles;
+  Split split;
+  AxisSize axes[max_modes];
+  View views[4];
+};
+
+/// The walk over one batch element's tiles, counted in clusters: see tile_order.hpp.
+struct Raster {
+  int tiles_m, tiles_n;  // in tiles
+  bool bands_of_n;
+  int length;  // of a band
+  Divisor clusters, band_clusters, band_width, last_band_width;
+  int last_band;
+};
+
+struct TiledArguments {
+  Scalar alpha, beta;
+  int work_items;
+  Raster raster;
+  Split split;
+  AxisSize axes[max_modes];
+  View views[4];
+  TensorMap maps[4];
+};
+
+}  // namespace gemmsmith::kernels
