@@ -1,25 +1,44 @@
 // How the emulator stops a kernel that breaks a rule of the hardware.
+//
+// Formats are fmt's. Nearly every file here has faults to report, and fmt's headers would triple the time to compile
+// each, so the values travel to one file that formats them all.
 #pragma once
 
-#include <fmt/core.h>
-
+#include <concepts>
+#include <initializer_list>
 #include <string>
+#include <string_view>
 
 namespace gemmsmith::host {
 
-// Out of line, so that the checks on hot paths stay small and the formatter is compiled once.
-std::string format_text(fmt::string_view format, fmt::format_args arguments);
-[[noreturn]] void throw_fault(fmt::string_view format, fmt::format_args arguments);
+/// A value in a message. Text is only borrowed.
+struct Field {
+  enum class Kind { signed_number, unsigned_number, text };
 
-template <class... Arguments>
-std::string text(fmt::format_string<Arguments...> format, Arguments... arguments) {
-  return format_text(format, fmt::make_format_args(arguments...));
+  // NOLINTBEGIN(google-explicit-constructor)
+  template <std::integral T>
+  Field(T value) : kind(std::signed_integral<T> ? Kind::signed_number : Kind::unsigned_number), number(value) {}
+  template <std::convertible_to<std::string_view> T>
+  Field(const T& value) : kind(Kind::text), text(value) {}
+  // NOLINTEND(google-explicit-constructor)
+
+  Kind kind;
+  unsigned long number = 0;
+  std::string_view text;
+};
+
+std::string format_fields(const char* format, std::initializer_list<Field> fields);
+[[noreturn]] void throw_fault(const char* format, std::initializer_list<Field> fields);
+
+template <class... Values>
+std::string text(const char* format, const Values&... values) {
+  return format_fields(format, {values...});
 }
 
 /// Throws `device_failure` with the cause alone: the scheduler adds the kernel, block and thread.
-template <class... Arguments>
-[[noreturn, gnu::cold]] void fault(fmt::format_string<Arguments...> format, Arguments... arguments) {
-  throw_fault(format, fmt::make_format_args(arguments...));
+template <class... Values>
+[[noreturn, gnu::cold]] void fault(const char* format, Values... values) {
+  throw_fault(format, {values...});
 }
 
 }  // namespace gemmsmith::host

@@ -38,14 +38,14 @@ struct HostFunction final : Function {
 void check_launch(const Launch& launch, const Entry& entry, const Target& target) {
   const auto require = [&](const char* what, i64 value, i64 least, i64 most) {
     if (value >= least && value <= most) return;
-    fault("kernel {} is launched with {} {}, not {} to {}", launch.kernel.name.c_str(), value, what, least, most);
+    fault("kernel {} is launched with {} {}, not {} to {}", launch.kernel.name, value, what, least, most);
   };
   require("threads", launch.threads, 1, std::min(entry.threads, 1024));
   require("blocks", launch.blocks, 1, (i64{1} << 31) - 1);
   require("blocks in a cluster", launch.cluster, 1, target.has_wgmma ? 8 : 1);
   require("bytes of shared memory", launch.shared_bytes, 0, target.shared_bytes);
   if (launch.blocks % launch.cluster != 0) {
-    fault("kernel {} is launched with {} blocks, not whole clusters of {}", launch.kernel.name.c_str(), launch.blocks,
+    fault("kernel {} is launched with {} blocks, not whole clusters of {}", launch.kernel.name, launch.blocks,
           launch.cluster);
   }
   require("bytes of arguments", std::ssize(launch.arguments), static_cast<i64>(entry.argument_bytes),

@@ -8,9 +8,8 @@ namespace gemmsmith::host {
 namespace {
 
 void check_alignment(const char* instruction, const void* address, int bytes) {
-  if ((range_of(address, bytes).begin & (bytes - 1)) != 0) {
-    fault("{} of {} bytes at {} is misaligned", instruction, bytes, address);
-  }
+  const i64 begin = range_of(address, bytes).begin;
+  if ((begin & (bytes - 1)) != 0) fault("{} of {} bytes at {:#x} is misaligned", instruction, bytes, begin);
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 // Matrix instructions of one warp. In all of them, lanes 4g to 4g + 3 form group g, which holds row or column g.
 #include <cmath>
 #include <cstring>
+#include <utility>
 
 #include "runtime/host/instructions.hpp"
 #include "runtime/host/machine.hpp"

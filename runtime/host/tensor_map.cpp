@@ -30,9 +30,8 @@ void check_limits(const TensorMapShape& shape, const void* base) {
   require_one_of("an element size of", shape.element_bytes, {1, 2, 4, 8});
   require_one_of("a swizzle of", shape.swizzle_bytes, {0, 32, 64, 128});
   require_one_of("an L2 promotion of", shape.l2_promotion_bytes, {0, 64, 128, 256});
-  if (base == nullptr || range_of(base, 0).begin % 16 != 0) {
-    fault("the base of a tensor map, {}, is null or not on 16 bytes", base);
-  }
+  const i64 address = range_of(base, 0).begin;
+  if (address == 0 || address % 16 != 0) fault("the base of a tensor map, {:#x}, is null or not on 16 bytes", address);
   u64 box_bytes = shape.element_bytes;
   for (int i = 0; i < shape.rank; ++i) {
     check_dimension(shape, i);

@@ -84,11 +84,12 @@ void tma_load_multicast(Thread& self, SharedAddress target, const kernels::Tenso
 bool land_tma_load(Machine& machine) {
   // Always serving the last block first lets it run as far ahead of its peers as their barriers allow.
   std::vector<Block>& blocks = machine.cluster().blocks;
-  for (auto block = blocks.rbegin(); block != blocks.rend(); ++block) {
-    for (auto& [address, barrier] : block->barriers) {
+  for (std::size_t rank = blocks.size(); rank-- > 0;) {
+    Block& block = blocks[rank];
+    for (auto& [address, barrier] : block.barriers) {
       if (barrier.waiters.empty() || barrier.pending_arrivals > 0 || barrier.loads.empty()) continue;
       const TmaLoad& load = barrier.loads.front();
-      land(load, block->shared);
+      land(load, block.shared);
       barrier.pending_bytes -= i64{load.box.row_count()} * load.box.row_bytes();
       barrier.loads.pop_front();
       end_phase_if_complete(machine, barrier);

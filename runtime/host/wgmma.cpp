@@ -1,5 +1,6 @@
 // wgmma. Threads only sign up for one as they issue it; it is computed once for the warpgroup, when all wait for it.
 #include <cstring>
+#include <mutex>
 
 #include "runtime/host/instructions.hpp"
 #include "runtime/host/machine.hpp"
@@ -13,6 +14,21 @@ constexpr int shape_m = 64;
 constexpr int shape_k = 16;
 constexpr int max_shape_n = 256;
 constexpr u32 word_elements = 8;
+
+/// The value of every bit pattern of f16 or bf16.
+const float* widening_table(Type input) {
+  constexpr u32 patterns = 1 << 16;
+  static float f16[patterns];
+  static float bf16[patterns];
+  static std::once_flag filled;
+  std::call_once(filled, [] {
+    for (u32 bits = 0; bits < patterns; ++bits) {
+      f16[bits] = kernels::f16_to_f32(static_cast<u16>(bits));
+      bf16[bits] = kernels::bit_cast<float>(bits << 16);
+    }
+  });
+  return input == Type::f16 ? f16 : bf16;
+}
 
 /// An operand in shared memory, of `rows` (along M or N) by 16 (along K) elements, as its descriptor lays it out.
 class SharedOperand {
@@ -35,17 +51,16 @@ class SharedOperand {
     for_each_word([&](u32 address, u32, u32) { shared.check_async_read(name_, shared.mapped(address), thread); });
   }
 
-  /// Widens the operand into `values[k][row]`.
-  template <int Rows>
-  void read(SharedMemory& shared, const Wgmma& wgmma, float (&values)[shape_k][Rows]) const {
-    const bool is_f16 = wgmma.operands.input == Type::f16;
+  /// Widens the operand into `values[k * pitch + row]`.
+  void read(SharedMemory& shared, const Wgmma& wgmma, float* values, std::size_t pitch) const {
+    const float* const widened = widening_table(wgmma.operands.input);
+    const std::size_t step = mn_major_ ? 1 : pitch;
     for_each_word([&](u32 address, u32 row, u32 k) {
       u16 bits[word_elements];
       std::memcpy(bits, shared.word_to_read_async(name_, shared.mapped(address), wgmma.issued_at), sizeof(bits));
-      for (u32 i = 0; i < word_elements; ++i) {
-        (mn_major_ ? values[k][row + i] : values[k + i][row]) =
-            is_f16 ? kernels::f16_to_f32(bits[i]) : kernels::bit_cast<float>(u32{bits[i]} << 16);
-      }
+      float* const first = values + k * pitch + row;
+#pragma GCC unroll 8
+      for (u32 i = 0; i < word_elements; ++i) first[i * step] = widened[bits[i]];
     });
   }
 
@@ -88,8 +103,8 @@ SharedOperand operand_b(const WgmmaOperands& operands) {
 }
 
 struct Factors {
-  alignas(32) float a[shape_k][shape_m];
-  alignas(32) float b[shape_k][max_shape_n];
+  alignas(32) float a[shape_k * shape_m];
+  alignas(32) float b[shape_k * max_shape_n];
 };
 
 /// Lane 4g + t of warp w holds rows 16w + g and 16w + g + 8. Of each 8 columns it has 2t and 2t + 1, in four
@@ -106,9 +121,9 @@ struct Factors {
 #pragma GCC unroll 16
       for (int k = 0; k < shape_k; ++k) {
         Columns b;
-        std::memcpy(&b, &factors.b[k][column], sizeof(b));
-        upper += factors.a[k][row] * b;
-        lower += factors.a[k][row + 8] * b;
+        std::memcpy(&b, &factors.b[k * max_shape_n + column], sizeof(b));
+        upper += factors.a[k * shape_m + row] * b;
+        lower += factors.a[k * shape_m + row + 8] * b;
       }
 #pragma GCC unroll 4
       for (std::size_t t = 0; t < 4; ++t) {
@@ -130,8 +145,8 @@ struct Factors {
 
 void complete(const Wgmma& wgmma, SharedMemory& shared) {
   Factors factors;
-  operand_a(wgmma.operands).read(shared, wgmma, factors.a);
-  operand_b(wgmma.operands).read(shared, wgmma, factors.b);
+  operand_a(wgmma.operands).read(shared, wgmma, factors.a, shape_m);
+  operand_b(wgmma.operands).read(shared, wgmma, factors.b, max_shape_n);
 #ifdef __x86_64__
   if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) return multiply_with_avx2(factors, wgmma);
 #endif
