@@ -2,7 +2,6 @@
 
 #include <mutex>
 
-#if __has_include("generator/kernels/plain.hpp")
 #include "generator/kernels/plain.hpp"
 #include "runtime/host/instructions.hpp"
 
@@ -26,6 +25,3 @@ const kernels::host::Entry* find_prebuilt(std::string_view name) {
 }
 
 }  // namespace gemmsmith::host
-#else
-const gemmsmith::kernels::host::Entry* gemmsmith::host::find_prebuilt(std::string_view) { return nullptr; }
-#endif
