@@ -9,15 +9,12 @@ else()
   set(cuda_sources cuda/absent.cpp)
 endif()
 
+add_subdirectory(host)
+
 # All below the C API, for tests that look inside.
 add_library(gemmsmith_runtime STATIC
   call_check.cpp disk_cache.cpp handle.cpp kernel_cache.cpp plan.cpp selection.cpp settings.cpp ${cuda_sources})
-target_link_libraries(gemmsmith_runtime PUBLIC gemmsmith_generator gemmsmith_cuda_driver Threads::Threads)
-
-if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/host/CMakeLists.txt)
-  add_subdirectory(host)
-  target_link_libraries(gemmsmith_runtime PUBLIC gemmsmith_host)
-endif()
+target_link_libraries(gemmsmith_runtime PUBLIC gemmsmith_generator gemmsmith_cuda_driver gemmsmith_host Threads::Threads)
 
 add_library(gemmsmith SHARED c_api/handle.cpp c_api/plan.cpp c_api/problem.cpp c_api/status.cpp)
 add_library(gemmsmith::gemmsmith ALIAS gemmsmith)
@@ -27,3 +24,5 @@ target_link_libraries(gemmsmith PRIVATE gemmsmith_runtime)
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/c_api/exports.map)
 target_link_options(gemmsmith PRIVATE LINKER:--version-script=${exports})
 set_target_properties(gemmsmith PROPERTIES LINK_DEPENDS ${exports})
+
+add_subdirectory(python)

@@ -1,0 +1,75 @@
+"""libgemmsmith.so through ctypes, opened on first use. gemmsmith.h documents each call."""
+
+import ctypes
+import functools
+from ctypes import POINTER, c_char_p, c_int, c_int64, c_void_p
+from pathlib import Path
+from typing import Any
+
+_FILE = "libgemmsmith.so"
+
+_EXCEPTIONS: dict[int, type[Exception]] = {1: ValueError, 2: ValueError, 6: MemoryError}  # by gemmsmith_status
+
+
+class DeviceInfo(ctypes.Structure):
+    _fields_ = (("name", c_char_p), ("model", c_char_p), ("arch", c_char_p))
+
+
+class PlanInfo(ctypes.Structure):
+    _fields_ = (("solution", c_char_p), ("workspace_bytes", c_int64), ("launches", c_int), ("scalar_type", c_int))
+
+
+# Name after "gemmsmith_": result and arguments. Every int result is a status.
+_SIGNATURES: dict[str, tuple[Any, list[Any]]] = {
+    "last_error": (c_char_p, []),
+    "handle_create": (c_int, [c_char_p, c_void_p]),
+    "handle_device": (POINTER(DeviceInfo), [c_void_p]),
+    "allocate": (c_int, [c_void_p, c_int64, c_void_p]),
+    "free": (c_int, [c_void_p, c_void_p]),
+    "copy": (c_int, [c_void_p, c_void_p, c_void_p, c_int64, c_void_p]),
+    "problem_create": (c_int, [c_void_p]),
+    "problem_destroy": (None, [c_void_p]),
+    "problem_set_tensor": (c_int, [c_void_p, c_int, c_int, c_int, c_void_p, c_void_p, c_void_p]),
+    "problem_set_conjugate": (c_int, [c_void_p, c_int, c_int]),
+    "problem_set_compute": (c_int, [c_void_p, c_int]),
+    "options_create": (c_int, [c_void_p]),
+    "options_destroy": (None, [c_void_p]),
+    "options_set_alignment": (c_int, [c_void_p, c_int, c_int64]),
+    "options_set_workspace_limit": (c_int, [c_void_p, c_int64]),
+    "options_set_solution": (c_int, [c_void_p, c_char_p]),
+    "options_set_expect_beta": (c_int, [c_void_p, c_int]),
+    "plan_create": (c_int, [c_void_p] * 4),
+    "plan_destroy": (None, [c_void_p]),
+    "plan_get_info": (POINTER(PlanInfo), [c_void_p]),
+    "plan_execute": (c_int, [*[c_void_p] * 8, c_int64, c_void_p]),
+}
+
+
+@functools.cache
+def library() -> ctypes.CDLL:
+    """Looks inside the package, then in the build tree's lib folder, then wherever the system's loader looks."""
+    package = Path(__file__).resolve().parent
+    found = [path for path in (package / _FILE, package.parent.parent / "lib" / _FILE) if path.exists()]
+    opened = ctypes.CDLL(str(found[0]) if found else _FILE)
+    for name, (result, arguments) in _SIGNATURES.items():
+        function = getattr(opened, "gemmsmith_" + name)
+        function.restype = result
+        function.argtypes = arguments
+    return opened
+
+
+def failure(status: int) -> Exception:
+    """The exception for a status that this thread has just been given."""
+    return _EXCEPTIONS.get(status, RuntimeError)(library().gemmsmith_last_error().decode(errors="replace"))
+
+
+def call(name: str, *arguments: object) -> None:
+    if status := getattr(library(), "gemmsmith_" + name)(*arguments):
+        raise failure(status)
+
+
+def create(name: str, *arguments: object) -> int:
+    """Calls a function whose last argument receives a pointer, and returns that."""
+    result = c_void_p()
+    call(name, *arguments, ctypes.byref(result))
+    return result.value or 0

@@ -1,0 +1,67 @@
+"""Element types, and scalars in the form that kernels take."""
+
+import numbers
+import struct
+from typing import NamedTuple
+
+
+class Type(NamedTuple):
+    name: str
+    dtype_name: str  # in PyTorch, CuPy and NumPy alike
+    bytes: int
+
+
+# In the order of gemmsmith_type.
+TYPES = (
+    Type("f16", "float16", 2),
+    Type("bf16", "bfloat16", 2),
+    Type("f32", "float32", 4),
+    Type("f64", "float64", 8),
+    Type("c64", "complex64", 8),
+    Type("c128", "complex128", 16),
+    Type("i8", "int8", 1),
+    Type("i32", "int32", 4),
+    Type("e4m3", "float8_e4m3fn", 1),
+    Type("e5m2", "float8_e5m2", 1),
+    Type("e4m3fnuz", "float8_e4m3fnuz", 1),
+    Type("e5m2fnuz", "float8_e5m2fnuz", 1),
+)
+
+_BUILT_IN_NUMBERS = (int, float, complex)
+_BY_NAME = {name: known for known in TYPES for name in (known.name, known.dtype_name)}
+
+
+def type_named(name: str) -> Type:
+    """Takes gemmsmith's name or a framework's."""
+    if name not in _BY_NAME:
+        raise TypeError(f"unsupported type {name}; supported are {', '.join(known.dtype_name for known in TYPES)}")
+    return _BY_NAME[name]
+
+
+def usual_output(a: Type) -> Type:
+    if a.name == "i8":
+        return _BY_NAME["i32"]
+    return _BY_NAME["bf16"] if a.bytes == 1 else a
+
+
+def as_number(name: str, value: object) -> complex:
+    if isinstance(value, _BUILT_IN_NUMBERS):
+        return value
+    if isinstance(value, numbers.Complex):
+        return complex(value)
+    raise TypeError(f"{name} must be a number, not {type(value).__name__}")
+
+
+def scalar_bytes(name: str, value: complex, scalar_type: str) -> bytes:
+    try:
+        if scalar_type in ("c64", "c128"):
+            return struct.pack("=ff" if scalar_type == "c64" else "=dd", value.real, value.imag)
+        if value.imag != 0:
+            raise ValueError(f"{name} has an imaginary part, but the output is real")
+        if scalar_type != "i32":
+            return struct.pack("=f" if scalar_type == "f32" else "=d", value.real)
+        if value.real % 1 != 0:
+            raise ValueError(f"{name} must be an integer for int8 operands")
+        return struct.pack("=i", int(value.real))
+    except (OverflowError, struct.error):
+        raise ValueError(f"{name} = {value} does not fit {scalar_type}") from None

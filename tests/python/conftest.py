@@ -1,0 +1,7 @@
+import pytest
+
+
+@pytest.fixture(autouse=True)
+def _host_device(monkeypatch: pytest.MonkeyPatch) -> None:
+    """Host arrays go to the emulator, unless a test says otherwise. GPU arrays stay on their own device."""
+    monkeypatch.setenv("GEMMSMITH_DEVICE", "host")

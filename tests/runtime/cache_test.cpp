@@ -1,0 +1,142 @@
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <filesystem>
+#include <fstream>
+#include <latch>
+#include <thread>
+
+#include "runtime/kernel_cache.hpp"
+#include "tests/runtime/fake_device.hpp"
+#include "tests/runtime/support.hpp"
+
+namespace gemmsmith {
+namespace {
+
+namespace fs = std::filesystem;
+
+class Cache : public testing::Test {
+ protected:
+  void TearDown() override { fs::remove_all(folder); }
+
+  /// Gets a kernel as a new process would, and says how many compiles that took.
+  i64 compiles_to_get(const Kernel& wanted) {
+    KernelCache cache(device, settings);
+    const auto& function = static_cast<const FakeDevice::Loaded&>(cache.get(wanted));
+    EXPECT_TRUE(function.code == "code of " + wanted.source);
+    EXPECT_EQ(cache.counters().compiled + cache.counters().from_disk, 1);
+    return cache.counters().compiled;
+  }
+
+  [[nodiscard]] std::vector<fs::path> files() const {
+    return {fs::directory_iterator(folder), fs::directory_iterator()};
+  }
+
+  fs::path folder = fs::temp_directory_path() / ("gemmsmith-cache-test-" + std::to_string(getpid()));
+  Settings settings{.cache_dir = folder};
+  FakeDevice device;
+  Kernel kernel{.name = "k", .source = "// " + std::string(100'000, 'x') + "\n"};
+};
+
+TEST_F(Cache, TheKeyCoversSourceNameAndCompiler) {
+  EXPECT_EQ(compiles_to_get(kernel), 1);
+  EXPECT_EQ(compiles_to_get(kernel), 0);
+  EXPECT_EQ(compiles_to_get({.name = "k", .source = "other\n"}), 1);
+  EXPECT_EQ(compiles_to_get({.name = "../other", .source = kernel.source}), 1);
+  device.identity = "fake 2";
+  EXPECT_EQ(compiles_to_get(kernel), 1);
+  EXPECT_EQ(files().size(), 4U);
+}
+
+TEST_F(Cache, ADamagedEntryIsRebuilt) {
+  compiles_to_get(kernel);
+  const fs::path entry = files().at(0);
+  const std::size_t size = fs::file_size(entry);
+  for (const std::size_t wrong_size : {std::size_t{0}, std::size_t{20}, size - 1, size + 1}) {
+    fs::resize_file(entry, wrong_size);
+    EXPECT_EQ(compiles_to_get(kernel), 1) << "size " << wrong_size;
+  }
+  for (const std::size_t at : {std::size_t{0}, std::size_t{20}, size / 4, size - 1}) {
+    std::fstream file(entry, std::ios::in | std::ios::out | std::ios::binary);
+    const int byte = file.seekg(at).get();
+    file.seekp(at).put(static_cast<char>(byte ^ 1)).flush();
+    EXPECT_EQ(compiles_to_get(kernel), 1) << "flipped at " << at;
+  }
+  EXPECT_EQ(compiles_to_get(kernel), 0);
+}
+
+TEST_F(Cache, AnUnwritableOrAbsentFolderOnlyCostsTime) {
+  std::ofstream(folder) << "a file where the folder should be";
+  for (const std::string& cache_dir : {folder.string(), std::string()}) {
+    settings.cache_dir = cache_dir;
+    EXPECT_EQ(compiles_to_get(kernel), 1);
+    EXPECT_EQ(compiles_to_get(kernel), 1);
+  }
+}
+
+TEST_F(Cache, ProcessesShareAColdFolder) {
+  std::vector<pid_t> children;
+  for (int i = 0; i < 16; ++i) {
+    children.push_back(fork());
+    if (children.back() != 0) continue;
+    for (int version = 0; version < 8; ++version) compiles_to_get({std::to_string(version), kernel.source});
+    _exit(HasFailure() ? 1 : 0);
+  }
+  for (const pid_t child : children) {
+    int status = 1;
+    waitpid(child, &status, 0);
+    EXPECT_EQ(status, 0);
+  }
+  EXPECT_EQ(files().size(), 8U);
+  EXPECT_EQ(compiles_to_get({"7", kernel.source}), 0);
+}
+
+TEST_F(Cache, AWriterThatDiesMidwayLeavesNoEntry) {
+  const pid_t child = fork();
+  if (child == 0) {
+    const rlimit no_core{0, 0};
+    const rlimit small_files{1000, 1000};  // a write past it ends the process
+    setrlimit(RLIMIT_CORE, &no_core);
+    setrlimit(RLIMIT_FSIZE, &small_files);
+    compiles_to_get(kernel);
+    _exit(0);
+  }
+  int status = 0;
+  waitpid(child, &status, 0);
+  EXPECT_NE(status, 0);
+  for (const fs::path& file : files()) EXPECT_EQ(file.extension(), ".draft");
+  EXPECT_EQ(compiles_to_get(kernel), 1);
+}
+
+TEST_F(Cache, SixteenThreadsCompileEachKernelOnceAndTwoKernelsTogether) {
+  std::latch both_compiling(2);
+  device.while_compiling = [&] { both_compiling.arrive_and_wait(); };
+  KernelCache cache(device, settings);
+  std::array<const Function*, 16> functions{};
+  {
+    std::vector<std::jthread> threads(functions.size());
+    for (std::size_t i = 0; i < functions.size(); ++i) {
+      threads[i] = std::jthread([&, i] { functions[i] = &cache.get({std::to_string(i % 2), "source\n"}); });
+    }
+  }
+  EXPECT_EQ(cache.counters().compiled, 2);
+  for (std::size_t i = 0; i < functions.size(); ++i) EXPECT_EQ(functions[i], functions[i % 2]);
+}
+
+TEST_F(Cache, AFailedCompileIsTriedAgain) {
+  device.failing_call = 1;
+  KernelCache cache(device, settings);
+  EXPECT_TRUE(fails_with("planted", [&] { cache.get(kernel); }));
+  EXPECT_NO_THROW(cache.get(kernel));
+}
+
+TEST_F(Cache, WithoutJitOnlyCachedKernelsLoad) {
+  compiles_to_get(kernel);
+  settings.jit = false;
+  EXPECT_EQ(compiles_to_get(kernel), 0);
+  EXPECT_TRUE(fails_with("GEMMSMITH_JIT=0", [&] { compiles_to_get({"other", "source\n"}); }));
+}
+
+}  // namespace
+}  // namespace gemmsmith
