@@ -1,5 +1,7 @@
 #include "runtime/host/fibre.hpp"
 
+#include <unistd.h>
+
 #include <boost/context/protected_fixedsize_stack.hpp>
 #include <memory>
 #include <utility>
@@ -18,13 +20,18 @@ namespace context = boost::context;
 
 constexpr std::size_t stack_bytes = 256 << 10;
 
+/// Boost's own traits bring static thread-local storage out of its archive, and then dlopen can fail for lack of room.
+struct StackTraits {
+  static std::size_t page_size() { return sysconf(_SC_PAGESIZE); }
+};
+
 /// Stacks that all began at one offset in a page would compete for the same few sets of the cache.
 std::size_t stagger_bytes(std::size_t number) { return number % 16 * 256; }
 
 }  // namespace
 
 Fibre::Fibre(void (*job)(), std::size_t number) : job_(job) {
-  context::protected_fixedsize_stack allocator(stack_bytes);
+  context::basic_protected_fixedsize_stack<StackTraits> allocator(stack_bytes);
   const context::stack_context stack = allocator.allocate();
   char* const top = static_cast<char*>(stack.sp);
   const context::preallocated place(top - stagger_bytes(number), stack.size - stagger_bytes(number), stack);
