@@ -6,19 +6,14 @@ target_include_directories(gemmsmith_text PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(gemmsmith_text PUBLIC fmt::fmt-header-only)
 
 add_subdirectory(spec)
+add_subdirectory(harness)
 
 add_library(gemmsmith_commands STATIC
   commands/devices.cpp commands/explain.cpp commands/list.cpp commands/planner.cpp commands/run.cpp commands/shared.cpp
   output/destinations.cpp output/progress.cpp output/records.cpp output/result_table.cpp output/table.cpp result.cpp)
-target_link_libraries(gemmsmith_commands PUBLIC gemmsmith gemmsmith_spec
+target_link_libraries(gemmsmith_commands PUBLIC gemmsmith gemmsmith_harness gemmsmith_spec
                                          PRIVATE nlohmann_json::nlohmann_json Threads::Threads)
 
-if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/harness/CMakeLists.txt)
-  add_subdirectory(harness)
-endif()
-if(TARGET gemmsmith_harness)
-  target_link_libraries(gemmsmith_commands PUBLIC gemmsmith_harness)
-  add_executable(gemmsmith_command main.cpp)
-  target_link_libraries(gemmsmith_command PRIVATE gemmsmith_commands CLI11::CLI11)
-  set_target_properties(gemmsmith_command PROPERTIES OUTPUT_NAME gemmsmith)
-endif()
+add_executable(gemmsmith_command main.cpp)
+target_link_libraries(gemmsmith_command PRIVATE gemmsmith_commands CLI11::CLI11)
+set_target_properties(gemmsmith_command PROPERTIES OUTPUT_NAME gemmsmith)

@@ -1,0 +1,23 @@
+# The harness carries the text of its own kernels, for NVRTC.
+set(embedded_files "")
+foreach(path generator/kernels/base.hpp generator/kernels/type.hpp client/harness/numbers.hpp client/harness/passes.hpp
+             client/harness/reference_passes.hpp client/harness/passes.cu)
+  file(READ ${PROJECT_SOURCE_DIR}/${path} text)
+  string(APPEND embedded_files "    {\"${path}\", R\"embedded(${text})embedded\"sv},\n")
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${path})
+endforeach()
+configure_file(passes_source.cpp.in passes_source.cpp @ONLY)
+
+add_library(gemmsmith_harness STATIC
+  bench.cpp contest.cpp cublas.cpp cuda_bench.cpp gemm_call.cpp geometry.cpp harness.cpp plans.cpp race.cpp recipe.cpp
+  reference.cpp spot_check.cpp trial.cpp ${CMAKE_CURRENT_BINARY_DIR}/passes_source.cpp)
+
+# From the runtime's insides it takes only the driver's loader and the disk cache: plans come from the public library.
+target_link_libraries(gemmsmith_harness PUBLIC gemmsmith gemmsmith_model PRIVATE gemmsmith_runtime Threads::Threads)
+
+if(GEMMSMITH_CUDA_INCLUDE_DIR AND EXISTS ${GEMMSMITH_CUDA_INCLUDE_DIR}/cublasLt.h)
+  set_source_files_properties(cublas.cpp PROPERTIES COMPILE_DEFINITIONS GEMMSMITH_WITH_CUBLAS=1)
+else()
+  message(STATUS "No cuBLAS headers found: building without a baseline")
+  set_source_files_properties(cublas.cpp PROPERTIES COMPILE_DEFINITIONS GEMMSMITH_WITH_CUBLAS=0)
+endif()

@@ -1,0 +1,84 @@
+// The place where the harness works: memory, one stream, its own passes and a stopwatch, on a GPU or on the CPU.
+#pragma once
+
+#include <gemmsmith/gemmsmith.h>
+
+#include <algorithm>
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "client/harness/reference_passes.hpp"
+
+namespace gemmsmith::harness {
+
+constexpr i64 allocation_alignment = 256;
+
+/// Device memory that goes back to its bench, which must outlive it.
+using Memory = std::unique_ptr<std::byte, std::function<void(std::byte*)>>;
+
+/// Times work with no help from the CPU while it runs.
+class Stopwatch {
+ public:
+  using Graph = std::shared_ptr<void>;
+
+  virtual ~Stopwatch() = default;
+
+  /// Captures what `enqueue` puts on the bench's stream, without running it.
+  virtual Graph capture(const std::function<void()>& enqueue) = 0;
+
+  /// Runs the graphs back to back, and gives the microseconds that each took.
+  virtual std::vector<double> replay(const std::vector<Graph>& graphs) = 0;
+};
+
+/// Everything happens in the order of one stream. Failures are thrown as `Error`.
+class Bench {
+ public:
+  virtual ~Bench() = default;
+
+  /// Makes the device current on this thread. A new bench has done so.
+  virtual void enter() = 0;
+
+  [[nodiscard]] virtual gemmsmith_stream stream() const = 0;
+
+  /// Null where times would mean nothing.
+  virtual Stopwatch* stopwatch() = 0;
+
+  /// Small blocks end exactly after `bytes`, so that memory checkers see what strays past them.
+  virtual Memory allocate(i64 bytes) = 0;
+
+  virtual void set_bytes(void* start, u8 value, i64 bytes) = 0;
+
+  // These three wait for the stream.
+  virtual void upload(void* target, const void* source, i64 bytes) = 0;
+  virtual void download(void* target, const void* source, i64 bytes) = 0;
+  virtual void synchronize() = 0;
+
+  template <class T>
+  T fetch(const T* source) {
+    T value;
+    download(&value, source, sizeof(T));
+    return value;
+  }
+
+  /// Runs a pass that has about `items` to share out.
+  template <class Pass>
+  void run(const Pass& pass, i64 items) {
+    launch(Pass::name, &pass, ceil_div<i64>(items, block_threads), [&] { pass(Share{0, 1}); });
+  }
+
+  void run(const TiledSumPass& pass);
+
+ private:
+  /// Launches the kernel of that name on at most `blocks` blocks, or else calls `on_cpu`.
+  virtual void launch(const char* name, const void* pass, i64 blocks, const std::function<void()>& on_cpu) = 0;
+};
+
+std::unique_ptr<Bench> open_host_bench();
+std::unique_ptr<Bench> open_cuda_bench(const gemmsmith_device_info& device);
+
+/// The text of passes.cu with all that it includes.
+std::string passes_source();
+
+}  // namespace gemmsmith::harness

@@ -1,0 +1,30 @@
+// Anything that claims to compute a case: a plan, a vendor's library or a test's stand-in.
+#pragma once
+
+#include <gemmsmith/gemmsmith.h>
+
+#include <functional>
+#include <string>
+
+#include "generator/kernels/base.hpp"
+
+namespace gemmsmith::harness {
+
+/// Each operand's pointer is to its element (0, ..., 0), and may be null if the operand is not used.
+struct Call {
+  const void* a = nullptr;
+  const void* b = nullptr;
+  const void* c = nullptr;
+  void* d = nullptr;
+  void* workspace = nullptr;
+  i64 workspace_bytes = 0;
+  gemmsmith_stream stream = nullptr;
+};
+
+struct Contender {
+  std::string name;
+  std::function<void(const Call&)> run;  // queues the work on the call's stream, or throws `Error`
+  i64 workspace_bytes = 0;
+};
+
+}  // namespace gemmsmith::harness

@@ -1,0 +1,168 @@
+#include "client/harness/contest.hpp"
+
+#include <algorithm>
+
+#include "client/harness/race.hpp"
+#include "client/harness/trial.hpp"
+
+namespace gemmsmith::harness {
+namespace {
+
+constexpr double heat_share_of_budget = 1.0 / 6;
+
+bool is_refusal(ErrorKind kind) { return kind == ErrorKind::invalid_argument || kind == ErrorKind::unsupported; }
+
+void record(Outcome& outcome, Status status, const Error& error) {
+  outcome.status = status;
+  outcome.reason = error.what();
+  outcome.error_kind = error.kind();
+}
+
+/// A crash on a GPU ruins its context for good, and then nothing more can be learnt.
+void require_live_device(Bench& bench, const std::string& culprit, const Error& error) {
+  try {
+    bench.synchronize();
+  } catch (const Error&) {
+    throw Error(ErrorKind::device_failure, culprit + " broke the device: " + error.what());
+  }
+}
+
+class Run {
+ public:
+  Run(const Contest& contest, const std::vector<Planned>& entrants) : contest_(contest), bench_(contest.bench) {
+    report_.outcomes.resize(entrants.size());
+    for (std::size_t i = 0; i < entrants.size(); ++i) {
+      Outcome& outcome = report_.outcomes[i];
+      if (const std::optional<Error>& failure = entrants[i].failure) {
+        const bool skipped = is_refusal(failure->kind()) || failure->kind() == ErrorKind::out_of_memory;
+        record(outcome, skipped ? Status::skipped : Status::failed, *failure);
+        continue;
+      }
+      const Contender& contender = *entrants[i].contender;
+      outcome = {.solution = contender.name, .status = Status::passed, .workspace_bytes = contender.workspace_bytes};
+      standing_.push_back({&contender, &outcome});
+    }
+  }
+
+  Report finish() && {
+    validate(Fill::integers);
+    validate(Fill::random);
+    const std::string obstacle = contest_.settings.timing ? time() : "nothing is timed";
+    if (contest_.settings.baseline && !obstacle.empty()) report_.baseline.reason = obstacle;
+    return std::move(report_);
+  }
+
+ private:
+  struct Entry {
+    const Contender* contender;
+    Outcome* outcome;
+  };
+
+  void validate(Fill fill) {
+    if (standing_.empty()) return;
+    try {
+      trial_.emplace(bench_, contest_.the_case, fill, contest_.settings.seed);
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::out_of_memory && error.kind() != ErrorKind::unsupported) throw;
+      for (const Entry& entry : standing_) record(*entry.outcome, Status::skipped, error);
+      standing_.clear();
+    }
+    for (const Entry& entry : standing_) judge(*entry.contender, *entry.outcome);
+    std::erase_if(standing_, [](const Entry& entry) { return entry.outcome->status != Status::passed; });
+  }
+
+  void judge(const Contender& contender, Outcome& outcome) {
+    try {
+      const Verdict verdict = trial_->judge(contender);
+      outcome.status = verdict.passed() ? Status::passed : Status::failed;
+      outcome.reason = verdict.fault;
+      outcome.error = std::max(outcome.error, verdict.error);
+    } catch (const Error& error) {
+      require_live_device(bench_, contender.name, error);
+      record(outcome, error.kind() == ErrorKind::out_of_memory ? Status::skipped : Status::failed, error);
+    }
+  }
+
+  /// Says why there was no race, if there was none.
+  std::string time() {
+    if (bench_.stopwatch() == nullptr) return "the host device is not timed";
+    if (standing_.empty()) return "no solution passed";
+    if (!Geometry(contest_.the_case).used[operand_d]) return "there is nothing to compute";
+
+    std::vector<Contender> field;
+    i64 workspace_bytes = contest_.settings.baseline ? vendor_workspace_bytes : 0;
+    for (const Entry& entry : standing_) {
+      field.push_back(*entry.contender);
+      workspace_bytes = std::max(workspace_bytes, entry.contender->workspace_bytes);
+    }
+    try {
+      sets_.emplace(bench_, contest_.device, contest_.the_case, workspace_bytes);
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::out_of_memory) throw;
+      return error.what();
+    }
+    const std::optional<Contender> baseline = contest_.settings.baseline ? pick_baseline() : std::nullopt;
+    if (baseline) field.push_back(*baseline);
+
+    const std::vector<Timing> timings = race(*bench_.stopwatch(), sets_->calls(), field, contest_.settings.budget_ms);
+    for (std::size_t i = 0; i < standing_.size(); ++i) {
+      Outcome& outcome = *standing_[i].outcome;
+      outcome.time_us = timings[i].time_us;
+      if (!outcome.time_us) {
+        record(outcome, Status::failed, Error(ErrorKind::device_failure, "not captured: " + timings[i].failure));
+      }
+    }
+    if (baseline) report_.baseline = {baseline->name, timings.back().time_us, timings.back().failure};
+    return "";
+  }
+
+  /// The winner of a heat, whose time there is dropped: the best of many noisy times is too good.
+  std::optional<Contender> pick_baseline() {
+    std::string obstacle;
+    try {
+      std::vector<Contender> offers = contest_.vendor().contenders(contest_.the_case);
+      // One call outside a graph lets each load its code, or refuse.
+      std::erase_if(offers, [&](const Contender& offer) {
+        try {
+          offer.run(sets_->calls().front());
+          bench_.synchronize();
+          return false;
+        } catch (const Error& error) {
+          require_live_device(bench_, offer.name, error);
+          obstacle = error.what();
+          return true;
+        }
+      });
+      const double budget_ms = heat_share_of_budget * contest_.settings.budget_ms;
+      std::vector<Timing> heat = race(*bench_.stopwatch(), sets_->calls(), offers, budget_ms);
+      while (!heat.empty()) {
+        const auto best =
+            std::ranges::min_element(heat, {}, [](const Timing& t) { return t.time_us.value_or(infinity()); });
+        const auto offer = offers.begin() + (best - heat.begin());
+        const std::string fault = best->time_us ? trial_->judge(*offer, Rigour::loose).fault : best->failure;
+        if (fault.empty()) return *offer;
+        obstacle = offer->name + ": " + fault;
+        heat.erase(best);
+        offers.erase(offer);
+      }
+    } catch (const Error& error) {
+      require_live_device(bench_, "the baseline", error);
+      obstacle = error.what();
+    }
+    report_.baseline.reason = obstacle;
+    return std::nullopt;
+  }
+
+  const Contest& contest_;
+  Bench& bench_;
+  Report report_;
+  std::vector<Entry> standing_;  // those that have passed so far
+  std::optional<Trial> trial_;   // the latest, since a large one takes most of the memory
+  std::optional<BufferSets> sets_;
+};
+
+}  // namespace
+
+Report Contest::run(const std::vector<Planned>& entrants) const { return Run(*this, entrants).finish(); }
+
+}  // namespace gemmsmith::harness

@@ -1,0 +1,96 @@
+#include "client/harness/gemm_call.hpp"
+
+#include <optional>
+
+#include "generator/model/error.hpp"
+
+namespace gemmsmith::harness {
+namespace {
+
+[[noreturn]] void refuse(const std::string& why) { throw Error(ErrorKind::unsupported, "not one GEMM: " + why); }
+
+bool is_in(const Index& index, Operand input) { return input == operand_a ? index.in_a : index.in_b; }
+
+/// Joins indices that belong to the same operands and continue one another in each. They come by rising stride.
+Indices fold(const Geometry& geometry, const Indices& indices) {
+  Indices folded;
+  for (const Index& outer : indices) {
+    const auto inner = std::ranges::find_if(folded, [&](const Index& index) {
+      const auto continues = [&](Operand operand) {
+        const auto next = static_cast<u64>(index.axis.strides.of(operand)) * static_cast<u64>(index.axis.extent);
+        return !geometry.used[operand] || outer.axis.strides.of(operand) == static_cast<i64>(next);
+      };
+      return index.in_a == outer.in_a && index.in_b == outer.in_b &&
+             std::ranges::all_of(std::array{operand_a, operand_b, operand_c, operand_d}, continues);
+    });
+    if (inner == folded.end()) {
+      folded.push_back(outer);
+    } else {
+      inner->axis.extent *= outer.axis.extent;
+    }
+  }
+  return folded;
+}
+
+/// The operand as a matrix with those rows and columns, if it is stored column by column.
+std::optional<GemmMatrix> as_matrix(Operand operand, const Axis& rows, const Axis& columns, const Axis& batch) {
+  const i64 leading = columns.extent == 1 ? rows.extent : columns.strides.of(operand);
+  const i64 batch_stride = batch.strides.of(operand);
+  if ((rows.extent > 1 && rows.strides.of(operand) != 1) || leading < rows.extent || batch_stride < 0) return {};
+  return GemmMatrix{operand, false, false, rows.extent, columns.extent, leading, batch_stride};
+}
+
+/// A vector can be read either way. It is then taken along k, the only way that BLAS has for 8-bit types.
+std::optional<GemmMatrix> as_input(const client::Case& the_case, Operand operand, const Axis& rows, const Axis& columns,
+                                   const Axis& batch, bool prefer_transposed) {
+  const Tensor& tensor = the_case.problem.tensors[operand];
+  const bool conjugated = tensor.conjugate && is_complex(tensor.type);
+  const std::optional<GemmMatrix> plain = conjugated ? std::nullopt : as_matrix(operand, rows, columns, batch);
+  std::optional<GemmMatrix> transposed = as_matrix(operand, columns, rows, batch);
+  if (!transposed || (plain && !prefer_transposed)) return plain;
+  transposed->transposed = true;
+  transposed->conjugated = conjugated;
+  return transposed;
+}
+
+}  // namespace
+
+GemmCall as_gemm_call(const client::Case& the_case) {
+  const Geometry geometry(the_case);
+  if (!geometry.used[operand_a]) refuse("nothing is multiplied");
+  Indices terms = fold(geometry, geometry.terms);
+  Indices outputs = fold(geometry, geometry.outputs);
+  if (terms.size() > 1) refuse("the summed indices do not fold into one");
+  if (outputs.size() > 3) refuse("the indices of D do not fold into rows, columns and a batch");
+
+  // Indices of extent 1 take the places that are left, and then every way of dealing out the three is tried.
+  const Index unit{.axis = {.extent = 1}};
+  terms.resize(1, unit);
+  outputs.resize(5, unit);
+  const Axis& k = terms[0].axis;
+  const bool separate_c = geometry.used[operand_c] && !the_case.in_place;
+
+  std::optional<GemmCall> best;
+  const auto consider = [&](Operand left, Operand right, const Index& rows, const Index& columns, const Axis& batch) {
+    const Axis& m = rows.axis;
+    const Axis& n = columns.axis;
+    if (is_in(rows, right) || is_in(columns, left)) return;
+    if (m.extent * n.extent * batch.extent != size_of(outputs) || (best && best->batches <= batch.extent)) return;
+    const auto a = as_input(the_case, left, m, k, batch, true);
+    const auto b = as_input(the_case, right, k, n, batch, false);
+    const auto c = as_matrix(separate_c ? operand_c : operand_d, m, n, batch);
+    const auto d = as_matrix(operand_d, m, n, batch);
+    if (a && b && c && d) best = {m.extent, n.extent, k.extent, batch.extent, *a, *b, *c, *d};
+  };
+  for (const Operand left : {operand_a, operand_b}) {
+    std::array places{0, 1, 2, 3, 4};
+    do {
+      consider(left, left == operand_a ? operand_b : operand_a, outputs[places[0]], outputs[places[1]],
+               outputs[places[2]].axis);
+    } while (std::ranges::next_permutation(places).found);
+  }
+  if (!best) refuse("BLAS has no form with these strides or conjugates");
+  return *best;
+}
+
+}  // namespace gemmsmith::harness

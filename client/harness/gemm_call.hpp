@@ -1,0 +1,28 @@
+// A case as one strided-batched, column-major GEMM, which is what a vendor's BLAS can be asked for.
+#pragma once
+
+#include "client/harness/geometry.hpp"
+
+namespace gemmsmith::harness {
+
+struct GemmMatrix {
+  Operand operand = operand_a;  // the case's own: the two inputs trade places when D is row-major
+  bool transposed = false;
+  bool conjugated = false;  // only if it is transposed too
+  i64 rows = 0;             // as stored
+  i64 columns = 0;
+  i64 leading = 0;
+  i64 batch_stride = 0;
+};
+
+/// `d = alpha * op(left) * op(right) + beta * c`. If C is not read, or is in place, `c` is `d`.
+struct GemmCall {
+  i64 m = 1, n = 1, k = 1, batches = 1;
+  GemmMatrix left, right, c, d;
+};
+
+/// Indices fold into one where their strides allow, but a batch index stays one even if it has a zero stride, as it
+/// would in the user's own call. Throws `unsupported`, saying why, if there is no such call.
+GemmCall as_gemm_call(const client::Case& the_case);
+
+}  // namespace gemmsmith::harness

@@ -1,0 +1,33 @@
+#include "client/harness/harness.hpp"
+
+#include "client/harness/bench.hpp"
+#include "client/harness/contest.hpp"
+
+namespace gemmsmith::harness {
+
+struct Harness::State {
+  const api::Handle& handle;
+  std::unique_ptr<Bench> bench;
+  std::unique_ptr<Vendor> vendor;  // opened for the first baseline
+};
+
+Harness::Harness(const api::Handle& handle)
+    : state_(new State{handle, handle.device().is_gpu != 0 ? open_cuda_bench(handle.device()) : open_host_bench()}) {}
+
+Harness::~Harness() = default;
+
+Report Harness::run(const client::Case& the_case, const std::vector<std::string>& solutions, const Settings& settings) {
+  const std::vector<Planned> entrants = plan_all(state_->handle, the_case, solutions, settings.workspace_limit_bytes);
+  const auto vendor = [this]() -> Vendor& {
+    if (!state_->vendor) state_->vendor = open_cublas();
+    return *state_->vendor;
+  };
+  state_->bench->enter();
+  Report report = Contest{*state_->bench, state_->handle.device(), the_case, settings, vendor}.run(entrants);
+  for (std::size_t i = 0; i < solutions.size(); ++i) {
+    if (!entrants[i].contender) report.outcomes[i].solution = solutions[i];
+  }
+  return report;
+}
+
+}  // namespace gemmsmith::harness

@@ -1,0 +1,247 @@
+// Passes over memory that fill operands and check results, written once for the CPU and the device.
+//
+// A pass is a plain struct of arguments with a call operator. A GPU runs it on many threads, each taking a share of
+// the items; the CPU runs it once, with all of them. Only `Findings` ever comes back.
+#pragma once
+
+#include "client/harness/numbers.hpp"
+
+namespace gemmsmith::harness {
+
+/// Items `first`, `first + step` and so on.
+struct Share {
+  i64 first;
+  i64 step;
+};
+
+// The two ways in which threads pool what they find.
+#if GS_CUDA
+GS_DEVICE unsigned long long* as_atomic(u64& cell) { return reinterpret_cast<unsigned long long*>(&cell); }
+GS_DEVICE void pool_sum(u64& cell, u64 value) {
+  if (value != 0) atomicAdd(as_atomic(cell), static_cast<unsigned long long>(value));
+}
+GS_DEVICE void pool_max(u64& cell, u64 value) {
+  if (value > cell) atomicMax(as_atomic(cell), static_cast<unsigned long long>(value));
+}
+#else
+inline void pool_sum(u64& cell, u64 value) { cell += value; }
+inline void pool_max(u64& cell, u64 value) { cell = kernels::max_of(cell, value); }
+#endif
+
+/// Counts faulty items and remembers the last. All zeros means none.
+struct Faults {
+  u64 count;
+  u64 last;
+
+  GS_DEVICE void add(i64 item) {
+    ++count;
+    last = static_cast<u64>(item);
+  }
+
+  GS_DEVICE void pool_into(Faults& all) const {
+    if (count == 0) return;
+    pool_sum(all.count, count);
+    pool_max(all.last, last);
+  }
+};
+
+/// What the checks of one run find. It starts as zeros.
+struct Findings {
+  u64 worst_error;  // the bits of a double that is not negative, which order like integers
+  Faults wrong_elements;
+  Faults stray_bytes;    // around and between the elements of D
+  Faults overrun_bytes;  // past the workspace
+  u64 checksums[3];      // of A, B and C
+};
+
+/// Element offsets, or strides, in each operand and in the packed array of expected results.
+struct Offsets {
+  i64 a, b, c, d, expected;
+
+  GS_DEVICE void advance(const Offsets& strides, i64 steps) {
+    a += steps * strides.a;
+    b += steps * strides.b;
+    c += steps * strides.c;
+    d += steps * strides.d;
+    expected += steps * strides.expected;
+  }
+
+  [[nodiscard]] GS_DEVICE i64 of(int operand) const {
+    if (operand < 2) return operand == 0 ? a : b;
+    return operand == 2 ? c : d;
+  }
+};
+
+/// One index of the user's problem.
+struct Axis {
+  i64 extent;
+  Offsets strides;
+};
+
+/// Several indices counted as one, the first fastest.
+struct Space {
+  const Axis* axes;  // in the device's memory
+  int rank;
+  i64 size;
+
+  [[nodiscard]] GS_DEVICE Offsets at(i64 point, Offsets offsets = {}) const {
+    GS_ROLLED
+    for (int i = 0; i + 1 < rank; ++i) {
+      const i64 rest = point / axes[i].extent;
+      offsets.advance(axes[i].strides, point - rest * axes[i].extent);
+      point = rest;
+    }
+    if (rank > 0) offsets.advance(axes[rank - 1].strides, point);
+    return offsets;
+  }
+};
+
+GS_CONSTEXPR u64 every_byte(u8 byte) { return u64{byte} * 0x0101010101010101; }
+
+/// The finaliser of the SplitMix64 generator: a bijection whose outputs pass for independent.
+GS_CONSTEXPR u64 scramble(u64 x) {
+  x = (x ^ x >> 30) * 0xBF58476D1CE4E5B9;
+  x = (x ^ x >> 27) * 0x94D049BB133111EB;
+  return x ^ x >> 31;
+}
+
+GS_CONSTEXPR u64 random_bits(u64 seed, i64 counter) {
+  return scramble(seed + static_cast<u64>(counter) * 0x9E3779B97F4A7C15);
+}
+
+/// An operand's contents as a function of the offset: overlapping views agree with themselves, and the CPU knows any
+/// element without fetching it.
+struct Values {
+  enum class Kind : int {
+    integers,  // from 1 to `limit` with either sign, times `scale`
+    uniform,   // between minus and plus `scale`
+    normal,    // with `scale` as the standard deviation
+  };
+  Kind kind;
+  int limit;
+  double scale;
+  u64 seed;
+
+  /// The value before it is rounded to the operand's type.
+  [[nodiscard]] GS_DEVICE double at(i64 offset, int part) const {
+    const u64 bits = random_bits(seed, 2 * offset + part);
+    const double signed_scale = (bits & 1) != 0 ? -scale : scale;
+    const double fraction = static_cast<double>(bits >> 11) * 0x1p-53;
+    switch (kind) {
+      case Kind::integers: return signed_scale * (1 + static_cast<int>((bits >> 32) * static_cast<u64>(limit) >> 32));
+      case Kind::uniform: return signed_scale * fraction;
+      default:
+        return scale * sqrt(-2 * log(1 - fraction)) * cos(0x1.921FB54442D18p-30 * static_cast<u32>(scramble(bits)));
+    }
+  }
+};
+
+/// Gives each element of a view its value or, if `poison`, NaN.
+struct FillPass {
+  static constexpr const char* name = "fill";
+  Elements elements;
+  Space space;
+  int operand;  // whose strides to follow
+  Values values;
+  bool poison;
+
+  GS_DEVICE void operator()(Share share) const {
+    for (i64 point = share.first; point < space.size; point += share.step) {
+      const i64 offset = space.at(point).of(operand);
+      for (int part = 0; part < parts_of(elements.type); ++part) {
+        const u64 code =
+            poison ? every_byte(poison_of(elements.type)) : code_of(elements.type, values.at(offset, part));
+        elements.write_code(offset, part, code);
+      }
+    }
+  }
+};
+
+/// How far `got` is from every value within rounding of `expected`, in units of `bound`. A zero bound asks for the
+/// correctly rounded value itself.
+GS_DEVICE double error_of(Type type, double got, double expected, double bound) {
+  if (is_nan(got) || is_nan(expected)) return is_nan(got) && is_nan(expected) ? 0 : infinity();
+  if (got == round_to(type, expected)) return 0;
+  if (bound == 0) return infinity();
+  const Format format = format_of(type);
+  const double largest = decode(format, format.largest);
+  if (fabs(got) > largest) {
+    if (is_fp8(type)) return infinity();
+    got = got < 0 ? -largest : largest;  // an overflow is as right as the last value before it
+  }
+  if (is_fp8(type)) expected = fmax(-largest, fmin(expected, largest));
+  return fmax(0.0, fabs(got - expected) - spacing(format, got) / 2) / bound;
+}
+
+constexpr u8 canary = 0xC5;
+
+/// Checks every element of D, and turns the right ones into canaries: if all is well, D's buffer holds nothing else.
+struct ComparePass {
+  static constexpr const char* name = "compare";
+  Elements d;
+  Space outputs;
+  const double* expected;
+  double bound;
+  Findings* findings;
+
+  GS_DEVICE void operator()(Share share) const {
+    const int parts = parts_of(d.type);
+    double worst = 0;
+    Faults wrong{};
+    for (i64 output = share.first; output < outputs.size; output += share.step) {
+      const i64 offset = outputs.at(output).d;
+      for (int part = 0; part < parts; ++part) {
+        const i64 item = output * parts + part;
+        const double error = error_of(d.type, d.read(offset, part), expected[item], bound);
+        worst = fmax(worst, error);
+        if (error <= 1) {
+          d.write_code(offset, part, every_byte(canary));
+        } else {
+          wrong.add(item);
+        }
+      }
+    }
+    pool_max(findings->worst_error, bits_of(worst));
+    wrong.pool_into(findings->wrong_elements);
+  }
+};
+
+/// Finds the bytes that are not canaries.
+struct CanaryPass {
+  static constexpr const char* name = "find_strays";
+  const u64* words;
+  i64 word_count;
+  Faults* faults;
+
+  GS_DEVICE void operator()(Share share) const {
+    Faults strays{};
+    for (i64 word = share.first; word < word_count; word += share.step) {
+      u64 changed = words[word] ^ every_byte(canary);
+      for (i64 byte = 8 * word; changed != 0; ++byte, changed >>= 8) {
+        if ((changed & 0xFF) != 0) strays.add(byte);
+      }
+    }
+    strays.pool_into(*faults);
+  }
+};
+
+/// Adds up a hash of each word and its position, so that any change to one word changes the sum.
+struct ChecksumPass {
+  static constexpr const char* name = "checksum";
+  const void* start;  // aligned to 8 bytes
+  i64 bytes;
+  u64* checksum;
+
+  GS_DEVICE void operator()(Share share) const {
+    u64 sum = 0;
+    for (i64 word = share.first; word < bytes / 8; word += share.step) {
+      sum += random_bits(static_cast<const u64*>(start)[word], word);
+    }
+    for (i64 byte = bytes / 8 * 8 + share.first; byte < bytes; byte += share.step) {
+      sum += random_bits(static_cast<const u8*>(start)[byte], byte);
+    }
+    pool_sum(*checksum, sum);
+  }
+};
+
+}  // namespace gemmsmith::harness

@@ -1,0 +1,160 @@
+#include "client/harness/race.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "generator/model/error.hpp"
+
+namespace gemmsmith::harness {
+namespace {
+
+constexpr i64 max_sets = 256;
+constexpr i64 set_alignment = 1024;
+
+constexpr int max_calls_in_graph = 256;  // more would take longer to capture than to run
+constexpr int min_rounds = 15;
+constexpr int max_rounds = 1000;
+constexpr int min_laps = 3;
+constexpr double longest_lap_us = 2500;  // against the few microseconds that launching a graph costs
+constexpr double hopeless_ratio = 4;
+
+i64 set_count(const gemmsmith_device_info& device, i64 touched_bytes, i64 set_bytes) {
+  const i64 wanted = 1 + ceil_div(2 * device.l2_bytes, std::max<i64>(touched_bytes, 1));
+  const i64 affordable = device.memory_bytes / 8 / std::max<i64>(set_bytes, 1);
+  return std::clamp<i64>(std::min(wanted, affordable), 1, max_sets);
+}
+
+double median(std::vector<double> values) {
+  std::ranges::sort(values);
+  return (values[values.size() / 2] + values[(values.size() - 1) / 2]) / 2;
+}
+
+/// A contender's place in a race. A lap is one run of its graph.
+struct Lane {
+  std::size_t contender = 0;
+  double estimate_us = 0;  // of one call
+  Stopwatch::Graph graph;
+  int calls = 1;  // in the graph
+  int laps = 0;
+  std::vector<double> times_us;  // of one call, in each lap
+};
+
+Stopwatch::Graph capture(Stopwatch& stopwatch, const Contender& contender, const std::vector<Call>& calls, int count) {
+  return stopwatch.capture([&] {
+    for (int i = 0; i < count; ++i) contender.run(calls[i % calls.size()]);
+  });
+}
+
+/// The first run of a graph has costs of its own, which matter only beside a short call.
+double estimate_us(Stopwatch& stopwatch, const Stopwatch::Graph& one_call, double budget_us) {
+  const double first_us = stopwatch.replay({one_call})[0];
+  const double time_us = first_us > budget_us ? first_us : stopwatch.replay({one_call})[0];
+  return std::max(time_us, 1.0);
+}
+
+/// A whole number of times round the sets, where there is time for one, so that no lap starts on warm data.
+int calls_in_lap(double lap_us, double call_us, int sets) {
+  const auto calls = static_cast<int>(std::clamp<double>(std::round(lap_us / call_us), 1, max_calls_in_graph));
+  return calls < sets ? calls : calls / sets * sets;
+}
+
+/// Spreads each lane's laps evenly over the rounds, and shuffles every round, since a contender inherits its
+/// predecessor's heat and clock. Round 0 is the warm-up.
+void run_rounds(Stopwatch& stopwatch, std::vector<Lane>& lanes, int rounds) {
+  std::vector<Lane*> order;
+  std::size_t warm_up_laps = 0;
+  for (int round = 0; round <= rounds; ++round) {
+    const std::size_t first = order.size();
+    for (Lane& lane : lanes) {
+      const bool due =
+          round == 0 ? lane.laps > min_laps : round * lane.laps / rounds != (round - 1) * lane.laps / rounds;
+      if (!due) continue;
+      order.push_back(&lane);
+      std::swap(order.back(),
+                order[first + random_bits(round, static_cast<i64>(order.size())) % (order.size() - first)]);
+    }
+    if (round == 0) warm_up_laps = order.size();
+  }
+
+  std::vector<Stopwatch::Graph> graphs(order.size());
+  std::ranges::transform(order, graphs.begin(), &Lane::graph);
+  const std::vector<double> times_us = stopwatch.replay(graphs);
+  for (std::size_t i = warm_up_laps; i < order.size(); ++i) order[i]->times_us.push_back(times_us[i] / order[i]->calls);
+}
+
+}  // namespace
+
+BufferSets::BufferSets(Bench& bench, const gemmsmith_device_info& device, const client::Case& the_case,
+                       i64 workspace_bytes) {
+  const Geometry geometry(the_case);
+  std::array<i64, operand_count> pitch_bytes{};
+  i64 touched_bytes = 0;
+  for (const Operand operand : {operand_a, operand_b, operand_c, operand_d}) {
+    if (!geometry.used[operand] || (operand == operand_c && the_case.in_place)) continue;
+    const Footprint& footprint = geometry.footprints[operand];
+    pitch_bytes[operand] = round_up(footprint.end_bytes, set_alignment);
+    touched_bytes += std::min(size_of(geometry.view(operand)) * bytes_of(geometry.types[operand]), footprint.end_bytes);
+  }
+  const i64 sets = set_count(device, touched_bytes, std::accumulate(pitch_bytes.begin(), pitch_bytes.end(), i64{0}));
+
+  std::array<std::byte*, operand_count> origins{};
+  for (const Operand operand : {operand_a, operand_b, operand_c, operand_d}) {
+    if (pitch_bytes[operand] == 0) continue;
+    const Type type = geometry.types[operand];
+    std::byte* start = memory_.emplace_back(bench.allocate(sets * pitch_bytes[operand])).get();
+    origins[operand] = start + geometry.footprints[operand].origin_bytes;
+
+    // Data sets a GPU's power draw, and so its clock: zeros would flatter every contender.
+    const Values normal{Values::Kind::normal, 1, is_integer(type) ? 32.0 : 1.0, scramble(1 + operand)};
+    const DeviceSpace all(bench, {{.axis = {sets * pitch_bytes[operand] / bytes_of(type), {.a = 1}}}});
+    bench.run(FillPass{{type, start}, all.get(), operand_a, normal, false}, all.get().size);
+  }
+
+  void* workspace = memory_.emplace_back(bench.allocate(workspace_bytes)).get();
+  for (i64 set = 0; set < sets; ++set) {
+    const auto origin = [&](Operand operand) { return origins[operand] + set * pitch_bytes[operand]; };
+    calls_.push_back({origin(operand_a), origin(operand_b), origin(the_case.in_place ? operand_d : operand_c),
+                      origin(operand_d), workspace, workspace_bytes, bench.stream()});
+  }
+  bench.synchronize();
+}
+
+std::vector<Timing> race(Stopwatch& stopwatch, const std::vector<Call>& calls, const std::vector<Contender>& contenders,
+                         double budget_ms) {
+  const double budget_us = 1000 * budget_ms;
+  const auto rounds = static_cast<int>(std::clamp<double>(budget_us / longest_lap_us, min_rounds, max_rounds));
+  std::vector<Timing> timings(contenders.size());
+
+  std::vector<Lane> lanes;
+  double fastest_us = infinity();
+  for (std::size_t i = 0; i < contenders.size(); ++i) {
+    Lane lane{.contender = i};
+    try {
+      lane.graph = capture(stopwatch, contenders[i], calls, 1);
+    } catch (const Error& error) {
+      timings[i].failure = error.what();
+      continue;
+    }
+    lane.estimate_us = estimate_us(stopwatch, lane.graph, budget_us);
+    fastest_us = std::min(fastest_us, lane.estimate_us);
+    lanes.push_back(std::move(lane));
+  }
+
+  for (Lane& lane : lanes) {
+    if (lane.estimate_us > std::max(budget_us, hopeless_ratio * fastest_us)) {
+      lane.times_us = {lane.estimate_us};  // it has had its time, and more would not change its place
+      continue;
+    }
+    lane.calls = calls_in_lap(budget_us / rounds, lane.estimate_us, static_cast<int>(calls.size()));
+    lane.laps =
+        lane.calls > 1 ? rounds : static_cast<int>(std::clamp<double>(budget_us / lane.estimate_us, min_laps, rounds));
+    if (lane.calls > 1) lane.graph = capture(stopwatch, contenders[lane.contender], calls, lane.calls);
+  }
+
+  run_rounds(stopwatch, lanes, rounds);
+  for (const Lane& lane : lanes) timings[lane.contender].time_us = median(lane.times_us);
+  return timings;
+}
+
+}  // namespace gemmsmith::harness

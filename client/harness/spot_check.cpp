@@ -1,0 +1,145 @@
+#include "client/harness/spot_check.hpp"
+
+#include <fmt/core.h>
+
+#include <complex>
+#include <cstdlib>
+#include <set>
+
+#include "generator/model/error.hpp"
+
+namespace gemmsmith::harness {
+namespace {
+
+constexpr i64 max_terms_in_full = i64{1} << 18;
+constexpr i64 max_random_entries = 32;
+
+using Wide = std::complex<long double>;
+
+/// A value, and the sum of the sizes of its terms, which limits how wrong a double-precision sum can be.
+struct Exact {
+  Wide value;
+  long double size = 0;
+};
+
+long double magnitude(Wide value) { return std::abs(value.real()) + std::abs(value.imag()); }
+
+Wide element(const SpotCheck& check, Operand operand, i64 offset, bool conjugate = false) {
+  const Type type = check.geometry.types[operand];
+  const auto part = [&](int which) { return round_to(type, check.recipe.values[operand].at(offset, which)); };
+  const Wide value(part(0), is_complex(type) ? part(1) : 0);
+  return conjugate ? std::conj(value) : value;
+}
+
+Exact sum_of(const SpotCheck& check, i64 output, i64 first_term, i64 end_term) {
+  const Offsets origin = offsets_at(check.geometry.outputs, output);
+  Exact sum;
+  for (i64 term = first_term; term < end_term; ++term) {
+    const Offsets at = offsets_at(check.geometry.terms, term, origin);
+    const Wide a = element(check, operand_a, at.a, check.factors.conjugate_a);
+    const Wide b = element(check, operand_b, at.b, check.factors.conjugate_b);
+    sum.value += a * b;
+    sum.size += magnitude(a) * magnitude(b);
+  }
+  return sum;
+}
+
+struct Point {
+  i64 output = 0;
+  i64 term = 0;
+};
+
+/// The product whose element of the operand lies `distance` above its lowest, or as close below that as greed gets.
+Point point_near(const Geometry& geometry, Operand operand, i64 distance) {
+  const Indices view = geometry.view(operand);
+  Point point;
+  for (auto index = view.rbegin(); index != view.rend(); ++index) {
+    const auto& [extent, strides] = index->axis;
+    const i64 steps = std::min(extent - 1, distance / std::abs(strides.of(operand)));
+    distance -= steps * std::abs(strides.of(operand));
+    const i64 coordinate = strides.of(operand) < 0 ? extent - 1 - steps : steps;
+    point.output += coordinate * strides.expected;
+    i64 weight = 1;
+    for (const Index& summed : geometry.terms) {
+      if (summed.label == index->label) point.term += coordinate * weight;
+      weight *= summed.axis.extent;
+    }
+  }
+  return point;
+}
+
+std::vector<Point> landmarks(const Geometry& geometry) {
+  std::vector<Point> points;
+  for (const Operand operand : {operand_a, operand_b, operand_c, operand_d}) {
+    if (!geometry.used[operand]) continue;
+    const Footprint& footprint = geometry.footprints[operand];
+    const i64 element_bytes = bytes_of(geometry.types[operand]);
+    const i64 span = (footprint.end_bytes - footprint.lead_bytes) / element_bytes;
+    points.push_back(point_near(geometry, operand, span - 1));
+    for (const i64 boundary : {i64{1} << 31, i64{1} << 32}) {
+      for (const i64 distance : {boundary - 1, boundary, boundary / element_bytes - 1, boundary / element_bytes}) {
+        if (distance < span) points.push_back(point_near(geometry, operand, distance));
+      }
+    }
+  }
+  return points;
+}
+
+/// Checks `device[slice][output][part]`, where each of the `slices` covers `length` terms.
+void compare(const SpotCheck& check, const double* device, i64 slices, i64 length,
+             const std::function<Exact(i64 output, i64 slice)>& exact_of) {
+  const i64 outputs = size_of(check.geometry.outputs);
+  const i64 entries = slices * outputs;
+  const int parts = parts_of(check.geometry.types[operand_d]);
+
+  const auto compare_run = [&](i64 first, i64 count) {
+    std::vector<double> found(count * parts);
+    check.bench.download(found.data(), device + first * parts, count * parts * i64{sizeof(double)});
+    for (i64 i = 0; i < count; ++i) {
+      const i64 output = (first + i) % outputs;
+      const i64 slice = (first + i) / outputs;
+      const Exact exact = exact_of(output, slice);
+      const Wide value(found[i * parts], parts == 2 ? found[i * parts + 1] : 0);
+      if (!std::isfinite(static_cast<double>(exact.size))) continue;  // alpha or beta is beyond comparing
+      if (magnitude(value - exact.value) <= 0x1p-48L * exact.size + 0x1p-1060L) continue;
+      throw Error(ErrorKind::device_failure,
+                  fmt::format("the reference has ({}, {}) for slice {} of output {}, where the CPU has ({}, {})",
+                              value.real(), value.imag(), slice, output, exact.value.real(), exact.value.imag()));
+    }
+  };
+
+  if (entries <= max_terms_in_full / length) return compare_run(0, entries);
+  std::set<i64> chosen{0, entries - 1};
+  for (const Point& point : landmarks(check.geometry)) {
+    chosen.insert(std::min(point.term / length, slices - 1) * outputs + point.output);
+  }
+  for (i64 i = 0; i < std::min(max_checked_terms / length, max_random_entries); ++i) {
+    chosen.insert(static_cast<i64>(random_bits(check.recipe.values[operand_c].seed, -1 - i) % entries));
+  }
+  for (const i64 entry : chosen) compare_run(entry, 1);
+}
+
+}  // namespace
+
+void SpotCheck::check_slices(const Slices& slices) const {
+  compare(*this, slices.sums, slices.count, slices.length,
+          [&](i64 output, i64 slice) { return sum_of(*this, output, slices.begin(slice), slices.end(slice)); });
+}
+
+void SpotCheck::check_results(const double* expected) const {
+  const i64 terms = geometry.used[operand_a] ? size_of(geometry.terms) : 0;
+  const Wide alpha(geometry.alpha.real, geometry.alpha.imaginary);
+  const Wide beta(geometry.beta.real, geometry.beta.imaginary);
+  compare(*this, expected, 1, std::max<i64>(terms, 1), [&](i64 output, i64 /*slice*/) -> Exact {
+    const Exact sum = sum_of(*this, output, 0, terms);
+    const Wide addend =
+        geometry.used[operand_c] ? element(*this, operand_c, offsets_at(geometry.outputs, output).c) : 0;
+    const Wide result = alpha * sum.value + beta * addend;
+    if (is_integer(geometry.types[operand_d])) {
+      return {.value = static_cast<int>(static_cast<i64>(result.real()))};  // below 2^63, so exact until it wraps
+    }
+    return {result, magnitude(alpha) * sum.size + magnitude(beta) * magnitude(addend)};
+  });
+}
+
+}  // namespace gemmsmith::harness

@@ -1,0 +1,65 @@
+// One fill of a case with its reference, against which any number of contenders are judged.
+//
+//     input   [ guard | NaN  a a a NaN a a a | guard ]     guards and gaps hold NaN, and a checksum covers it all
+//     D       [ guard |  ..  d d d ... d d d | guard ]     guards and gaps hold canaries, and the elements NaN or C
+//
+// The integer fill passes null for what must not be read, and ends each input's allocation with its last element, for
+// memory checkers. The random fill passes NaN instead, and has the guards.
+#pragma once
+
+#include <array>
+#include <string>
+
+#include "client/harness/contender.hpp"
+#include "client/harness/recipe.hpp"
+
+namespace gemmsmith::harness {
+
+struct Verdict {
+  std::string fault;  // empty if there is none
+  double error = 0;   // the worst, as a fraction of the bound
+
+  [[nodiscard]] bool passed() const { return fault.empty(); }
+};
+
+enum class Rigour {
+  full,
+  loose,  // only that D is roughly right, for libraries that make other promises
+};
+
+class Trial {
+ public:
+  Trial(Bench& bench, const client::Case& the_case, Fill fill, u64 seed = 0);
+
+  /// Runs the contender once, on operands that earlier contenders have left no mark on.
+  Verdict judge(const Contender& contender, Rigour rigour = Rigour::full);
+
+ private:
+  struct Storage {
+    Memory memory;  // null for an operand that is passed as null, and for C in place
+    i64 bytes = 0;
+    Elements elements{};
+  };
+
+  Storage allocate(Operand operand) const;
+  void fill_operands();
+  void fill_output();
+  Findings* clear_findings();
+  void checksum_inputs(Findings* findings);
+  [[nodiscard]] std::string describe_wrong_element(const Faults& wrong, double bound) const;
+  [[nodiscard]] std::string describe_side_effects(const Findings& findings) const;
+
+  Bench& bench_;
+  Geometry geometry_;
+  Fill fill_;
+  bool in_place_;
+  Recipe recipe_;
+  DeviceSpace outputs_;
+  std::array<Storage, operand_count> storage_;
+  Memory findings_;
+  Memory expected_;
+  Findings untouched_{};  // with the checksums of the inputs as they were filled
+  bool spoiled_ = false;  // the latest contender may have left something behind
+};
+
+}  // namespace gemmsmith::harness
