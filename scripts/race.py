@@ -103,32 +103,30 @@ class Case:
         return batch, m, n, k
 
 
-def read_case(index: int, entry: dict[str, Any]) -> Case:
+def read_case(entry: dict[str, Any]) -> Case:
     inputs, output = entry["contraction"].split("->")
     labels = dict(zip("abcd", (*inputs.split(","), output, output), strict=True))
 
     def operand(name: str) -> Operand:
-        given = entry[name] if name in entry else entry["d"]
+        given = entry[name]
         extents = tuple(entry["sizes"][label] for label in labels[name])
-        strides = tuple(0 if e == 1 else s for e, s in zip(extents, given["strides"], strict=True))
-        element = entry["types"].get(name, entry["types"]["d"])
-        return Operand(element, labels[name], extents, strides, given.get("offset", 0), given.get("conj", False))
+        strides = tuple(max(s, 0) if e == 1 else s for e, s in zip(extents, given["strides"], strict=True))
+        return Operand(entry["types"][name], labels[name], extents, strides, given["offset"], given.get("conj", False))
 
     def scalar(value: Any) -> complex:
         real, imaginary = value if isinstance(value, list) else (value, 0)
         return complex(real, imaginary) if imaginary else float(real)
 
-    compute = entry["types"].get("compute")
     return Case(
-        name=entry.get("name") or f"#{index + 1}",
+        name=entry["name"],
         a=operand("a"),
         b=operand("b"),
         c=operand("c"),
         d=operand("d"),
-        alpha=scalar(entry.get("alpha", 1)),
-        beta=scalar(entry.get("beta", 0)),
-        in_place=entry.get("in_place", False),
-        compute=None if compute == "standard" else compute,
+        alpha=scalar(entry["alpha"]),
+        beta=scalar(entry["beta"]),
+        in_place=entry["in_place"],
+        compute=entry["types"].get("compute"),
     )
 
 
@@ -137,7 +135,7 @@ def read_cases(arguments: argparse.Namespace) -> list[Case]:
     listing = subprocess.run(command + (["--type", arguments.type] if arguments.type else []), stdout=subprocess.PIPE)
     if listing.returncode != 0:
         sys.exit(listing.returncode)
-    cases = [read_case(index, entry) for index, entry in enumerate(json.loads(listing.stdout)["problems"])]
+    cases = [read_case(entry) for entry in json.loads(listing.stdout)["problems"]]
     return [case for case in cases if any(fnmatch.fnmatchcase(case.name, glob) for glob in arguments.filter or "*")]
 
 
@@ -299,9 +297,7 @@ def first_line(error: Exception) -> str:
 
 
 def measure(case: Case, plan: Any, arguments: argparse.Namespace, bandwidth: float) -> dict[str, Any]:
-    if any(
-        0 in operand.extents or min(operand.strides, default=0) < 0 or operand.offset < 0 for operand in case.operands
-    ):
+    if any(0 in operand.extents or min(operand.strides, default=0) < 0 for operand in case.operands):
         return {"status": "skipped", "reason": "it is empty, or has negative strides, which PyTorch lacks"}
     buffers = Buffers(case, torch.cuda.get_device_properties(0).L2_cache_size)
     ours = our_run(case, plan, buffers, torch.cuda.current_stream().cuda_stream)

@@ -1,6 +1,7 @@
 #include "generator/model/overlap.hpp"
 
 #include <algorithm>
+#include <numeric>
 #include <random>
 #include <set>
 
@@ -38,8 +39,8 @@ View random_view(std::mt19937& random, int max_stride) {
 
 /// The address of every byte of every element.
 std::vector<i64> list_bytes(const View& view, i64 base) {
-  std::vector<i64> bytes;
-  for (int i = 0; i < view.element_bytes; ++i) bytes.push_back(base + i);
+  std::vector<i64> bytes(view.element_bytes);
+  std::iota(bytes.begin(), bytes.end(), base);
   for (const View::Axis& axis : view.axes) {
     for (const i64 byte : std::vector(bytes)) {
       for (i64 x = 1; x < axis.extent; ++x) bytes.push_back(byte + x * axis.stride * view.element_bytes);
