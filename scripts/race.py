@@ -38,7 +38,7 @@ type_named = importlib.import_module("gemmsmith._types").type_named
 
 PEERS = ("einsum", "gemm", "blas", "copy")
 MAX_BUFFER_SETS = 64
-MIN_GRAPH_US = 400  # hides the cost of launching a graph
+MIN_GRAPH_US = 1000  # hides the cost of launching a graph
 MAX_GRAPH_US = 10_000
 MAX_GEMM_BYTES = 8 << 30
 
@@ -70,8 +70,9 @@ class Operand:
     def random_views(self, count: int) -> list[Any]:
         """Each lies `offset` elements past a 256-byte boundary."""
         pitch = -(-(self.offset + self.span) // 256) * 256
-        storage = random_elements(count * pitch, self.dtype)
-        return [storage.as_strided(self.extents, self.strides, i * pitch + self.offset) for i in range(count)]
+        storage = random_elements(count * pitch + 256, self.dtype)
+        first = -storage.data_ptr() % 256 // self.dtype.itemsize + self.offset
+        return [storage.as_strided(self.extents, self.strides, first + i * pitch) for i in range(count)]
 
 
 @dataclass(frozen=True)
@@ -223,7 +224,7 @@ def validate(case: Case, run: Run, buffers: Buffers) -> float:
     expected = case.alpha * einsum(case, buffers.a[0].to(wide), buffers.b[0].to(wide))
     if case.beta:
         expected = expected + case.beta * buffers.c[0].to(wide)
-    else:
+    if not (case.beta and case.in_place):
         buffers.d[0].copy_(torch.tensor(-1 if case.d.type == "i32" else math.nan))
     run(0)
     actual = buffers.d[0].to(wide)
@@ -392,7 +393,7 @@ def main() -> int:
             figures = f"{result['time_us']:10.1f}{result['tflops']:9.1f}"
             say(row(case.name, figures, result["ratio"], arguments.against), "", result["solution"])
         else:
-            say(f"{case.name:<28}{result['status']}: {result['reason']}", result.get("solution", ""))
+            say(f"{case.name:<27} {result['status']}: {result['reason']}", result.get("solution", ""))
 
     summary = summarise(results)
     for name, ratios in summary.items():
