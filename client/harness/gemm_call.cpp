@@ -71,10 +71,14 @@ GemmCall as_gemm_call(const client::Case& the_case) {
   const bool separate_c = geometry.used[operand_c] && !the_case.in_place;
 
   std::optional<GemmCall> best;
-  const auto consider = [&](Operand left, Operand right, const Index& rows, const Index& columns, const Axis& batch) {
+  const auto consider = [&](Operand left, Operand right, const Index& rows, const Index& columns,
+                            const Index& batches) {
     const Axis& m = rows.axis;
     const Axis& n = columns.axis;
+    const Axis& batch = batches.axis;
     if (is_in(rows, right) || is_in(columns, left)) return;
+    // A matrix passed as a batch of vectors would make a baseline that is too easy to beat.
+    if (batches.in_a != batches.in_b && (is_in(batches, left) ? m : n).extent == 1) return;
     if (m.extent * n.extent * batch.extent != size_of(outputs) || (best && best->batches <= batch.extent)) return;
     const auto a = as_input(the_case, left, m, k, batch, true);
     const auto b = as_input(the_case, right, k, n, batch, false);
@@ -86,7 +90,7 @@ GemmCall as_gemm_call(const client::Case& the_case) {
     std::array places{0, 1, 2, 3, 4};
     do {
       consider(left, left == operand_a ? operand_b : operand_a, outputs[places[0]], outputs[places[1]],
-               outputs[places[2]].axis);
+               outputs[places[2]]);
     } while (std::ranges::next_permutation(places).found);
   }
   if (!best) refuse("BLAS has no form with these strides or conjugates");

@@ -60,13 +60,13 @@ double grain_of(Complex scalar) {
 }
 
 /// Makes typical sums about as large as D holds exactly. A lost term then still shows in D, while partial sums that
-/// were kept in a type no wider than D's have begun to round.
+/// were kept in a type no wider than D's have begun to round. Ones alone would make all sums even, or all odd.
 int integer_limit(const Walk& walk, Type output) {
   if (is_integer(output)) return largest_integer;
   const double target = power_of_two(std::min(format_of(output).mantissa_bits + 1, 19));
   const auto mean_square = [](int limit) { return (limit + 1) * (2 * limit + 1) / 6.0; };
   int limit = largest_integer;
-  while (limit > 1 && mean_square(limit) * walk.spread > target) --limit;
+  while (limit > 2 && mean_square(limit) * walk.spread > target) --limit;
   return limit;
 }
 

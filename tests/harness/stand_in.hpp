@@ -1,0 +1,28 @@
+// A contraction written the obvious way on the CPU, into which tests plant the faults that validation must catch.
+#pragma once
+
+#include <string>
+
+#include "client/case.hpp"
+#include "client/harness/bench.hpp"
+#include "client/harness/contender.hpp"
+
+namespace gemmsmith::harness {
+
+/// The one problem of a spec, given as the inside of a YAML mapping.
+client::Case case_of(const std::string& keys);
+
+struct Habits {
+  i64 terms_dropped = 0;  // from the end of every sum
+  bool skips_last_output = false;
+  bool always_reads_c = false;  // and multiplies it by a zero beta, if it has a pointer
+  bool cuts_inputs_to_tf32 = false;
+  bool truncates = false;       // adds 16 products at a time and rounds towards zero, as tensor cores do
+  int splits = 1;               // of every sum, into runs that are summed apart
+  Type split_type = Type::f64;  // in which the sum of each run is kept
+};
+
+/// Works on any bench, through copies. Sums are rounded to the problem's sum type after each term.
+Contender stand_in(Bench& bench, const client::Case& the_case, const Habits& habits = {});
+
+}  // namespace gemmsmith::harness

@@ -1,0 +1,173 @@
+// The race and the choice of a baseline, on a pretend GPU whose clock is moved by the contenders themselves.
+#include <fmt/core.h>
+#include <gtest/gtest.h>
+
+#include <set>
+
+#include "client/harness/contest.hpp"
+#include "client/harness/gemm_call.hpp"
+#include "client/harness/race.hpp"
+#include "tests/harness/stand_in.hpp"
+
+namespace gemmsmith::harness {
+namespace {
+
+constexpr gemmsmith_device_info small_gpu{.l2_bytes = 1 << 16, .memory_bytes = 1 << 24};
+
+class PretendGpu : public Bench, public Stopwatch, public Vendor {
+ public:
+  static constexpr double graph_overhead_us = 5;
+
+  double drift_per_ms = 0;  // by how much of its first pace everything slows
+  double elapsed_us = 0;
+  std::vector<Contender> offers;
+
+  /// Takes `cost_us` in a graph, and outside one computes as `inner` does.
+  Contender costing(double cost_us, Contender inner = {}) {
+    inner.run = [this, cost_us, run = inner.run](const Call& call) {
+      if (captured_us_ != nullptr) *captured_us_ += cost_us;
+      if (captured_us_ == nullptr) run(call);
+    };
+    return inner;
+  }
+
+  Graph capture(const std::function<void()>& enqueue) override {
+    captured_us_ = std::make_shared<double>(graph_overhead_us);
+    enqueue();
+    return std::move(captured_us_);
+  }
+
+  std::vector<double> replay(const std::vector<Graph>& graphs) override {
+    std::vector<double> times_us;
+    for (const Graph& graph : graphs) {
+      elapsed_us += times_us.emplace_back(*static_cast<double*>(graph.get()) * (1 + drift_per_ms * elapsed_us / 1000));
+    }
+    return times_us;
+  }
+
+  std::vector<Contender> contenders(const client::Case& /*the_case*/) override { return offers; }
+
+  void enter() override {}
+  [[nodiscard]] gemmsmith_stream stream() const override { return nullptr; }
+  Stopwatch* stopwatch() override { return this; }
+  Memory allocate(i64 bytes) override { return host_->allocate(bytes); }
+  void set_bytes(void* start, u8 value, i64 bytes) override { host_->set_bytes(start, value, bytes); }
+  void upload(void* target, const void* source, i64 bytes) override { host_->upload(target, source, bytes); }
+  void download(void* target, const void* source, i64 bytes) override { host_->download(target, source, bytes); }
+  void synchronize() override {}
+
+ private:
+  void launch(const char*, const void*, i64, const std::function<void()>& on_cpu) override { on_cpu(); }
+
+  std::unique_ptr<Bench> host_ = open_host_bench();
+  std::shared_ptr<double> captured_us_;
+};
+
+TEST(Race, TheCostOfLaunchingAGraphVanishes) {
+  for (const double cost_us : {2.0, 30.0, 900.0, 9000.0}) {
+    PretendGpu gpu;
+    const std::vector<Timing> timings = race(gpu, std::vector<Call>(7), {gpu.costing(cost_us)}, 40);
+    EXPECT_NEAR(timings.at(0).time_us.value() / cost_us, 1, 0.011);
+    EXPECT_LT(gpu.elapsed_us, 70000);
+  }
+}
+
+TEST(Race, ADriftingClockLeavesRatiosAlone) {
+  PretendGpu gpu;
+  gpu.drift_per_ms = 0.001;
+  const auto timings = race(gpu, std::vector<Call>(3), {gpu.costing(100), gpu.costing(200), gpu.costing(100)}, 40);
+  EXPECT_GT(timings[0].time_us.value(), 104);
+  EXPECT_NEAR(timings[2].time_us.value() / timings[0].time_us.value(), 1, 0.01);
+  EXPECT_NEAR(timings[1].time_us.value() / timings[0].time_us.value(), 2, 0.02);
+}
+
+TEST(Race, AHopelessContenderRunsOnce) {
+  PretendGpu gpu;
+  const auto timings = race(gpu, std::vector<Call>(2), {gpu.costing(1e6), gpu.costing(1000)}, 40);
+  EXPECT_NEAR(timings[0].time_us.value(), 1e6, 10);
+  EXPECT_LT(gpu.elapsed_us, 1.1e6);
+}
+
+TEST(BufferSets, OutgrowTheL2AndKeepTheCasesAlignment) {
+  PretendGpu gpu;
+  const client::Case gemm = case_of("gemm: {m: 32, n: 32, k: 32}, type: f32, b: {offset: 1}, beta: 1, in_place: true");
+  const BufferSets sets(gpu, small_gpu, gemm, 0);
+  std::set<const void*> distinct;
+  for (const Call& call : sets.calls()) {
+    distinct.insert({call.a, call.b, call.d});
+    EXPECT_EQ(call.c, call.d);
+    EXPECT_EQ(reinterpret_cast<u64>(call.b) % 256, 4U);
+    EXPECT_NE(static_cast<const float*>(call.b)[1023], 0);
+  }
+  EXPECT_GT(std::ssize(distinct) * 4096, 2 * small_gpu.l2_bytes);
+  EXPECT_EQ(BufferSets(gpu, small_gpu, case_of("gemm: {m: 1, n: 1, k: 1}, type: f32"), 0).calls().size(), 256U);
+  EXPECT_EQ(BufferSets(gpu, small_gpu, case_of("gemm: {m: 1, n: 1, k: 2, lda: 700000}, type: f32"), 0).calls().size(),
+            1U);
+}
+
+TEST(Contest, OnlyRightResultsAreTimed) {
+  PretendGpu gpu;
+  const client::Case gemm = case_of("gemm: {m: 8, n: 8, k: 8}, type: f32");
+  const Contender right = stand_in(gpu, gemm);
+  const Contender wrong = stand_in(gpu, gemm, {.terms_dropped = 1});
+  const Contender rough = stand_in(gpu, gemm, {.cuts_inputs_to_tf32 = true});
+  const Contender refusing{"", [](const Call&) { throw Error(ErrorKind::unsupported, "not today"); }};
+  gpu.offers = {gpu.costing(90, right), refusing, gpu.costing(10, wrong), gpu.costing(70, rough)};
+
+  const Contest contest{gpu, small_gpu, gemm, {.baseline = true}, [&]() -> Vendor& { return gpu; }};
+  const Report report = contest.run({{gpu.costing(20, rough)}, {gpu.costing(50, right)}, {refusing}});
+  EXPECT_EQ(report.outcomes[0].status, Status::failed);
+  EXPECT_FALSE(report.outcomes[0].time_us);
+  EXPECT_NEAR(report.outcomes[1].time_us.value(), 50, 0.5);
+  EXPECT_EQ(report.outcomes[2].status, Status::failed);
+  EXPECT_EQ(report.outcomes[2].reason, "not today");
+  EXPECT_NEAR(report.baseline.time_us.value(), 70, 0.5);
+
+  gpu.offers = {refusing};
+  EXPECT_EQ(contest.run({{gpu.costing(50, right)}}).baseline.reason, "not today");
+}
+
+/// "m n k batches", then each matrix as its operand, operation, leading dimension and batch stride.
+std::string gemm_of(const std::string& keys) {
+  try {
+    const GemmCall call = as_gemm_call(case_of(keys));
+    std::string text = fmt::format("{} {} {} {}", call.m, call.n, call.k, call.batches);
+    for (const GemmMatrix& matrix : {call.left, call.right, call.c, call.d}) {
+      const char operation = matrix.conjugated ? 'C' : matrix.transposed ? 'T' : 'N';
+      text += fmt::format(", {} {} {} {}", "abcd"[matrix.operand], operation, matrix.leading, matrix.batch_stride);
+    }
+    return text;
+  } catch (const Error& error) {
+    return error.what();
+  }
+}
+
+TEST(GemmCall, AGemmStaysAsItWasWritten) {
+  EXPECT_EQ(gemm_of("gemm: {m: 3, n: 4, k: 5, transa: C, lda: 9, ldc: 7}, type: c64"),
+            "3 4 5 1, a C 9 0, b N 5 0, d N 7 0, d N 7 0");
+  EXPECT_EQ(gemm_of("gemm: {m: 3, n: 4, k: 5, transb: T, batch: 6, stride_a: 0}, type: f32, beta: 1"),
+            "3 4 5 6, a N 3 0, b T 4 20, c N 3 12, d N 3 12");
+  EXPECT_EQ(gemm_of("gemm: {m: 3, n: 1, k: 5, transa: T}, type: i8"), "3 1 5 1, a T 5 0, b N 5 0, d N 3 0, d N 3 0");
+}
+
+TEST(GemmCall, IndicesFoldAndARowMajorOutputSwapsTheInputs) {
+  EXPECT_EQ(gemm_of("contraction: 'xykl,kln->xyn', sizes: {x: 2, y: 3, k: 4, l: 5, n: 7}, type: f16"),
+            "7 6 20 1, b N 7 0, a N 20 0, d N 7 0, d N 7 0");
+  EXPECT_EQ(gemm_of("contraction: 'xkm,nk->xnm', sizes: {x: 2, m: 3, k: 4, n: 5}, type: f16"),
+            "3 5 4 2, a N 3 12, b N 4 0, d N 3 15, d N 3 15");
+  EXPECT_EQ(gemm_of("contraction: 'm,n->mn', sizes: {m: 3, n: 5}, type: f32"),
+            "5 3 1 1, b T 1 0, a N 1 0, d N 5 0, d N 5 0");
+}
+
+TEST(GemmCall, WhatBlasCannotSayIsRefused) {
+  for (const char* keys : {"contraction: 'abc,bad->cd', sizes: {a: 5, b: 3, c: 6, d: 4}, type: f32",
+                           "contraction: 'bqhd,bkhd->bhqk', sizes: {b: 2, h: 3, q: 4, k: 5, d: 6}, type: f16",
+                           "contraction: 'mk,kn->mn', sizes: {m: 4, n: 4, k: 4}, a: {strides: [8, 2]}, type: f32",
+                           "contraction: 'mk,kn->mn', sizes: {m: 4, n: 4, k: 4}, a: {strides: [1, 1]}, type: f32",
+                           "gemm: {m: 3, n: 4, k: 5, transa: R}, type: c64", "gemm: {m: 3, n: 4, k: 0}, type: f32"}) {
+    EXPECT_TRUE(gemm_of(keys).starts_with("not one GEMM")) << keys << ": " << gemm_of(keys);
+  }
+}
+
+}  // namespace
+}  // namespace gemmsmith::harness
