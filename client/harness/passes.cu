@@ -7,7 +7,8 @@ GS_DEVICE Share thread_share() {
   return {static_cast<i64>(blockIdx.x) * block_threads + threadIdx.x, static_cast<i64>(gridDim.x) * block_threads};
 }
 
-#define GS_KERNEL extern "C" __global__ void __launch_bounds__(block_threads)
+// Two blocks to a multiprocessor, so that one computes while the other waits for memory.
+#define GS_KERNEL extern "C" __global__ void __launch_bounds__(block_threads, 2)
 
 GS_KERNEL fill(const FillPass pass) { pass(thread_share()); }
 GS_KERNEL compare(const ComparePass pass) { pass(thread_share()); }
