@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Installs what the build needs on Debian or Ubuntu, and does nothing if it is all there.
 #   --cuda   also NVIDIA's run-time compiler where there is no GPU, so that tests can compile the CUDA kernels
+#   --test   also what the Python package's tests need
 #   --lint   also what scripts/lint.sh runs
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
@@ -8,13 +9,15 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 source scripts/cuda.sh
 
 want_cuda=false
+want_test=false
 want_lint=false
 for option in "$@"; do
   case $option in
     --cuda) want_cuda=true ;;
+    --test) want_test=true ;;
     --lint) want_lint=true ;;
     *)
-      echo "usage: $0 [--cuda] [--lint]" >&2
+      echo "usage: $0 [--cuda] [--test] [--lint]" >&2
       exit 2
       ;;
   esac
@@ -25,7 +28,15 @@ if has_nvidia_gpu; then want_cuda=true; fi
 missing=()
 need_program() { command -v "$1" >/dev/null || missing+=("$2"); }
 need_header() { echo "#if !__has_include(<$1>)"$'\n#error\n#endif' | c++ -E -x c++ - &>/dev/null || missing+=("$2"); }
+need_library() { [[ $(c++ -print-file-name="$1" 2>/dev/null) == /* ]] || missing+=("$2"); }
 need_venv() { python3 -c 'import ensurepip' 2>/dev/null || missing+=(python3-venv ca-certificates); }
+need_pytest() {
+  local python
+  for python in python3 .venv/bin/python /usr/bin/python3; do
+    if "$python" -c 'import numpy, pytest' 2>/dev/null; then return; fi
+  done
+  missing+=(python3-numpy python3-pytest)
+}
 
 install_missing() {
   ((${#missing[@]} > 0)) || return 0
@@ -50,9 +61,10 @@ need_header gtest/gtest.h libgtest-dev
 need_header gmock/gmock.h libgmock-dev
 need_header nlohmann/json.hpp nlohmann-json3-dev
 need_header yaml-cpp/yaml.h libyaml-cpp-dev
-need_header boost/context/fiber.hpp libboost-context-dev
+need_library libboost_context.a libboost-context-dev
 if [[ -n $(cuda_home) ]]; then want_cuda=false; fi
 if $want_cuda || $want_lint; then need_venv; fi
+if $want_test; then need_pytest; fi
 if $want_lint; then
   need_program git git
   need_program clang-format clang-format

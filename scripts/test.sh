@@ -4,6 +4,6 @@
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
-scripts/install.sh
+scripts/install.sh --test
 scripts/build.sh
 ctest --test-dir build --parallel "$(nproc)" --output-on-failure --no-tests=error "$@"

@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "client/commands/commands.hpp"
 #include "client/output/records.hpp"
@@ -104,12 +105,12 @@ Exit explain(const Arguments& arguments) {
   const api::Handle handle = open_device(arguments);
   const bool with_text = !arguments.source && !destinations.data_on_stdout();
   const bool keep = arguments.source || !arguments.json_path.empty() || !arguments.csv_path.empty();
-  if (with_text) destinations.print(fmt::format("Device {}: {}\n", handle.device().name, handle.device().model));
+  std::string heading = fmt::format("Device {}: {}\n", handle.device().name, handle.device().model);
 
   std::vector<api::Explanation> explanations;
   for (const Case& item : cases) {
     api::Explanation explanation = explanation_of(handle, item, arguments);
-    if (with_text) destinations.print(explanation_text(item, explanation, arguments));
+    if (with_text) destinations.print(std::exchange(heading, "") + explanation_text(item, explanation, arguments));
     if (keep) explanations.push_back(std::move(explanation));
   }
   if (arguments.source) destinations.print(sources_text(cases, explanations));

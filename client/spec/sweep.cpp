@@ -54,11 +54,12 @@ i64 Sweep::size() const {
 
 std::map<Label, i64> Sweep::at(i64 position) const {
   std::map<Label, i64> extents;
-  for (auto index = indices_.rbegin(); index != indices_.rend(); ++index) {
-    const i64 within = position % index->size;
-    position /= index->size;
-    const Run& run = *std::prev(std::ranges::upper_bound(index->runs, within, {}, &Run::position));
-    extents[index->label] = run.first + (within - run.position) * run.step;
+  for (std::size_t i = indices_.size(); i-- > 0;) {
+    const Index& index = indices_[i];
+    const i64 within = position % index.size;
+    position /= index.size;
+    const Run& run = *std::prev(std::ranges::upper_bound(index.runs, within, {}, &Run::position));
+    extents[index.label] = run.first + (within - run.position) * run.step;
   }
   return extents;
 }
