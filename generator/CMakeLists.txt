@@ -1,9 +1,23 @@
 add_library(gemmsmith_generator STATIC
   canonical.cpp
   generator.cpp
+  solution.cpp
   target.cpp
   emit/instructions.cpp
-  families/plain.cpp)
+  emit/unit.cpp
+  families/direct/cost.cpp
+  families/direct/launch.cpp
+  families/direct/plan.cpp
+  families/direct/sharing.cpp
+  families/plain.cpp
+  families/tiled/axes.cpp
+  families/tiled/cost.cpp
+  families/tiled/launch.cpp
+  families/tiled/movers.cpp
+  families/tiled/search.cpp
+  families/tiled/shapes.cpp
+  families/tiled/tiling.cpp
+  families/tiled/tma.cpp)
 target_include_directories(gemmsmith_generator PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(gemmsmith_generator PUBLIC fmt::fmt-header-only gemmsmith_cuda_headers ${CMAKE_DL_LIBS})
 

@@ -158,8 +158,8 @@ Contraction canonical_form(const Problem& problem, const Conditions& conditions)
   for (Mode& mode : contraction.modes) prefer_positive_strides(mode, contraction.operands);
   for (const Operand operand : all_operands) {
     Storage& storage = contraction.operands[operand];
-    const i64 bits = std::min(conditions.alignment_bytes[operand], 256) | storage.location.offset_bytes;
-    storage.alignment_bytes = std::max(static_cast<int>(bits & -bits), bytes_of(storage.type));
+    const int promised = std::clamp(conditions.alignment_bytes[operand], bytes_of(storage.type), 256);
+    storage.alignment_bytes = power_of_two_in(storage.location.offset_bytes, promised);
   }
   fold_modes(contraction);
   const Mode* fastest = contraction.fastest_mode(operand_d);

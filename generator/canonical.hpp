@@ -28,6 +28,7 @@ struct Storage {
   Location location;  // of element (0, ..., 0)
   int alignment_bytes = 1;
   bool conjugate = false;
+  bool padded = false;  // workspace whose contiguous rows have room up to a multiple of 16 bytes
 };
 
 struct Contraction {
@@ -36,6 +37,7 @@ struct Contraction {
 
   [[nodiscard]] Type sum_type() const { return sum_type_of(operands[operand_a].type); }
   [[nodiscard]] int element_bytes(Operand operand) const { return bytes_of(operands[operand].type); }
+  [[nodiscard]] bool writes_result() const { return operands[operand_d].location.buffer == Buffer::d; }
 
   /// The product of the group's extents.
   [[nodiscard]] i64 extent(Group group) const;
@@ -47,6 +49,12 @@ struct Contraction {
   /// Bytes that reading the operand once must move: overlapping elements count once.
   [[nodiscard]] double distinct_bytes(Operand operand) const;
 };
+
+/// The largest power of two, up to `limit`, that divides `value`.
+inline int power_of_two_in(i64 value, int limit) {
+  const i64 bits = value | limit;
+  return static_cast<int>(bits & -bits);
+}
 
 /// Drops unit extents, adds up diagonals, turns negative strides round where most are, and folds modes that are
 /// adjacent in every operand. A and B are swapped if that puts D's fastest mode in N.

@@ -1,9 +1,11 @@
 // Fills in a launch's arguments, and notes the holes that the runtime fills at each call.
 #pragma once
 
+#include <bit>
 #include <cstring>
 
 #include "generator/canonical.hpp"
+#include "generator/model/types.hpp"
 
 namespace gemmsmith {
 
@@ -25,9 +27,14 @@ class ArgumentWriter {
     launch_.tensor_maps.push_back({offset_of(&map), location, shape});
   }
 
-  void bind_scalars() {
-    bind(arguments_.alpha, ScalarSlot::Which::alpha);
-    bind(arguments_.beta, ScalarSlot::Which::beta);
+  /// The pass that writes the caller's D applies the caller's scalars; those before it take alpha as 1 and beta as 0.
+  void bind_scalars(const Contraction& pass) {
+    if (pass.writes_result()) {
+      bind(arguments_.alpha, ScalarSlot::Which::alpha);
+      bind(arguments_.beta, ScalarSlot::Which::beta);
+    } else {
+      arguments_.alpha = std::bit_cast<kernels::Scalar>(make_scalar(pass.sum_type(), 1));
+    }
   }
 
   /// Points the operand's view at its storage. `modes` are in the kernel's order.

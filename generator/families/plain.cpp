@@ -44,7 +44,7 @@ Launch plain_launch(const Contraction& contraction, const Target& target) {
                 .persistent = true};
 
   ArgumentWriter<PlainArguments> arguments(launch);
-  arguments.bind_scalars();
+  arguments.bind_scalars(contraction);
   for (int operand = 0; operand < operand_count; ++operand) {
     arguments.bind(arguments->data[operand], contraction.operands[operand].location);
     arguments->types[operand] = contraction.operands[operand].type;

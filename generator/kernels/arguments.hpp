@@ -65,19 +65,16 @@ struct AxisSize {
   Divisor mode_extent;  // of the mode with this index, for axes that span several
 };
 
-/// The sum has `steps` steps, dealt to `slices` slices whose results lie `stride_bytes` apart.
-struct Split {
-  int steps;
-  int steps_per_slice;
-  Divisor slices;
-  i64 stride_bytes;
+/// The sum takes `steps` steps. A split sum has an extra output axis, whose index picks a slice of them.
+struct Steps {
+  int total;
+  int per_slice;
 };
 
 struct DirectArguments {
   Scalar alpha, beta;
   int work_items;
-  Divisor output_tiles;
-  Split split;
+  Steps steps;
   AxisSize axes[max_modes];
   View views[4];
 };
@@ -95,7 +92,7 @@ struct TiledArguments {
   Scalar alpha, beta;
   int work_items;
   Raster raster;
-  Split split;
+  Steps steps;
   AxisSize axes[max_modes];
   View views[4];
   TensorMap maps[4];

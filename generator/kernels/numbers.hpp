@@ -71,6 +71,13 @@ GS_CONSTEXPR auto stored_zero() {
   if constexpr (bytes_of(T) == 1) return u8{};
 }
 
+template <int Bytes>
+GS_CONSTEXPR auto raw_zero() {
+  if constexpr (Bytes == 1) return u8{};
+  if constexpr (Bytes == 2) return u16{};
+  if constexpr (Bytes >= 4) return Vector<u32, Bytes / 4>{};
+}
+
 /// The fnuz formats have one more in their bias, no infinities and no negative zero, whose bits mean NaN.
 struct Fp8Format {
   int mantissa_bits;
@@ -121,6 +128,10 @@ GS_DEVICE u8 f32_to_fp8(Type type, float value) {
 
 template <Type T>
 using Stored = decltype(detail::stored_zero<T>());
+
+/// A type of the given size that moves in one instruction.
+template <int Bytes>
+using RawBytes = decltype(detail::raw_zero<Bytes>());
 
 template <Type T>
 using SumOf = Stored<sum_type_of(T)>;

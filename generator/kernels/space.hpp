@@ -6,6 +6,7 @@
 #pragma once
 
 #include "arguments.hpp"
+#include "operand.hpp"
 
 namespace gemmsmith::kernels {
 
@@ -22,6 +23,7 @@ struct Axis {
 struct Space {
   int rank;
   Axis axes[max_modes];
+  int slice_axis = -1;  // the output axis that numbers the slices of a split sum, if there is one
 
   /// The product of a group's sides.
   [[nodiscard]] GS_CONSTEXPR int size(Group group) const {
@@ -38,6 +40,32 @@ struct Space {
   }
 };
 
+struct Span {
+  int axis;
+  int side;
+};
+
+/// Some axes in an order, fastest first, which numbers the points of a box from 0 to `size() - 1`.
+struct Box {
+  int rank;
+  Span spans[max_modes];
+
+  [[nodiscard]] GS_CONSTEXPR int size() const { return stride(rank); }
+
+  /// How far apart the numbers of neighbours along span `index` are.
+  [[nodiscard]] GS_CONSTEXPR int stride(int index) const {
+    int product = 1;
+    for (int i = 0; i < index; ++i) product *= spans[i].side;
+    return product;
+  }
+};
+
 GS_CONSTEXPR bool contains(u32 mask, int axis) { return (mask >> axis & 1U) != 0; }
+
+GS_CONSTEXPR int lowest_bit(u32 mask) {
+  int axis = 0;
+  while (!contains(mask, axis)) ++axis;
+  return axis;
+}
 
 }  // namespace gemmsmith::kernels

@@ -5,6 +5,7 @@
 #include <map>
 #include <vector>
 
+#include "generator/kernels/operand.hpp"
 #include "generator/kernels/type.hpp"
 
 namespace gemmsmith {
@@ -13,10 +14,6 @@ namespace gemmsmith {
 using Label = int;
 
 enum class Compute { standard, tf32, split };
-
-/// Positions in the arrays that hold one thing for each operand.
-enum Operand : int { operand_a, operand_b, operand_c, operand_d };
-constexpr int operand_count = 4;
 
 constexpr int max_tensor_rank = 64;
 

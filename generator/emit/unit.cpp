@@ -1,0 +1,148 @@
+#include "generator/emit/unit.hpp"
+
+#include <fmt/format.h>
+
+#include "generator/emit/instructions.hpp"
+#include "generator/model/types.hpp"
+
+namespace gemmsmith {
+namespace {
+
+using namespace kernels;  // NOLINT(google-build-using-namespace): this file spells out that namespace's structs
+
+/// "{x, y}", where `text(i)` gives each of `count` items.
+template <class Text>
+std::string list(int count, const Text& text, std::string_view separator = ", ") {
+  std::string result = "{";
+  for (int i = 0; i < count; ++i) result += fmt::format("{}{}", i == 0 ? "" : separator, text(i));
+  return result + "}";
+}
+
+std::string text_of(const Box& box) {
+  const auto span = [&](int i) { return fmt::format("{{{}, {}}}", box.spans[i].axis, box.spans[i].side); };
+  return fmt::format("{{{}, {}}}", box.rank, list(box.rank, span));
+}
+
+std::string text_of(const Space& space) {
+  constexpr std::array names{"m", "n", "k", "batch", "broadcast"};
+  const auto axis = [&](int i) {
+    const Axis& a = space.axes[i];
+    return fmt::format("{{Group::{}, {}, {}, {}}}", names[static_cast<int>(a.group)], a.side, a.first_mode, a.modes);
+  };
+  return fmt::format("{{.rank = {}, .axes = {}, .slice_axis = {}}}", space.rank, list(space.rank, axis),
+                     space.slice_axis);
+}
+
+std::string text_of(const TmaBoxes& boxes) {
+  const auto loop = [&](int i) {
+    return fmt::format("{{{}, {}, {}}}", boxes.loops[i].dimension, boxes.loops[i].count, boxes.loops[i].step);
+  };
+  return fmt::format("{{.rank = {}, .axes = {}, .loop_count = {}, .loops = {}, .sharers = {}}}", boxes.rank,
+                     list(boxes.rank, [&](int i) { return boxes.axes[i]; }), boxes.loop_count,
+                     list(boxes.loop_count, loop), boxes.sharers);
+}
+
+std::string text_of(const OperandSpec& operand) {
+  const TileLayout& layout = operand.layout;
+  const std::string path =
+      operand.path == Path::tma
+          ? "Path::tma, .boxes = " + text_of(operand.boxes)
+          : fmt::format("Path::{}, .vector = {}, .walk = {}", operand.path == Path::shifted ? "shifted" : "vectors",
+                        operand.vector, text_of(operand.walk));
+  return fmt::format(
+      "\n          {{.type = Type::{}, .layout = {{.along = {}, .across = {}, .element_bytes = {}, .line_bytes = {}}},"
+      "\n           .axes = {:#b}, .linear_axes = {:#b}, .path = {}}}",
+      name_of(operand.type), text_of(layout.along), text_of(layout.across), layout.element_bytes, layout.line_bytes,
+      operand.axes, operand.linear_axes, path);
+}
+
+std::string text_of(const TiledSpec& spec) {
+  const SharedPlan& plan = spec.shared;
+  return fmt::format(R"({{
+      .space = {},
+      .rows = {}, .columns = {},
+      .operands = {},
+      .stages = {}, .producers = {}, .teams = {}, .warps_m = {}, .warps_n = {}, .cluster_m = {}, .cluster_n = {},
+      .pieces = {}, .buffers = {},
+      .shared = {{.stage_bytes = {}, .b_offset = {}, .staging = {}, .buffer_bytes = {}, .team_bytes = {},
+                 .c_offset = {}, .barriers = {}, .total_bytes = {}}}}})",
+                     text_of(spec.space), text_of(spec.rows), text_of(spec.columns),
+                     list(
+                         operand_count, [&](int i) { return text_of(spec.operands[i]); }, ","),
+                     spec.stages, spec.producers, spec.teams, spec.warps_m, spec.warps_n, spec.cluster_m,
+                     spec.cluster_n, spec.pieces, spec.buffers, plan.stage_bytes, plan.b_offset, plan.staging,
+                     plan.buffer_bytes, plan.team_bytes, plan.c_offset, plan.barriers, plan.total_bytes);
+}
+
+constexpr std::array role_names{"multiply", "reduce", "copy"};
+
+std::string text_of(const DirectSpec& spec) {
+  const auto sharing = [&](int i) {
+    return fmt::format("{{{}, {}, {}}}", spec.sharing[i].vector, spec.sharing[i].threads, spec.sharing[i].repeat);
+  };
+  const auto operand = [&](int i) {
+    const DirectOperand& o = spec.operands[i];
+    return fmt::format(
+        "\n          {{.type = Type::{}, .axes = {:#b}, .fragment = {}, .vector = {}, .shifted = {}, .conjugate = {}}}",
+        name_of(o.type), o.axes, text_of(o.fragment), o.vector, o.shifted, o.conjugate);
+  };
+  return fmt::format(R"({{
+      .role = DirectRole::{},
+      .space = {},
+      .sharing = {}, .threads = {}, .terms = {},
+      .operands = {}}})",
+                     role_names[static_cast<int>(spec.role)], text_of(spec.space), list(spec.space.rank, sharing),
+                     text_of(spec.threads), text_of(spec.terms), list(operand_count, operand, ","));
+}
+
+Kernel unit(const std::string& name, const std::vector<std::string_view>& headers, const std::string& instructions,
+            std::string_view spec_type, const std::string& spec, const std::string& parts) {
+  std::string includes;
+  for (const std::string_view header : headers) includes += fmt::format("#include \"{}.hpp\"\n", header);
+  return {name, fmt::format(R"({}
+{}namespace gemmsmith::kernels {{
+
+struct Config {{
+  static constexpr {} spec = {};
+}};
+
+{}
+}}  // namespace gemmsmith::kernels
+
+GS_ENTRY_POINT({}, gemmsmith::kernels::Kernel)
+)",
+                            includes, instructions, spec_type, spec, parts, name)};
+}
+
+}  // namespace
+
+Kernel tiled_kernel(Family family, const TiledSpec& spec) {
+  const bool wgmma = family == Family::wgmma;
+  const Type type = spec.operands[operand_a].type;
+  const int n = spec.space.size(Group::n);
+  const auto mover = [&](Operand operand) {
+    return fmt::format("{}<Config, operand_{:c}>",
+                       spec.operands[operand].path == Path::tma ? "TmaMover" : "ThreadMover", 'a' + operand);
+  };
+  const std::string parts =
+      fmt::format(R"(using Atom = {}<Config>;
+using Epilogue = StagedEpilogue<Config, Atom, {}, {}>;
+using Kernel = {}<Config, BandOrder<Config>, {}, {}, Atom, Epilogue>;
+)",
+                  wgmma ? "WgmmaAtom" : "F64Atom", mover(operand_c), mover(operand_d),
+                  wgmma ? "SpecialisedWarps" : "UniformWarps", mover(operand_a), mover(operand_b));
+  const std::string name = fmt::format("gemmsmith_{}_{}_{}x{}x{}", wgmma ? "wgmma" : "mma", name_of(type),
+                                       spec.rows.size(), n, spec.space.size(Group::k));
+  return unit(name,
+              {"tiled/epilogue", "tiled/thread_mover", "tiled/tma_mover", wgmma ? "tiled/wgmma_atom" : "tiled/f64_atom",
+               wgmma ? "tiled/specialised_warps" : "tiled/uniform_warps"},
+              wgmma ? wgmma_wrapper(type, n) + "\n" : "", "TiledSpec", text_of(spec), parts);
+}
+
+Kernel direct_kernel(const DirectSpec& spec) {
+  const std::string name =
+      fmt::format("gemmsmith_{}_{}", role_names[static_cast<int>(spec.role)], name_of(spec.operands[operand_a].type));
+  return unit(name, {"direct"}, "", "DirectSpec", text_of(spec), "using Kernel = DirectKernel<Config>;\n");
+}
+
+}  // namespace gemmsmith

@@ -1,0 +1,60 @@
+// The direct family: contractions that are bound by memory, and the passes that pack operands and add up slices.
+#pragma once
+
+#include "generator/canonical.hpp"
+#include "generator/solution.hpp"
+
+namespace gemmsmith {
+
+/// A direct kernel applied to one pass.
+struct DirectPlan {
+  Contraction pass;  // modes in the kernel's order
+  kernels::DirectSpec spec{};
+  kernels::Steps steps{};
+  i64 work_items = 0;
+
+  [[nodiscard]] i64 tiles(int axis) const { return ceil_div<i64>(pass.modes[axis].extent, spec.sharing[axis].side()); }
+};
+
+/// A block has at most this many threads, and a thread this many products in a step and bytes of one operand.
+constexpr int max_direct_threads = 256;
+constexpr int max_direct_products = 256;
+constexpr int max_fragment_bytes = 256;
+
+/// The operands that a kernel of this role always touches.
+std::vector<Operand> operands_of(kernels::DirectRole role);
+
+/// Whether a thread's box of the operand has the mode as a side. Both inputs span every sum, so that where one reads
+/// zeros past its edge, the other does too.
+inline bool spans(const Mode& mode, Operand operand) {
+  if (mode.group == Group::k) return operand == operand_a || operand == operand_b;
+  return operand == operand_c || operand == operand_d || mode.stride[operand] != 0;
+}
+
+/// The most elements of the operand that one aligned access along the mode can move.
+int aligned_vector(const Contraction& pass, Operand operand, const Mode& mode);
+
+/// `sharing` has one entry for each mode. With a `split` above 1, D gains a last mode for the slices, whose stride is
+/// left to the caller.
+Refusal make_direct_plan(const Contraction& pass, kernels::DirectRole role,
+                         const std::vector<kernels::Sharing>& sharing, int split, DirectPlan& plan);
+
+double predict_direct_us(const DirectPlan& plan, const Target& target);
+
+/// A few sensible ways to share out the pass. With `may_split`, they count on a split sum to fill the GPU.
+std::vector<std::vector<kernels::Sharing>> propose_sharings(const Contraction& pass, kernels::DirectRole role,
+                                                            const Target& target, bool may_split);
+
+/// The launch of a pack or a reduction, shared out as the cost model thinks best.
+Launch pass_launch(const Contraction& pass, kernels::DirectRole role, const Target& target);
+
+/// A quick estimate of that launch's time.
+double predict_pass_us(const Contraction& pass, const Target& target);
+
+/// Adds the solution's launches and workspace to the program.
+Refusal add_direct(const Contraction& canonical, const Solution& solution, const Target& target, Program& program);
+
+std::vector<Candidate> direct_candidates(const Contraction& canonical, const Conditions& conditions,
+                                         const Target& target);
+
+}  // namespace gemmsmith

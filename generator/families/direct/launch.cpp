@@ -1,0 +1,145 @@
+// From a direct solution to its launches, and the solutions worth trying.
+#include <algorithm>
+#include <limits>
+#include <optional>
+
+#include "generator/emit/unit.hpp"
+#include "generator/families/arguments.hpp"
+#include "generator/families/direct/direct.hpp"
+#include "generator/families/workspace.hpp"
+#include "generator/model/error.hpp"
+
+namespace gemmsmith {
+namespace {
+
+using kernels::DirectRole;
+
+struct Passes {
+  DirectPlan product;
+  std::optional<Contraction> reduction;
+  i64 workspace_bytes = 0;
+};
+
+/// A split sum's slices go to workspace, each dense and in D's order.
+Refusal make_passes(const Contraction& canonical, const Solution& solution, Passes& passes) {
+  if (solution.split == 1)
+    return make_direct_plan(canonical, DirectRole::multiply, solution.sharing, 1, passes.product);
+  if (static_cast<double>(canonical.outputs()) * solution.split > max_workspace_elements) {
+    return "its workspace would pass 2^40 elements";
+  }
+  Contraction product = canonical;
+  std::vector<Mode*> outputs;
+  for (Mode& mode : product.modes) {
+    if (mode.group != Group::k) outputs.push_back(&mode);
+  }
+  std::sort(outputs.begin(), outputs.end(), [](const Mode* x, const Mode* y) {
+    return std::abs(x->stride[operand_d]) < std::abs(y->stride[operand_d]);
+  });
+  std::vector<Mode> reduced;
+  i64 slice_size = 1;
+  for (Mode* mode : outputs) {
+    reduced.push_back({mode->group, mode->extent, {slice_size, 0, mode->stride[operand_c], mode->stride[operand_d]}});
+    mode->stride[operand_c] = mode->stride[operand_d] = slice_size;
+    slice_size *= mode->extent;
+  }
+  Workspace workspace;
+  Storage sums = workspace.take(canonical.sum_type(), slice_size * solution.split);
+  sums.padded = false;
+  product.operands[operand_c] = product.operands[operand_d] = sums;
+  Refusal refusal = make_direct_plan(product, DirectRole::multiply, solution.sharing, solution.split, passes.product);
+  if (!refusal.empty()) return refusal;
+
+  Mode& slices = passes.product.pass.modes.back();
+  slices.stride[operand_c] = slices.stride[operand_d] = slice_size;
+  reduced.push_back({Group::k, slices.extent, {slice_size}});
+  passes.reduction = reduction_pass(canonical, sums, std::move(reduced));
+  passes.workspace_bytes = workspace.bytes();
+  return {};
+}
+
+Launch direct_launch(const DirectPlan& plan) {
+  const kernels::DirectSpec& spec = plan.spec;
+  const int sums_bytes = spec.operands[operand_d].fragment.size() * bytes_of(plan.pass.sum_type());
+  Launch launch{.kernel = direct_kernel(spec),
+                .blocks = static_cast<u32>(plan.work_items),
+                .threads = spec.block_threads(),
+                .shared_bytes = spec.summing_threads() > 1 ? spec.block_threads() * sums_bytes : 0,
+                .persistent = true};
+
+  ArgumentWriter<kernels::DirectArguments> arguments(launch);
+  arguments.bind_scalars(plan.pass);
+  arguments->work_items = static_cast<int>(plan.work_items);
+  arguments->steps = plan.steps;
+  for (int axis = 0; axis < spec.space.rank; ++axis) {
+    arguments->axes[axis] = {plan.pass.modes[axis].extent, kernels::make_divisor(plan.tiles(axis))};
+  }
+  std::vector<Operand> operands = operands_of(spec.role);
+  if (plan.pass.writes_result()) operands.push_back(operand_c);
+  for (const Operand operand : operands) arguments.bind_view(operand, plan.pass.operands[operand], plan.pass.modes);
+  arguments.finish();
+  return launch;
+}
+
+/// No split, and those that give each SM a few blocks.
+std::vector<int> splits_for(const DirectPlan& unsplit, const Target& target) {
+  std::vector<int> splits{1};
+  for (const i64 blocks_per_sm : {4, 16}) {
+    const i64 split = std::min<i64>(blocks_per_sm * target.sm_count / unsplit.work_items, unsplit.steps.total / 2);
+    if (split > splits.back()) splits.push_back(static_cast<int>(split));
+  }
+  return splits;
+}
+
+}  // namespace
+
+Launch pass_launch(const Contraction& pass, DirectRole role, const Target& target) {
+  DirectPlan best;
+  double best_us = std::numeric_limits<double>::infinity();
+  Refusal refusal;
+  for (const auto& sharing : propose_sharings(pass, role, target, false)) {
+    DirectPlan plan;
+    refusal = make_direct_plan(pass, role, sharing, 1, plan);
+    if (!refusal.empty()) continue;
+    if (const double us = predict_direct_us(plan, target); us < best_us) {
+      best_us = us;
+      best = std::move(plan);
+    }
+  }
+  if (best.work_items == 0) throw Error(ErrorKind::unsupported, "a pass through workspace cannot run: " + refusal);
+  return direct_launch(best);
+}
+
+Refusal add_direct(const Contraction& canonical, const Solution& solution, const Target& target, Program& program) {
+  Passes passes;
+  if (Refusal refusal = make_passes(canonical, solution, passes); !refusal.empty()) return refusal;
+  program.launches.push_back(direct_launch(passes.product));
+  if (program.launches.back().shared_bytes > target.shared_bytes) return "its partial sums do not fit in shared memory";
+  if (passes.reduction) program.launches.push_back(pass_launch(*passes.reduction, DirectRole::reduce, target));
+  program.workspace_bytes = passes.workspace_bytes;
+  return {};
+}
+
+std::vector<Candidate> direct_candidates(const Contraction& canonical, const Conditions& conditions,
+                                         const Target& target) {
+  std::vector<Candidate> candidates;
+  if (canonical.outputs() == 0 || canonical.extent(Group::k) == 0) return candidates;
+  for (auto& sharing :
+       propose_sharings(canonical, DirectRole::multiply, target, conditions.workspace_limit_bytes > 0)) {
+    Solution solution{.family = Family::direct, .sharing = std::move(sharing)};
+    Passes unsplit;
+    if (!make_passes(canonical, solution, unsplit).empty()) continue;
+    for (const int split : splits_for(unsplit.product, target)) {
+      solution.split = split;
+      Passes passes;
+      if (!make_passes(canonical, solution, passes).empty() ||
+          passes.workspace_bytes > conditions.workspace_limit_bytes)
+        continue;
+      const double us = predict_direct_us(passes.product, target) +
+                        (passes.reduction ? predict_pass_us(*passes.reduction, target) : 0);
+      candidates.push_back({to_string(solution), us, passes.workspace_bytes});
+    }
+  }
+  return candidates;
+}
+
+}  // namespace gemmsmith

@@ -1,0 +1,168 @@
+// From a way of sharing out modes to all that the direct kernel knows.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <bit>
+#include <limits>
+
+#include "generator/families/direct/direct.hpp"
+
+namespace gemmsmith {
+namespace {
+
+using kernels::Box;
+using kernels::DirectRole;
+using kernels::Sharing;
+
+constexpr i64 max_count = (i64{1} << 31) - 1;
+
+/// The axes that `side` gives more than 1, by rising `key`.
+template <class Side, class Key>
+Box make_box(int rank, const Side& side, const Key& key) {
+  Box box{};
+  for (int axis = 0; axis < rank; ++axis) {
+    if (side(axis) <= 1) continue;
+    int place = box.rank++;
+    for (; place > 0 && key(axis) < key(box.spans[place - 1].axis); --place) box.spans[place] = box.spans[place - 1];
+    box.spans[place] = {axis, side(axis)};
+  }
+  return box;
+}
+
+/// Neighbouring threads should be neighbours in memory, so modes are ordered by their smallest step in a large operand.
+i64 closest_step_bytes(const Contraction& pass, DirectRole role, const Mode& mode, int vector) {
+  double largest = 0;
+  for (const Operand operand : operands_of(role)) largest = std::max(largest, pass.distinct_bytes(operand));
+  i64 closest = std::numeric_limits<i64>::max();
+  for (const Operand operand : operands_of(role)) {
+    if (mode.stride[operand] == 0 || pass.distinct_bytes(operand) < largest / 8) continue;
+    const i64 step =
+        std::abs(mode.stride[operand]) * pass.element_bytes(operand) * std::min<i64>(vector, mode.extent - 1);
+    closest = std::min(closest, step - (operand == operand_d ? 0 : 1));  // loads win a tie
+  }
+  return closest;
+}
+
+Refusal describe_operand(Operand operand, DirectPlan& plan) {
+  const Contraction& pass = plan.pass;
+  const kernels::DirectSpec& spec = plan.spec;
+  kernels::DirectOperand& result = plan.spec.operands[operand];
+  result = {.type = pass.operands[operand].type, .vector = 1, .conjugate = pass.operands[operand].conjugate};
+  if (operand == operand_b && spec.role != DirectRole::multiply) return {};
+
+  int wide_axis = -1;
+  for (int axis = 0; axis < spec.space.rank; ++axis) {
+    const Mode& mode = pass.modes[axis];
+    if (!spans(mode, operand)) continue;
+    result.axes |= 1U << axis;
+    const int vector = power_of_two_in(spec.sharing[axis].vector, aligned_vector(pass, operand, mode));
+    const int word = 16 / pass.element_bytes(operand);
+    const bool shifts = operand != operand_d && mode.stride[operand] == 1 && spec.sharing[axis].vector % word == 0 &&
+                        vector * pass.element_bytes(operand) < 4;
+    if ((shifts ? word : vector) <= result.vector) continue;
+    wide_axis = axis;
+    result.vector = shifts ? word : vector;
+    result.shifted = shifts;
+  }
+  result.fragment = make_box(
+      spec.space.rank, [&](int axis) { return kernels::contains(result.axes, axis) ? spec.sharing[axis].each() : 1; },
+      [&](int axis) { return axis != wide_axis; });
+  const int register_bytes = std::max(pass.element_bytes(operand), spec.role == DirectRole::copy ? 2 : 4);
+  if (result.fragment.size() * register_bytes > max_fragment_bytes) {
+    return fmt::format("a thread would hold more than {} bytes of one operand", max_fragment_bytes);
+  }
+  return {};
+}
+
+Refusal check_sharing(const Contraction& pass, const std::vector<Sharing>& sharing) {
+  if (pass.outputs() == 0 || pass.extent(Group::k) == 0) return "there is nothing to multiply";
+  if (sharing.size() != pass.modes.size()) {
+    return fmt::format("sharing has {} entries for {} modes", sharing.size(), pass.modes.size());
+  }
+  i64 threads = 1;
+  i64 products = 1;
+  for (std::size_t i = 0; i < sharing.size(); ++i) {
+    threads *= sharing[i].threads;
+    products *= sharing[i].each();
+    if (threads > max_direct_threads) return fmt::format("a block has at most {} threads", max_direct_threads);
+    if (products > max_direct_products)
+      return fmt::format("a thread does at most {} products a step", max_direct_products);
+    if (pass.modes[i].group == Group::k && !std::has_single_bit(static_cast<u32>(sharing[i].threads))) {
+      return "the threads along a sum must be a power of two";
+    }
+  }
+  return {};
+}
+
+Refusal count_work(int split, DirectPlan& plan) {
+  kernels::Space& space = plan.spec.space;
+  i64 steps = 1;
+  plan.work_items = 1;
+  for (int axis = 0; axis < space.rank; ++axis)
+    (space.axes[axis].group == Group::k ? steps : plan.work_items) *= plan.tiles(axis);
+  if (steps > max_count / 2 || plan.work_items > max_count / split) return "there are too many steps or tiles";
+  plan.steps = {static_cast<int>(steps), static_cast<int>(ceil_div<i64>(steps, split))};
+  if (split == 1) return {};
+  plan.pass.modes.push_back({Group::broadcast, ceil_div(plan.steps.total, plan.steps.per_slice)});
+  plan.work_items *= plan.pass.modes.back().extent;
+  space.slice_axis = space.rank++;
+  space.axes[space.slice_axis] = {Group::broadcast, 1, space.slice_axis, 1};
+  return {};
+}
+
+}  // namespace
+
+std::vector<Operand> operands_of(DirectRole role) {
+  if (role == DirectRole::multiply) return {operand_a, operand_b, operand_d};
+  return {operand_a, operand_d};
+}
+
+int aligned_vector(const Contraction& pass, Operand operand, const Mode& mode) {
+  if (mode.stride[operand] != 1) return 1;
+  const Storage& storage = pass.operands[operand];
+  const int element_bytes = bytes_of(storage.type);
+  int bytes = power_of_two_in(storage.alignment_bytes, 16);
+  for (const Mode& other : pass.modes) {
+    if (&other != &mode) bytes = power_of_two_in(other.stride[operand] * element_bytes, bytes);
+  }
+  if (!storage.padded || mode.group == Group::k) bytes = power_of_two_in(mode.extent * element_bytes, bytes);
+  return bytes / element_bytes;
+}
+
+Refusal make_direct_plan(const Contraction& pass, DirectRole role, const std::vector<Sharing>& sharing, int split,
+                         DirectPlan& plan) {
+  const int rank = static_cast<int>(pass.modes.size());
+  if (rank + (split > 1 ? 1 : 0) > kernels::max_modes)
+    return fmt::format("there are more than {} modes", kernels::max_modes);
+  if (Refusal refusal = check_sharing(pass, sharing); !refusal.empty()) return refusal;
+
+  // The one order serves threads and tiles alike.
+  std::vector<std::pair<i64, int>> order;
+  order.reserve(rank);
+  for (int i = 0; i < rank; ++i)
+    order.emplace_back(closest_step_bytes(pass, role, pass.modes[i], sharing[i].vector), i);
+  std::sort(order.begin(), order.end());
+  plan = {.pass = pass};
+  kernels::DirectSpec& spec = plan.spec;
+  spec.role = role;
+  spec.space.rank = rank;
+  for (int axis = 0; axis < rank; ++axis) {
+    plan.pass.modes[axis] = pass.modes[order[axis].second];
+    spec.sharing[axis] = sharing[order[axis].second];
+    spec.space.axes[axis] = {plan.pass.modes[axis].group, spec.sharing[axis].side(), axis, 1};
+  }
+  const auto as_they_are = [](int /*axis*/) { return 0; };
+  spec.threads = make_box(
+      rank, [&](int axis) { return spec.sharing[axis].threads; }, as_they_are);
+  spec.terms = make_box(
+      rank, [&](int axis) { return spec.space.axes[axis].group == Group::k ? spec.sharing[axis].each() : 1; },
+      as_they_are);
+
+  Refusal refusal = count_work(split, plan);
+  for (const Operand operand : {operand_a, operand_b, operand_c, operand_d}) {
+    if (refusal.empty()) refusal = describe_operand(operand, plan);
+  }
+  return refusal;
+}
+
+}  // namespace gemmsmith

@@ -1,0 +1,216 @@
+// Rules that share out a pass among threads. Each rule takes one step, and a few choices between them give the
+// proposals.
+#include <algorithm>
+#include <bit>
+
+#include "generator/families/direct/direct.hpp"
+#include "generator/families/footprint.hpp"
+
+namespace gemmsmith {
+namespace {
+
+using kernels::DirectRole;
+using kernels::Sharing;
+
+class Sharer {
+ public:
+  Sharer(const Contraction& pass, DirectRole role, const Target& target, bool may_split)
+      : pass_(pass),
+        role_(role),
+        may_split_(may_split),
+        wanted_blocks_(i64{4} * target.sm_count),
+        sharing_(pass.modes.size()) {
+    double largest = 0;
+    for (const Operand operand : operands_of(role)) largest = std::max(largest, pass.distinct_bytes(operand));
+    for (const Operand operand : operands_of(role)) {
+      if (pass.distinct_bytes(operand) >= largest / 8) large_.push_back(operand);
+    }
+  }
+
+  [[nodiscard]] const std::vector<Sharing>& result() const { return sharing_; }
+
+  /// Gives each thread as wide an access as the operand's contiguous mode allows.
+  void widen(Operand operand) {
+    const Mode* mode = pass_.fastest_mode(operand);
+    if (mode == nullptr || mode->stride[operand] != 1 || !is_large(operand)) return;
+    const int word = 16 / pass_.element_bytes(operand);
+    int vector = aligned_vector(pass_, operand, *mode);
+    if (operand != operand_d && vector * pass_.element_bytes(operand) < 4 && mode->extent >= word) vector = word;
+    const auto index = static_cast<int>(mode - pass_.modes.data());
+    while (vector > sharing_[index].vector && !attempt(index, {vector, 1, 1})) vector /= 2;
+  }
+
+  /// Keeps whole in each thread the short sums, and with `reuse`, the short modes along which a large input repeats.
+  void keep_short_modes(bool reuse) {
+    constexpr i64 short_extent = 16;
+    for (const bool summed : {false, true}) {
+      for (int i = 0; i < rank(); ++i) {
+        const Mode& mode = pass_.modes[i];
+        if ((mode.group == Group::k) != summed ||
+            !(summed ? mode.extent <= short_extent : reuse && repeats_input(mode)))
+          continue;
+        const auto whole = static_cast<int>(mode.extent <= short_extent ? ceil_div<i64>(mode.extent, sharing_[i].vector)
+                                                                        : std::max(4 / sharing_[i].vector, 1));
+        for (int repeat = whole; repeat > 1; --repeat) {
+          if (whole % repeat == 0 && attempt(i, {sharing_[i].vector, 1, repeat})) break;
+        }
+      }
+    }
+  }
+
+  /// Adds threads where the large operands' contiguous runs are shortest, until all reach `run_bytes`.
+  void lengthen_runs(double run_bytes) {
+    std::vector<Operand> open = large_;
+    while (!open.empty()) {
+      const auto shortest =
+          std::min_element(open.begin(), open.end(), [&](Operand x, Operand y) { return run(x) < run(y); });
+      const int next = closest_unfinished(*shortest, [](const Mode& /*mode*/) { return true; });
+      if (run(*shortest) >= run_bytes || next < 0 || !add_threads(next)) open.erase(shortest);
+    }
+  }
+
+  /// The other threads go to the outputs while that leaves blocks enough, and else to the sum.
+  void fill_block() {
+    while (true) {
+      const int output = closest_unfinished(large_[0], [](const Mode& mode) { return mode.group != Group::k; });
+      const int sum = closest_unfinished(large_[0], [](const Mode& mode) { return mode.group == Group::k; });
+      const bool prefers_sum = output < 0 || (sum >= 0 && output_tiles() < 2 * wanted_blocks_);
+      if (!add_threads(prefers_sum ? sum : output)) return;
+    }
+  }
+
+  /// Unrolls until a thread has `bytes` in flight, so long as the GPU stays full.
+  void deepen(int bytes) {
+    while (bytes_in_flight() < bytes) {
+      const int sum = closest_unfinished(large_[0], [](const Mode& mode) { return mode.group == Group::k; });
+      if (sum >= 0 && double_repeat(sum)) continue;
+      if (output_tiles() * (may_split_ ? steps() : 1) < 2 * wanted_blocks_) return;
+      // A thread's own outputs go far apart, leaving the near ones to its neighbours.
+      int best = -1;
+      for (int i = 0; i < rank(); ++i) {
+        if (pass_.modes[i].group == Group::k || tiles(i) < 2) continue;
+        if (best < 0 || waste_if_doubled(i) <= waste_if_doubled(best)) best = i;
+      }
+      if (best < 0 || !double_repeat(best)) return;
+    }
+  }
+
+ private:
+  [[nodiscard]] int rank() const { return static_cast<int>(sharing_.size()); }
+  [[nodiscard]] bool is_large(Operand operand) const { return std::count(large_.begin(), large_.end(), operand) > 0; }
+  [[nodiscard]] i64 tiles(int i) const { return ceil_div<i64>(pass_.modes[i].extent, sharing_[i].side()); }
+
+  [[nodiscard]] i64 tiles_where(bool summed) const {
+    i64 product = 1;
+    for (int i = 0; i < rank(); ++i) product *= (pass_.modes[i].group == Group::k) == summed ? tiles(i) : 1;
+    return product;
+  }
+  [[nodiscard]] i64 output_tiles() const { return tiles_where(false); }
+  [[nodiscard]] i64 steps() const { return tiles_where(true); }
+
+  [[nodiscard]] double waste_if_doubled(int i) const {
+    const auto extent = static_cast<double>(pass_.modes[i].extent);
+    return std::round(16 * static_cast<double>(round_up<i64>(pass_.modes[i].extent, i64{2} * sharing_[i].side())) /
+                      extent);
+  }
+
+  [[nodiscard]] bool repeats_input(const Mode& mode) const {
+    return std::any_of(large_.begin(), large_.end(), [&](Operand o) { return o != operand_d && mode.stride[o] == 0; });
+  }
+
+  [[nodiscard]] int elements(Operand operand) const {
+    int product = 1;
+    for (int i = 0; i < rank(); ++i) product *= spans(pass_.modes[i], operand) ? sharing_[i].each() : 1;
+    return product;
+  }
+
+  [[nodiscard]] int bytes_in_flight() const {
+    int inputs = 0;
+    for (const Operand operand : large_)
+      inputs += operand == operand_d ? 0 : elements(operand) * pass_.element_bytes(operand);
+    return inputs > 0 ? inputs : elements(operand_d) * pass_.element_bytes(operand_d);
+  }
+
+  [[nodiscard]] double run(Operand operand) const {
+    Footprint footprint(pass_.element_bytes(operand));
+    for (int i = 0; i < rank(); ++i) {
+      const Mode& mode = pass_.modes[i];
+      footprint.add(mode.stride[operand] * pass_.element_bytes(operand),
+                    std::min<i64>(sharing_[i].side(), mode.extent));
+    }
+    return footprint.run_bytes();
+  }
+
+  /// The mode with the operand's smallest stride, among those that qualify and take several tiles; or -1.
+  template <class Qualifies>
+  [[nodiscard]] int closest_unfinished(Operand operand, const Qualifies& qualifies) const {
+    const auto key = [&](int i) {
+      return std::pair(pass_.modes[i].stride[operand] == 0, std::abs(pass_.modes[i].stride[operand]));
+    };
+    int best = -1;
+    for (int i = 0; i < rank(); ++i) {
+      if (tiles(i) > 1 && qualifies(pass_.modes[i]) && (best < 0 || key(i) < key(best))) best = i;
+    }
+    return best;
+  }
+
+  /// Makes the change if a thread's registers allow it.
+  bool attempt(int i, Sharing sharing) {
+    std::swap(sharing_[i], sharing);
+    int products = 1;
+    for (const Sharing& each : sharing_) products *= each.each();
+    bool fits = products <= max_direct_products;
+    for (const Operand operand : operands_of(role_)) {
+      const int register_bytes = std::max(pass_.element_bytes(operand), role_ == DirectRole::copy ? 2 : 4);
+      fits = fits && elements(operand) * register_bytes <= max_fragment_bytes;
+    }
+    if (!fits) sharing_[i] = sharing;
+    return fits;
+  }
+
+  bool double_repeat(int i) { return attempt(i, {sharing_[i].vector, sharing_[i].threads, 2 * sharing_[i].repeat}); }
+
+  /// Doubles the mode's threads. An output mode that is nearly covered gets just enough to cover it.
+  bool add_threads(int i) {
+    if (i < 0) return false;
+    int others = 1;
+    for (int j = 0; j < rank(); ++j) others *= j == i ? 1 : sharing_[j].threads;
+    const i64 covering = ceil_div<i64>(pass_.modes[i].extent, sharing_[i].each());
+    const int room = max_direct_threads / others;
+    int threads = 2 * sharing_[i].threads;
+    if (pass_.modes[i].group != Group::k && covering <= std::min(2 * threads, room))
+      threads = static_cast<int>(covering);
+    if (threads > room) return false;
+    sharing_[i].threads = threads;
+    return true;
+  }
+
+  const Contraction& pass_;
+  DirectRole role_;
+  bool may_split_;
+  i64 wanted_blocks_;
+  std::vector<Operand> large_;  // operands that account for much of the traffic
+  std::vector<Sharing> sharing_;
+};
+
+}  // namespace
+
+std::vector<std::vector<Sharing>> propose_sharings(const Contraction& pass, DirectRole role, const Target& target,
+                                                   bool may_split) {
+  std::vector<std::vector<Sharing>> proposals;
+  for (int choices = 0; choices < 16; ++choices) {
+    Sharer sharer(pass, role, target, may_split);
+    for (const Operand operand : operands_of(role)) {
+      if ((choices & (operand == operand_d ? 1 : 2)) == 0) sharer.widen(operand);
+    }
+    sharer.keep_short_modes((choices & 4) == 0);
+    sharer.lengthen_runs(512);
+    sharer.fill_block();
+    sharer.deepen((choices & 8) == 0 ? 64 : 128);
+    if (std::find(proposals.begin(), proposals.end(), sharer.result()) == proposals.end())
+      proposals.push_back(sharer.result());
+  }
+  return proposals;
+}
+
+}  // namespace gemmsmith

@@ -1,0 +1,101 @@
+// From a tiling to its launches.
+#include <algorithm>
+#include <cmath>
+
+#include "generator/emit/unit.hpp"
+#include "generator/families/arguments.hpp"
+#include "generator/families/direct/direct.hpp"
+#include "generator/families/tiled/tiled.hpp"
+
+namespace gemmsmith {
+namespace {
+
+using kernels::make_divisor;
+
+/// Bands are as wide as makes the patch of resident clusters square, and run along the longer side of D.
+kernels::Raster make_raster(const Tiling& tiling, i64 resident_clusters) {
+  const kernels::TiledSpec& spec = tiling.spec;
+  const i64 clusters_m = ceil_div<i64>(tiling.tiles(Group::m), spec.cluster_m);
+  const i64 clusters_n = ceil_div<i64>(tiling.tiles(Group::n), spec.cluster_n);
+  const int height = spec.space.size(Group::m) * spec.cluster_m;
+  const int width = spec.space.size(Group::n) * spec.cluster_n;
+  const bool bands_of_n = clusters_n * width <= clusters_m * height;
+  const i64 across = bands_of_n ? clusters_n : clusters_m;
+  const i64 length = bands_of_n ? clusters_m : clusters_n;
+
+  const double aspect = bands_of_n ? 1.0 * height / width : 1.0 * width / height;
+  const double square = std::sqrt(static_cast<double>(resident_clusters) * aspect);
+  const i64 bands = std::clamp<i64>(std::lround(static_cast<double>(across) / square), 1, across);
+  const i64 band_width = ceil_div(across, bands);
+  const i64 last_band = (across - 1) / band_width;
+  return {.tiles_m = static_cast<int>(tiling.tiles(Group::m)),
+          .tiles_n = static_cast<int>(tiling.tiles(Group::n)),
+          .bands_of_n = bands_of_n,
+          .length = static_cast<int>(length),
+          .clusters = make_divisor(tiling.clusters()),
+          .band_clusters = make_divisor(band_width * length),
+          .band_width = make_divisor(band_width),
+          .last_band_width = make_divisor(across - last_band * band_width),
+          .last_band = static_cast<int>(last_band)};
+}
+
+void bind_operand(Operand operand, const Tiling& tiling, ArgumentWriter<kernels::TiledArguments>& arguments) {
+  const Contraction& product = tiling.product;
+  if (operand == operand_c && !product.writes_result()) return;
+  if (tiling.spec.operands[operand].path != kernels::Path::tma) {
+    return arguments.bind_view(operand, product.operands[operand], product.modes);
+  }
+  arguments.bind(arguments->maps[operand], product.operands[operand].location, tiling.maps[operand]);
+  if (const i64 step_bytes = tiling.rest_step_bytes[operand]; step_bytes != 0) {
+    for (std::size_t i = 0; i < product.modes.size(); ++i) {
+      arguments->views[operand].stride[i] =
+          product.modes[i].stride[operand] * product.element_bytes(operand) / step_bytes;
+    }
+  }
+}
+
+Launch product_launch(Family family, const Tiling& tiling, const Target& target) {
+  const kernels::TiledSpec& spec = tiling.spec;
+  const i64 resident_clusters = std::max(target.sm_count / spec.cluster(), 1);
+  // Uniform warps gain nothing by staying, and leave it to the hardware to fit as many blocks as it can.
+  const i64 clusters = family == Family::wgmma ? std::min(tiling.work_items(), resident_clusters) : tiling.work_items();
+  Launch launch{.kernel = tiled_kernel(family, spec),
+                .blocks = static_cast<u32>(clusters * spec.cluster()),
+                .threads = spec.threads(),
+                .cluster = spec.cluster(),
+                .shared_bytes = spec.shared.total_bytes,
+                .persistent = true};
+
+  ArgumentWriter<kernels::TiledArguments> arguments(launch);
+  arguments.bind_scalars(tiling.product);
+  arguments->work_items = static_cast<int>(tiling.work_items());
+  arguments->raster = make_raster(tiling, resident_clusters);
+  arguments->steps = tiling.steps;
+  for (int axis = 0; axis < spec.space.rank; ++axis) {
+    arguments->axes[axis].extent = tiling.extent(axis);
+    arguments->axes[axis].tiles = make_divisor(tiling.tiles(axis));
+  }
+  for (std::size_t i = 0; i < tiling.product.modes.size(); ++i) {
+    arguments->axes[i].mode_extent = make_divisor(tiling.product.modes[i].extent);
+  }
+  for (const Operand operand : {operand_a, operand_b, operand_c, operand_d}) bind_operand(operand, tiling, arguments);
+  arguments.finish();
+  return launch;
+}
+
+}  // namespace
+
+Refusal add_tiled(const Contraction& canonical, const Solution& solution, const Target& target, Program& program) {
+  Tiling tiling;
+  if (Refusal refusal = make_tiling(arrange_modes(canonical, solution), solution, target, tiling); !refusal.empty()) {
+    return refusal;
+  }
+  for (const Contraction& pack : tiling.packs)
+    program.launches.push_back(pass_launch(pack, kernels::DirectRole::copy, target));
+  program.launches.push_back(product_launch(solution.family, tiling, target));
+  if (tiling.reduction) program.launches.push_back(pass_launch(*tiling.reduction, kernels::DirectRole::reduce, target));
+  program.workspace_bytes = tiling.workspace_bytes;
+  return {};
+}
+
+}  // namespace gemmsmith

@@ -1,0 +1,229 @@
+// Searches the tiled solutions with the cost model.
+//
+// A kind of solution is a choice of operand order, loaders and storer. The first round tries every kind with every
+// shape, filling in the other parameters by rules of thumb. The second takes the best few and changes one parameter at
+// a time.
+#include <algorithm>
+#include <limits>
+#include <map>
+#include <set>
+
+#include "generator/families/tiled/shapes.hpp"
+#include "generator/families/tiled/tiled.hpp"
+
+namespace gemmsmith {
+namespace {
+
+constexpr double never = std::numeric_limits<double>::infinity();
+constexpr std::size_t refined_overall = 16;
+constexpr std::size_t kept_overall = 12;
+
+struct Trial {
+  Solution solution;
+  double us = never;
+  i64 workspace_bytes = 0;
+};
+
+bool faster(const Trial& x, const Trial& y) { return x.us < y.us; }
+
+/// Solutions of one kind differ only in sizes.
+auto kind_of(const Solution& s) { return std::tuple(s.loaders, s.storer); }
+
+class Search {
+ public:
+  Search(const Contraction& canonical, const Conditions& conditions, const Target& target, Family family)
+      : canonical_(canonical), conditions_(conditions), target_(target), family_(family) {}
+
+  std::vector<Trial> run() {
+    for (const bool swap : {false, true}) {
+      const Contraction oriented = swap ? swap_operands(canonical_) : canonical_;
+      for (const Loader a : loaders_for(family_, oriented, operand_a)) {
+        for (const Loader b : loaders_for(family_, oriented, operand_b)) {
+          Solution kind{.family = family_, .swap = swap, .loaders = {a, b}};
+          kind.storer = family_ == Family::wgmma ? Storer::tma : Storer::threads;
+          try_kind(kind);
+          kind.storer = Storer::workspace;
+          if (may_gain_from_workspace()) try_kind(kind);
+        }
+      }
+    }
+    keep_best(refined_overall);
+    for (Trial& trial : trials_) refine(trial);
+    keep_best(kept_overall);
+    return std::move(trials_);
+  }
+
+ private:
+  /// A small output may need a split sum, a broadcast need not be computed twice, and D's order may suit no tile.
+  [[nodiscard]] bool may_gain_from_workspace() const {
+    const Mode* fastest = canonical_.fastest_mode(operand_d);
+    return conditions_.workspace_limit_bytes > 0 &&
+           (canonical_.outputs() < i64{target_.sm_count} * 256 * 128 || canonical_.extent(Group::broadcast) > 1 ||
+            fastest->group == Group::batch || std::abs(fastest->stride[operand_d]) != 1 || fastest->extent < 8);
+  }
+
+  /// Gives the solution as many stages as fit, and predicts its time. `tiling_` is left as it was made.
+  Trial measure(const Contraction& arranged, Solution solution) {
+    solution.stages = std::max(solution.producers, 2);
+    if (!make_tiling(arranged, solution, target_, tiling_).empty()) return {};
+    if (tiling_.workspace_bytes > conditions_.workspace_limit_bytes) return {};
+    kernels::TiledSpec& spec = tiling_.spec;
+    const int room = (target_.shared_bytes - spec.shared.total_bytes) / (spec.shared.stage_bytes + 16);
+    spec.stages = solution.stages = std::min(solution.stages + room, family_ == Family::wgmma ? 12 : 4);
+    return {std::move(solution), predict_tiled_us(tiling_, conditions_, target_), tiling_.workspace_bytes};
+  }
+
+  /// The ways in which a tile can leave, as (pieces, buffers).
+  static std::vector<std::pair<int, int>> cuts_of(const Solution& solution) {
+    std::vector<std::pair<int, int>> cuts;
+    const int n = product_of(solution.sides_of(Group::n));
+    for (int pieces = 1; pieces <= 13; ++pieces) {
+      if (solution.sides_of(Group::n).back() % pieces != 0 || n / pieces % (8 * solution.warps_n) != 0) continue;
+      for (const int buffers : std::set{1, 2, pieces}) {
+        if (pieces % buffers == 0) cuts.emplace_back(pieces, buffers);
+      }
+    }
+    return cuts;
+  }
+
+  /// Buffers of about 32 KiB in all, in as few pieces as that allows.
+  void cut_by_rule(Solution& solution) const {
+    const i64 tile_bytes =
+        i64{product_of(solution.sides_of(Group::m))} * product_of(solution.sides_of(Group::batch)) *
+        product_of(solution.sides_of(Group::n)) * solution.teams *
+        (solution.storer == Storer::workspace ? bytes_of(canonical_.sum_type()) : canonical_.element_bytes(operand_d));
+    double best = never;
+    for (const auto& [pieces, buffers] : cuts_of(solution)) {
+      const double kib = static_cast<double>(tile_bytes) * buffers / pieces / 1024;
+      const double penalty = std::max(kib - 33, 0.0) + pieces + (buffers == 1 && pieces > 1 ? 4 : 0);
+      if (penalty >= best) continue;
+      best = penalty;
+      solution.pieces = pieces;
+      solution.buffers = buffers;
+    }
+  }
+
+  /// Completes a solution that has its kind and sides.
+  Trial complete(const Contraction& arranged, Solution solution) {
+    cut_by_rule(solution);
+    const bool gathers = std::count(solution.loaders.begin(), solution.loaders.end(), Loader::gather) > 0;
+    if (family_ == Family::wgmma && gathers) solution.producers = solution.warps_m * solution.teams > 4 ? 2 : 3;
+    Trial trial = measure(arranged, solution);
+    if (solution.storer == Storer::tma && (trial.us == never || is_tensor_output())) {
+      solution.storer = Storer::threads;
+      trial = std::min(trial, measure(arranged, solution), faster);
+    }
+    if (solution.storer == Storer::workspace && trial.us != never) {
+      solution.split =
+          static_cast<int>(std::min<i64>(target_.sm_count / tiling_.work_items(), tiling_.steps.total / 2));
+      if (solution.split > 1) trial = std::min(trial, measure(arranged, solution), faster);
+    }
+    return trial;
+  }
+
+  [[nodiscard]] bool is_tensor_output() const {
+    return std::count_if(canonical_.modes.begin(), canonical_.modes.end(),
+                         [](const Mode& mode) { return mode.group == Group::m || mode.group == Group::n; }) > 2;
+  }
+
+  /// Tries each option for one group's sides, and keeps the best.
+  void vary_sides(const Contraction& arranged, Group group, const std::vector<Sides>& options, Solution& base,
+                  Trial& best) {
+    Solution solution = base;
+    for (const Sides& sides : options) {
+      solution.sides_of(group) = sides;
+      Trial trial = complete(arranged, solution);
+      if (trial.us >= best.us) continue;
+      best = std::move(trial);
+      base.sides_of(group) = sides;
+    }
+  }
+
+  void try_kind(Solution base) {
+    const Contraction arranged = arrange_modes(canonical_, base);
+    const std::vector<Sides> sums = sum_sides_for(family_, arranged);
+    const i64 m = arranged.extent(Group::m);
+    base.sides_of(Group::k) = sums[0];
+    bool sum_chosen = false;
+    for (const Shape& shape : shapes_for(family_, arranged)) {
+      // Rows that M cannot fill go to more elements of the batch.
+      const int tile_m = static_cast<int>(std::min<i64>(shape.rows, round_up<i64>(m, 64)));
+      if (shape.rows % tile_m != 0 || (tile_m < shape.rows && arranged.extent(Group::batch) == 1)) continue;
+      base.sides_of(Group::batch) = tile_m < shape.rows ? Sides{shape.rows / tile_m} : Sides{};
+      base.warps_m = shape.warps_m;
+      base.warps_n = shape.warps_n;
+      base.teams = shape.teams;
+      const std::vector<Sides> rows = sides_for(arranged, Group::m, tile_m);
+      std::vector<Sides> columns = sides_for(arranged, Group::n, shape.n);
+      base.sides_of(Group::m) = rows[0];
+      base.sides_of(Group::n) = columns[0];
+      Trial best;
+      vary_sides(arranged, Group::m, rows, base, best);
+      if (best.us == never) continue;
+      if (!sum_chosen) {
+        std::vector<Sides> same_size = sums;
+        std::erase_if(same_size, [&](const Sides& sides) { return product_of(sides) != product_of(sums[0]); });
+        vary_sides(arranged, Group::k, same_size, base, best);
+        sum_chosen = true;
+      }
+      columns.erase(columns.begin());
+      vary_sides(arranged, Group::n, columns, base, best);
+      trials_.push_back(std::move(best));
+    }
+  }
+
+  void refine(Trial& best) {
+    const Contraction arranged = arrange_modes(canonical_, best.solution);
+    const auto attempt = [&](const auto& change) {
+      Solution solution = best.solution;
+      change(solution);
+      best = std::min(best, measure(arranged, std::move(solution)), faster);
+    };
+    for (const Sides& sides : sum_sides_for(family_, arranged))
+      attempt([&](Solution& s) { s.sides_of(Group::k) = sides; });
+    for (const auto& cluster : {std::pair{2, 1}, {1, 2}}) {
+      attempt([&](Solution& s) { std::tie(s.cluster_m, s.cluster_n) = cluster; });
+    }
+    for (const auto& cut : cuts_of(best.solution)) attempt([&](Solution& s) { std::tie(s.pieces, s.buffers) = cut; });
+    for (const int producers : {1, 2, 3}) attempt([&](Solution& s) { s.producers = producers; });
+    const int split = best.solution.split;
+    for (const int other : {split / 2, split - 1, split + 1, 2 * split, 2 * split + 1}) {
+      if (other >= 1 && best.solution.storer == Storer::workspace) attempt([&](Solution& s) { s.split = other; });
+    }
+  }
+
+  /// Keeps the `count` best trials, and the best of every other kind.
+  void keep_best(std::size_t count) {
+    std::stable_sort(trials_.begin(), trials_.end(), faster);
+    std::set<decltype(kind_of(Solution{}))> kinds;
+    std::vector<Trial> kept;
+    for (Trial& trial : trials_) {
+      if (kinds.insert(kind_of(trial.solution)).second || kept.size() < count) kept.push_back(std::move(trial));
+    }
+    trials_ = std::move(kept);
+  }
+
+  const Contraction& canonical_;
+  const Conditions& conditions_;
+  const Target& target_;
+  Family family_;
+  Tiling tiling_;
+  std::vector<Trial> trials_;
+};
+
+}  // namespace
+
+std::vector<Candidate> tiled_candidates(const Contraction& canonical, const Conditions& conditions,
+                                        const Target& target) {
+  const Type type = canonical.operands[operand_a].type;
+  const bool has_atom = bytes_of(type) == 2 || type == Type::f64;
+  if (!target.has_wgmma || !has_atom || canonical.outputs() == 0 || canonical.extent(Group::k) == 0) return {};
+  std::vector<Candidate> candidates;
+  for (const Trial& trial :
+       Search(canonical, conditions, target, type == Type::f64 ? Family::mma : Family::wgmma).run()) {
+    candidates.push_back({to_string(trial.solution), trial.us, trial.workspace_bytes});
+  }
+  return candidates;
+}
+
+}  // namespace gemmsmith

@@ -1,0 +1,59 @@
+// A tiled solution applied to one contraction: its passes, and everything about the kernel that multiplies.
+#pragma once
+
+#include <optional>
+#include <span>
+
+#include "generator/canonical.hpp"
+#include "generator/kernels/tiled/spec.hpp"
+#include "generator/solution.hpp"
+
+namespace gemmsmith {
+
+/// Coordinates within a tiled kernel are 32-bit.
+constexpr i64 max_axis_extent = (i64{1} << 30) - 4096;
+
+struct Tiling {
+  std::vector<Contraction> packs;        // copies into workspace, which run first
+  Contraction product;                   // modes in the kernel's order
+  std::optional<Contraction> reduction;  // takes sums from workspace to D
+  i64 workspace_bytes = 0;
+
+  kernels::TiledSpec spec{};
+  kernels::Steps steps{};
+  std::array<TensorMapShape, operand_count> maps;
+  std::array<i64, operand_count> rest_step_bytes{};  // the stride of a map's dimension for the axes of side 1
+
+  [[nodiscard]] std::span<const Mode> modes_of(int axis) const {
+    return std::span(product.modes).subspan(spec.space.axes[axis].first_mode, spec.space.axes[axis].modes);
+  }
+  [[nodiscard]] i64 extent(int axis) const;
+  [[nodiscard]] i64 tiles(int axis) const { return ceil_div<i64>(extent(axis), spec.space.axes[axis].side); }
+  [[nodiscard]] i64 tiles(Group group) const;
+  [[nodiscard]] i64 clusters() const;  // of one batch element
+  [[nodiscard]] i64 work_items() const { return clusters() * tiles(Group::batch); }
+
+  /// In elements, of the axis's first mode.
+  [[nodiscard]] i64 stride(int axis, Operand operand) const { return modes_of(axis)[0].stride[operand]; }
+
+  /// Whether neighbours along the axis are neighbours in the operand.
+  [[nodiscard]] bool contiguous(int axis, Operand operand) const {
+    return stride(axis, operand) == 1 || extent(axis) == 1;
+  }
+};
+
+/// Each group's modes in the order to which a solution's sides refer. It depends on `swap`, `loaders` and `storer`.
+Contraction arrange_modes(const Contraction& canonical, const Solution& solution);
+
+/// `arranged` comes from `arrange_modes`.
+Refusal make_tiling(const Contraction& arranged, const Solution& solution, const Target& target, Tiling& tiling);
+
+/// The steps of `make_tiling`, in order.
+Refusal check_shape(const Contraction& arranged, const Solution& solution, const Target& target);
+Refusal make_axes(const Contraction& arranged, const Solution& solution, Tiling& tiling);
+Refusal make_movers(const Solution& solution, Tiling& tiling);
+
+/// Fills in the operand's tensor map and boxes, given its layout. `sharers` blocks load it together.
+Refusal make_tma(Operand operand, int sharers, Tiling& tiling);
+
+}  // namespace gemmsmith

@@ -1,0 +1,145 @@
+// Describes an operand to the copy engine.
+//
+// Every axis with a side gets a dimension of the tensor map, so that the hardware clips it. All the other axes share
+// one more dimension, whose stride divides all of theirs: rank is limited by the tile, never by the tensor.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "generator/families/tiled/tiling.hpp"
+#include "generator/model/types.hpp"
+
+namespace gemmsmith {
+namespace {
+
+using kernels::TmaBoxes;
+
+constexpr int max_rank = 5;
+constexpr int max_box_side = 256;
+constexpr i64 max_stride_bytes = i64{1} << 40;
+
+bool legal_stride(i64 bytes) { return bytes >= 0 && bytes % 16 == 0 && bytes < max_stride_bytes; }
+
+class MapBuilder {
+ public:
+  MapBuilder(Operand operand, Tiling& tiling)
+      : operand_(operand), tiling_(tiling), spec_(tiling.spec.operands[operand]), map_(tiling.maps[operand]) {
+    const kernels::TileLayout& layout = spec_.layout;
+    spec_.boxes = {};
+    map_ = {.element_bytes = layout.element_bytes,
+            .swizzle_bytes = layout.swizzled() ? layout.line_bytes : 0,
+            .l2_promotion_bytes = 128};
+  }
+
+  /// The reason against, or null.
+  const char* build(int sharers) {
+    const kernels::TileLayout& layout = spec_.layout;
+    const Storage& storage = tiling_.product.operands[operand_];
+    const kernels::Span first = layout.along.spans[0];
+    const int line = layout.line_bytes / layout.element_bytes;
+    if (storage.alignment_bytes < 16) return "it is not aligned to 16 bytes";
+    if (!tiling_.contiguous(first.axis, operand_) || first.side % line != 0)
+      return "its tile's first axis is not contiguous";
+    if (operand_ == operand_d && !storage.padded && tiling_.extent(first.axis) * layout.element_bytes % 16 != 0) {
+      return "its rows end within a 16-byte word, which a store would overwrite whole";
+    }
+    if (layout.along.rank + layout.across.rank > max_rank) return "its tile has more than 5 sides";
+
+    // In the order of shared memory. One box covers as much of this as it can, and loops do the rest.
+    add_dimension({first.axis, line});
+    for (int i = 0; i < layout.across.rank; ++i) add_dimension(layout.across.spans[i]);
+    add_loop(0, first.side / line, line);
+    for (int i = 1; i < layout.along.rank; ++i) add_dimension(layout.along.spans[i]);
+    if (reason_ == nullptr) add_rest();
+    if (reason_ == nullptr) share(sharers);
+    const int alignment = layout.swizzled() ? 8 * layout.line_bytes : 128;
+    if (reason_ == nullptr && spec_.boxes.count() > 1 && layout.bytes() / spec_.boxes.count() % alignment != 0) {
+      return "its boxes would not be aligned in shared memory";
+    }
+    return reason_;
+  }
+
+ private:
+  void add_loop(int dimension, int count, int step) {
+    if (count > 1) spec_.boxes.loops[spec_.boxes.loop_count++] = {dimension, count, step};
+  }
+
+  void add_dimension(kernels::Span span) {
+    const int dimension = map_.rank;
+    const i64 extent = tiling_.extent(span.axis);
+    const i64 stride_bytes = extent == 1 ? 16 : tiling_.stride(span.axis, operand_) * map_.element_bytes;
+    if (!kernels::contains(spec_.linear_axes, span.axis)) reason_ = "an axis spans modes that are not adjacent in it";
+    if (dimension > 0 && !legal_stride(stride_bytes)) reason_ = "a stride is negative or not a multiple of 16 bytes";
+
+    int side = spec_.boxes.loop_count > 0 ? 1 : std::min(span.side, max_box_side);
+    while (span.side % side != 0) --side;
+    append(span.axis, extent, stride_bytes, side);
+    add_loop(dimension, span.side / side, side);
+    boxed_ |= 1U << span.axis;
+  }
+
+  void append(int axis, i64 extent, i64 stride_bytes, int side) {
+    spec_.boxes.axes[map_.rank] = axis;
+    map_.extents[map_.rank] = extent;
+    map_.stride_bytes[map_.rank] = stride_bytes;
+    map_.box[map_.rank] = side;
+    spec_.boxes.rank = ++map_.rank;
+  }
+
+  void add_rest() {
+    i64 step_bytes = 0;
+    i64 reach_bytes = 0;
+    for (int axis = 0; axis < tiling_.spec.space.rank; ++axis) {
+      if (!kernels::contains(spec_.axes & ~boxed_, axis)) continue;
+      const i64 stride_bytes = tiling_.stride(axis, operand_) * map_.element_bytes;
+      if (!legal_stride(stride_bytes)) reason_ = "a stride is negative or not a multiple of 16 bytes";
+      step_bytes = std::gcd(step_bytes, stride_bytes);
+      reach_bytes += stride_bytes * (tiling_.extent(axis) - 1);
+    }
+    if (reason_ != nullptr || step_bytes == 0) return;
+    if (map_.rank == max_rank) {
+      reason_ = "its tile has 5 sides, and there are more axes";
+    } else if (reach_bytes / step_bytes >= i64{1} << 31) {
+      reason_ = "its offsets pass the range of a coordinate";
+    } else {
+      append(TmaBoxes::rest, reach_bytes / step_bytes + 1, step_bytes, 1);
+      tiling_.rest_step_bytes[operand_] = step_bytes;
+    }
+  }
+
+  /// Cuts the box along its slowest side if the boxes cannot be dealt out evenly as they are.
+  void share(int sharers) {
+    TmaBoxes& boxes = spec_.boxes;
+    boxes.sharers = sharers;
+    if (boxes.count() % sharers == 0) return;
+    int dimension = map_.rank - 1;
+    while (dimension > 0 && map_.box[dimension] == 1) --dimension;
+    if (dimension == 0 || map_.box[dimension] % sharers != 0) {
+      reason_ = "its tile cannot be divided among the cluster";
+      return;
+    }
+    map_.box[dimension] /= sharers;
+    add_loop(dimension, sharers, static_cast<int>(map_.box[dimension]));
+    std::rotate(boxes.loops, boxes.loops + boxes.loop_count - 1, boxes.loops + boxes.loop_count);
+  }
+
+  Operand operand_;
+  Tiling& tiling_;
+  kernels::OperandSpec& spec_;
+  TensorMapShape& map_;
+  u32 boxed_ = 0;
+  const char* reason_ = nullptr;
+};
+
+}  // namespace
+
+Refusal make_tma(Operand operand, int sharers, Tiling& tiling) {
+  if (const char* reason = MapBuilder(operand, tiling).build(sharers)) {
+    return fmt::format("the copy engine cannot move {}: {}", name_of(operand), reason);
+  }
+  tiling.spec.operands[operand].path = kernels::Path::tma;
+  return {};
+}
+
+}  // namespace gemmsmith

@@ -1,0 +1,37 @@
+// Hands out the parts of a plan's workspace.
+#pragma once
+
+#include "generator/canonical.hpp"
+
+namespace gemmsmith {
+
+class Workspace {
+ public:
+  Storage take(Type type, i64 elements) {
+    const Storage storage{
+        .type = type, .location = {Buffer::workspace, bytes_}, .alignment_bytes = workspace_alignment, .padded = true};
+    bytes_ += round_up<i64>(elements * bytes_of(type), workspace_alignment);
+    return storage;
+  }
+
+  [[nodiscard]] i64 bytes() const { return bytes_; }
+
+ private:
+  i64 bytes_ = 0;
+};
+
+/// No pass keeps a tensor with more elements than this in workspace, which keeps all size arithmetic within 64 bits.
+constexpr double max_workspace_elements = 0x1p40;
+
+/// The pass that finishes `whole` from sums in workspace. `modes` are its output modes, with their strides in `sums` as
+/// A's, and the slices as a mode of K.
+inline Contraction reduction_pass(const Contraction& whole, const Storage& sums, std::vector<Mode> modes) {
+  Contraction pass{std::move(modes), {sums, sums, whole.operands[operand_c], whole.operands[operand_d]}};
+  for (Mode& mode : pass.modes) {
+    if (mode.group != Group::k) mode.group = output_group(mode.stride[operand_a], 0);
+  }
+  fold_modes(pass);
+  return pass;
+}
+
+}  // namespace gemmsmith

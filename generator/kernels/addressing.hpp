@@ -1,0 +1,92 @@
+// From numbers to points, and from points to addresses. Only this file and its callers know that operands are tensors.
+#pragma once
+
+#include "intrinsics.hpp"
+#include "space.hpp"
+
+namespace gemmsmith::kernels {
+
+/// A coordinate on every axis. It is only ever indexed by constants, so it lives in registers, and unused axes vanish.
+struct Point {
+  int at[max_modes];
+};
+
+/// Returns `value % divisor`, and leaves the quotient in `value`.
+GS_DEVICE int take_remainder(int& value, const Divisor& divisor) {
+  const u32 dividend = value;
+  value = static_cast<int>((multiply_high(dividend, divisor.multiplier) + dividend) >> divisor.shift);
+  return static_cast<int>(dividend - value * divisor.value);
+}
+
+/// The point of the box with the given number.
+template <Box B>
+GS_DEVICE Point point_in(u32 number) {
+  Point point{};
+  for_constant<B.rank>([&](auto i) {
+    constexpr Span span = B.spans[i];
+    constexpr u32 stride = B.stride(i);
+    point.at[span.axis] = static_cast<int>(i + 1 < B.rank ? number / stride % span.side : number / stride);
+  });
+  return point;
+}
+
+/// The number of a point within the box; other axes are ignored.
+template <Box B>
+GS_DEVICE int number_in(const Point& point) {
+  int number = 0;
+  for_constant<B.rank>([&](auto i) {
+    constexpr int axis = B.spans[i].axis;
+    constexpr int stride = B.stride(i);
+    number += point.at[axis] * stride;
+  });
+  return number;
+}
+
+/// Calls `body(axis)` for each axis in the mask, with the axis as a `Constant`.
+template <u32 Axes, class Body>
+GS_DEVICE void for_axes(const Body& body) {
+  if constexpr (Axes != 0) {
+    body(Constant<lowest_bit(Axes)>{});
+    for_axes<Axes&(Axes - 1)>(body);
+  }
+}
+
+/// Numbers the tiles over some axes, the first fastest, and calls `body(axis, tile)` for the tile with that number.
+template <u32 Axes, class Body>
+GS_DEVICE void find_tile(int number, const AxisSize* sizes, const Body& body) {
+  for_axes<Axes>([&](auto axis) {
+    if constexpr (Axes >> axis == 1) {
+      body(axis, number);
+    } else {
+      body(axis, take_remainder(number, sizes[axis].tiles));
+    }
+  });
+}
+
+/// The view's offset at a point, over the given axes. Along a linear axis each mode continues the one before it.
+template <Space S, u32 Axes, u32 LinearAxes>
+GS_DEVICE i64 offset_of(const Point& point, const View& view, const AxisSize* sizes) {
+  i64 offset = 0;
+  for_axes<Axes>([&](auto axis) {
+    constexpr int first = S.axes[axis].first_mode;
+    constexpr int inner_modes = contains(LinearAxes, axis) ? 0 : S.axes[axis].modes - 1;
+    int rest = point.at[axis];
+    for_constant<inner_modes>(
+        [&](auto i) { offset += take_remainder(rest, sizes[first + i].mode_extent) * view.stride[first + i]; });
+    offset += rest * view.stride[first + inner_modes];
+  });
+  return offset;
+}
+
+/// The steps of the sum that one work item does.
+struct StepRange {
+  int first;
+  int count;
+};
+
+GS_DEVICE StepRange steps_of_slice(const Steps& steps, int slice) {
+  const int first = slice * steps.per_slice;
+  return {first, min_of(steps.per_slice, steps.total - first)};
+}
+
+}  // namespace gemmsmith::kernels

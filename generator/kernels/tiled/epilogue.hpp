@@ -1,0 +1,149 @@
+// Takes a team's accumulators to D through shared memory, so that stores are long runs whatever D's index order.
+//
+// The tile leaves in pieces, cut along N, that take turns in a few buffers. For each piece: C comes into the buffer if
+// beta is not zero, every thread puts its results in place of its part of C, and the buffer goes out to D.
+#pragma once
+
+#include "staging.hpp"
+#include "tile_order.hpp"
+
+namespace gemmsmith::kernels {
+
+/// `MoverC` uses the copy engine only if `MoverD` does, and C has D's type.
+template <class Config, class Atom, class MoverC, class MoverD>
+class StagedEpilogue {
+  static constexpr TiledSpec spec = Config::spec;
+  static constexpr int threads = spec.team_threads();
+  static constexpr int pieces = spec.pieces;
+  static constexpr int buffers = spec.buffers;
+  static constexpr int buffer_bytes = spec.shared.buffer_bytes;
+  using Sum = typename Atom::Sum;
+
+ public:
+  /// Called by one thread of the block, with room for `teams * buffers` barriers.
+  static GS_DEVICE void set_up(const TiledArguments& args, SharedAddress barriers) {
+    if constexpr (MoverD::uses_tma) MoverD::prefetch(args);
+    if constexpr (MoverC::uses_tma) {
+      constexpr int count = spec.teams * buffers;
+      for (int i = 0; i < count; ++i) barrier_init(barriers + 8 * i, 1);
+    }
+  }
+
+  GS_DEVICE StagedEpilogue(const TiledArguments& args, SharedAddress barriers, int team, int thread)
+      : args_(args), barriers_(barriers + 8 * buffers * team), team_(team), thread_(thread) {}
+
+  /// Ahead of the main loop, fetches as much of C as there are buffers for.
+  GS_DEVICE void prepare(const Work& work) {
+    if constexpr (MoverC::uses_tma) {
+      if (!reads_c() || !work.stores || thread_ != 0) return;
+      wait_for_tma_stores<0>();
+      GS_ROLLED
+      for (int piece = 0; piece < buffers; ++piece) request_c(work, piece);
+    }
+  }
+
+  GS_DEVICE void store(const Work& work, const Atom& atom) {
+    if (!work.stores) return;
+    const Sum alpha = value_of<Sum>(args_.alpha);
+    const Sum beta = value_of<Sum>(args_.beta);
+    // By the copy engine a piece takes few instructions; by threads, too many to compile once for each.
+    if constexpr (MoverC::uses_tma) {
+      for_constant<pieces>([&](auto piece) { store_piece(work, piece, [&] { stage<piece>(atom, alpha, beta); }); });
+    } else {
+      GS_ROLLED
+      for (int piece = 0; piece < pieces; ++piece) {
+        store_piece(work, piece, [&] {
+          for_constant<pieces>([&](auto which) {
+            if (which == piece) stage<which>(atom, alpha, beta);
+          });
+        });
+      }
+    }
+  }
+
+  /// Shared memory must outlive the stores that read it.
+  GS_DEVICE void finish() {
+    if constexpr (MoverD::uses_tma) {
+      if (thread_ == 0) wait_for_tma_stores<0>();
+    }
+  }
+
+ private:
+  [[nodiscard]] GS_DEVICE bool reads_c() const { return !is_zero(value_of<Sum>(args_.beta)); }
+  GS_DEVICE void sync_team() const { sync_named(1 + team_, threads); }
+
+  [[nodiscard]] GS_DEVICE SharedAddress buffer(int piece) const {
+    constexpr SharedPlan plan = spec.shared;
+    return shared_base() + plan.staging + team_ * plan.team_bytes + piece % buffers * buffer_bytes;
+  }
+
+  [[nodiscard]] GS_DEVICE SharedAddress c_buffer(int piece) const {
+    constexpr int offset = spec.shared.c_offset;
+    return offset == 0 ? buffer(piece) : buffer(0) + offset;
+  }
+
+  static GS_DEVICE Point origin_of(const Work& work, int piece) {
+    constexpr Span cut = spec.columns.spans[spec.columns.rank - 1];
+    Point origin = work.origin;
+    origin.at[cut.axis] += piece * cut.side;
+    return origin;
+  }
+
+  GS_DEVICE void request_c(const Work& work, int piece) {
+    const SharedAddress barrier = barriers_ + 8 * (piece % buffers);
+    barrier_arrive_expecting(barrier, MoverC::bytes);
+    MoverC::load(args_, origin_of(work, piece), buffer(piece), barrier);
+  }
+
+  /// Returns when the piece's buffer is free, and holds C if that is needed.
+  GS_DEVICE void acquire(const Work& work, int piece) {
+    if constexpr (MoverD::uses_tma) {
+      if (thread_ == 0) wait_for_tma_stores<buffers - 1>();
+    }
+    if constexpr (MoverC::uses_tma) {
+      if (!reads_c()) return sync_team();
+      if (piece >= buffers && thread_ == 0) request_c(work, piece);
+      barrier_wait(barriers_ + 8 * (piece % buffers), c_parity_);
+      if (piece % buffers == buffers - 1) c_parity_ ^= 1;
+    } else {
+      // With two buffers, threads that have filled the last piece have all emptied the one before it.
+      if (MoverD::uses_tma || buffers == 1) sync_team();
+      if (!reads_c()) return;
+      MoverC::template load<threads>(args_, origin_of(work, piece), c_buffer(piece), thread_);
+      commit_copies();
+      wait_for_copies<0>();
+      sync_team();
+    }
+  }
+
+  template <int Piece>
+  GS_DEVICE void stage(const Atom& atom, Sum alpha, Sum beta) {
+    if (reads_c()) {
+      Staging<Config, Atom>::template write<Piece, true>(atom, alpha, beta, buffer(Piece), c_buffer(Piece));
+    } else {
+      Staging<Config, Atom>::template write<Piece, false>(atom, alpha, beta, buffer(Piece), 0);
+    }
+  }
+
+  template <class Fill>
+  GS_DEVICE void store_piece(const Work& work, int piece, const Fill& fill) {
+    acquire(work, piece);
+    fill();
+    if constexpr (MoverD::uses_tma) {
+      fence_async_proxy();
+      sync_team();
+      if (thread_ == 0) MoverD::store(args_, origin_of(work, piece), buffer(piece));
+    } else {
+      sync_team();
+      MoverD::template store<threads>(args_, origin_of(work, piece), buffer(piece), thread_);
+    }
+  }
+
+  const TiledArguments& args_;
+  SharedAddress barriers_;
+  int team_;
+  int thread_;
+  u32 c_parity_ = 0;
+};
+
+}  // namespace gemmsmith::kernels

@@ -1,0 +1,121 @@
+// All that a tiled kernel knows when it is compiled. The generator works it out once, for kernel and launcher alike.
+#pragma once
+
+#include "../space.hpp"
+
+namespace gemmsmith::kernels {
+
+/// A tile in shared memory. Elements are adjacent `along` one direction, in lines of 16 to 128 bytes:
+///
+///                  along ->
+///     across | line 0 | line 8  | line 16 |      All the lines of one column come first, then those of the next.
+///        |   | line 1 | line 9  | line 17 |      Within each 128 bytes, 16-byte words are swizzled by the next
+///        v   |  ...   |  ...    |  ...    |      address bits, so that eight lines across touch all banks.
+///
+/// This is what the copy engine writes and wgmma reads. Threads that gather or store use the same layout.
+/// C and D may also have lines of other lengths, such as 48 or 144 bytes, which spread over the banks unswizzled.
+struct TileLayout {
+  Box along;
+  Box across;
+  int element_bytes;
+  int line_bytes;
+
+  [[nodiscard]] GS_CONSTEXPR bool swizzled() const { return line_bytes == 32 || line_bytes == 64 || line_bytes == 128; }
+  [[nodiscard]] GS_CONSTEXPR int column_bytes() const { return across.size() * line_bytes; }
+  [[nodiscard]] GS_CONSTEXPR int bytes() const { return along.size() * across.size() * element_bytes; }
+};
+
+/// How a tile moves between global and shared memory.
+enum class Path : int {
+  tma,      // the copy engine
+  vectors,  // threads, in aligned runs of `vector` elements
+  shifted,  // threads, in runs of 16 bytes at any alignment
+};
+
+/// A tile as one or more boxes of a tensor map, which follow each other in shared memory.
+struct TmaBoxes {
+  /// Steps from box to box along one dimension.
+  struct Loop {
+    int dimension;
+    int count;
+    int step;
+  };
+  /// Stands for all axes of side 1, however many: its coordinate is their summed offset.
+  static constexpr int rest = -1;
+
+  int rank;
+  int axes[5];
+  int loop_count;
+  Loop loops[8];
+  int sharers;  // blocks of the cluster that need this tile: each loads its part of the boxes for all
+
+  [[nodiscard]] GS_CONSTEXPR int boxes_below(int loop) const {
+    int product = 1;
+    for (int i = 0; i < loop; ++i) product *= loops[i].count;
+    return product;
+  }
+  [[nodiscard]] GS_CONSTEXPR int count() const { return boxes_below(loop_count); }
+};
+
+struct OperandSpec {
+  Type type;
+  TileLayout layout;
+  u32 axes;         // along which it varies
+  u32 linear_axes;  // whose modes continue each other in this operand
+  Path path;
+  int vector;  // threads: elements in a run
+  Box walk;    // threads: the tile in the order of global memory
+  TmaBoxes boxes;
+};
+
+/// Byte offsets in shared memory.
+struct SharedPlan {
+  int stage_bytes;  // stages come first, each A's tile and then B's
+  int b_offset;     // within a stage
+  int staging;      // the epilogue's buffers, team after team
+  int buffer_bytes;
+  int team_bytes;
+  int c_offset;  // within a team's bytes, of C's own buffer if its type is not D's
+  int barriers;
+  int total_bytes;
+};
+
+struct TiledSpec {
+  Space space;
+  Box rows;                             // of the accumulators: the sides of M, then of the batch
+  Box columns;                          // of one piece of them: the sides of N, the last divided by `pieces`
+  OperandSpec operands[operand_count];  // for C and D, one piece
+  int stages;
+  int producers;         // warpgroups that only load
+  int teams;             // groups of warps that each multiply and store a tile of their own
+  int warps_m, warps_n;  // of a team
+  int cluster_m, cluster_n;
+  int pieces;   // in which a tile leaves
+  int buffers;  // for pieces, for each team
+  SharedPlan shared;
+
+  [[nodiscard]] GS_CONSTEXPR int team_threads() const { return 32 * warps_m * warps_n; }
+  [[nodiscard]] GS_CONSTEXPR int threads() const { return 128 * producers + teams * team_threads(); }
+  [[nodiscard]] GS_CONSTEXPR int cluster() const { return cluster_m * cluster_n; }
+
+  /// Whether K is the direction in which the operand's elements are adjacent.
+  [[nodiscard]] GS_CONSTEXPR bool k_major(Operand operand) const {
+    return space.axes[operands[operand].layout.along.spans[0].axis].group == Group::k;
+  }
+
+  [[nodiscard]] GS_CONSTEXPR bool gathers() const {
+    return operands[operand_a].path != Path::tma || operands[operand_b].path != Path::tma;
+  }
+
+  // Registers of a thread: at launch, and after producers have handed their spare ones to the teams.
+  [[nodiscard]] GS_CONSTEXPR int launch_registers() const { return min_of(65536 / threads() / 8 * 8, 248); }
+  [[nodiscard]] GS_CONSTEXPR int producer_registers() const {
+    return gathers() ? launch_registers() : teams * team_threads() > 256 ? 32 : 40;
+  }
+  [[nodiscard]] GS_CONSTEXPR int team_registers() const {
+    const int spare = (launch_registers() - producer_registers()) * 128 * producers / (teams * team_threads());
+    return min_of(launch_registers() + spare / 8 * 8, 248);
+  }
+};
+
+}  // namespace gemmsmith::kernels

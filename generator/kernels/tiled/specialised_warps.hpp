@@ -1,0 +1,212 @@
+// The pipeline in which some warps only load and the others only multiply.
+//
+//     producers --full--> | stage | stage | stage | ... --> teams --> epilogue
+//               <-empty--
+//
+// Stages form a ring. Each has a `full` barrier that opens when its tiles have arrived, and an `empty` one that opens
+// when every warp that reads it is done, in the whole cluster, since a peer's multicast also writes here.
+//
+// With one team, all its warpgroups share a tile (cooperative). With more, each has a tile of its own and they take
+// turns at the tensor cores, so one's epilogue hides under another's main loop (ping-pong).
+//
+// When the copy engine loads both operands, one thread is the whole producer. Otherwise whole warpgroups gather, and
+// take the steps in turn, so that one has loads in flight while another waits for its own.
+#pragma once
+
+#include "tile_order.hpp"
+
+namespace gemmsmith::kernels {
+
+template <class Config, class Order, class LoaderA, class LoaderB, class Atom, class Epilogue>
+class SpecialisedWarps {
+  static constexpr TiledSpec spec = Config::spec;
+  static constexpr int stages = spec.stages;
+  static constexpr int producers = spec.producers;
+  static constexpr int teams = spec.teams;
+  static constexpr int team_threads = spec.team_threads();
+  static constexpr int cluster = spec.cluster();
+  static constexpr bool gathers = spec.gathers();
+  static constexpr bool any_tma = LoaderA::uses_tma || LoaderB::uses_tma;
+  static constexpr int warpgroup_threads = 128;
+
+ public:
+  using Arguments = TiledArguments;
+  static constexpr int threads = spec.threads();
+  static constexpr int blocks_per_sm = 1;
+
+  static GS_DEVICE void run(const Arguments& args) {
+    // The shuffle shows the compiler that the value is uniform, which keeps descriptors in uniform registers.
+    const int warp = static_cast<int>(shuffle(thread_index() / warp_threads, 0));
+    set_up(args);
+    constexpr bool moves_registers = spec.team_registers() > spec.launch_registers();
+    if (warp < 4 * producers) {
+      if constexpr (moves_registers) shrink_registers<spec.producer_registers()>();
+      if (gathers || thread_index() == 0) produce(args, warp / 4);
+    } else {
+      if constexpr (moves_registers) grow_registers<spec.team_registers()>();
+      consume(args, warp - 4 * producers);
+    }
+  }
+
+ private:
+  /// A position in the ring.
+  struct Cursor {
+    int stage = 0;
+    u32 parity = 0;
+
+    GS_DEVICE void advance() {
+      if (++stage < stages) return;
+      stage = 0;
+      parity ^= 1;
+    }
+
+    GS_DEVICE void skip(int steps) {
+      const u32 ahead = stage + steps;
+      stage = static_cast<int>(ahead % stages);
+      parity ^= ahead / stages & 1;
+    }
+  };
+
+  static GS_DEVICE SharedAddress tile_a(int stage) {
+    constexpr int bytes = spec.shared.stage_bytes;
+    return shared_base() + stage * bytes;
+  }
+  static GS_DEVICE SharedAddress tile_b(int stage) {
+    constexpr int offset = spec.shared.b_offset;
+    return tile_a(stage) + offset;
+  }
+  static GS_DEVICE SharedAddress full(int stage) {
+    constexpr int offset = spec.shared.barriers;
+    return shared_base() + offset + 8 * stage;
+  }
+  static GS_DEVICE SharedAddress empty(int stage) { return full(stages + stage); }
+  static GS_DEVICE SharedAddress epilogue_barriers() { return full(2 * stages); }
+
+  /// Touches no operand, so it overlaps the end of the kernel ahead.
+  static GS_DEVICE void set_up(const Arguments& args) {
+    const int thread = thread_index();
+    if (thread < stages) {
+      barrier_init(full(thread), (any_tma ? 1 : 0) + (gathers ? warpgroup_threads / warp_threads : 0));
+      barrier_init(empty(thread), cluster * team_threads / warp_threads);
+    } else if (thread == warp_threads) {
+      if constexpr (LoaderA::uses_tma) LoaderA::prefetch(args);
+      if constexpr (LoaderB::uses_tma) LoaderB::prefetch(args);
+      Epilogue::set_up(args, epilogue_barriers());
+    }
+    fence_barrier_init();
+    if constexpr (cluster > 1) arrive_cluster();
+    sync_block();
+    if constexpr (cluster > 1) wait_cluster();
+    release_next_grid();
+  }
+
+  static GS_DEVICE void fill(const Arguments& args, const Point& origin, int stage) {
+    const int thread = thread_index() % warpgroup_threads;
+    if constexpr (any_tma) {
+      if (!gathers || thread == 0) {
+        // Blocks with the same M share A, and those with the same N share B.
+        constexpr int cluster_m = spec.cluster_m;
+        constexpr u32 same_n = (1U << cluster_m) - 1;
+        constexpr u32 same_m = ((1U << cluster) - 1) / same_n;
+        constexpr int bytes = (LoaderA::uses_tma ? spec.operands[operand_a].layout.bytes() : 0) +
+                              (LoaderB::uses_tma ? spec.operands[operand_b].layout.bytes() : 0);
+        barrier_arrive_expecting(full(stage), bytes);
+        if constexpr (LoaderA::uses_tma) {
+          LoaderA::load(args, origin, tile_a(stage), full(stage), Order::rank_n(), same_m << Order::rank_m());
+        }
+        if constexpr (LoaderB::uses_tma) {
+          LoaderB::load(args, origin, tile_b(stage), full(stage), Order::rank_m(),
+                        same_n << cluster_m * Order::rank_n());
+        }
+      }
+    }
+    if constexpr (gathers) {
+      if constexpr (!LoaderB::uses_tma) LoaderB::template load<warpgroup_threads>(args, origin, tile_b(stage), thread);
+      if constexpr (!LoaderA::uses_tma) LoaderA::template load<warpgroup_threads>(args, origin, tile_a(stage), thread);
+      commit_copies();
+      wait_for_copies<0>();
+      fence_async_proxy();
+      sync_warp();
+      if (thread % warp_threads == 0) barrier_arrive(full(stage));
+    }
+  }
+
+  static GS_DEVICE void produce(const Arguments& args, int producer) {
+    Cursor cursor;
+    int turn = 0;
+    int item = Order::first_item();
+    Work work = Order::work(item, args);
+    wait_for_prior_grid();
+    while (true) {
+      GS_ROLLED
+      for (int step = 0; step < work.steps.count; ++step, cursor.advance(), turn = (turn + 1) % producers) {
+        if (producers > 1 && turn != producer) continue;
+        Order::move_to_step(work.origin, work.steps.first + step, args);
+        barrier_wait(empty(cursor.stage), cursor.parity ^ 1);
+        fill(args, work.origin, cursor.stage);
+      }
+      item += Order::item_stride();
+      if (item >= args.work_items) break;
+      work = Order::work(item, args);
+    }
+    // A block must outlive the signals that its peers send it.
+    if constexpr (cluster > 1) {
+      for (int i = 0; i < stages; ++i, cursor.advance()) barrier_wait(empty(cursor.stage), cursor.parity ^ 1);
+    }
+  }
+
+  static GS_DEVICE void release(int stage, int lane) {
+    if constexpr (cluster == 1) {
+      if (lane == 0) barrier_arrive(empty(stage));
+    } else {
+      if (lane < cluster) barrier_arrive_at(empty(stage), lane);
+    }
+  }
+
+  /// The named barrier at which a team waits for the one before it. The epilogue uses 1 to `teams`.
+  static GS_DEVICE int turn_barrier(int team) { return 1 + teams + team; }
+
+  static GS_DEVICE void consume(const Arguments& args, int consumer_warp) {
+    constexpr int team_warps = team_threads / warp_threads;
+    const int team = teams == 1 ? 0 : consumer_warp / team_warps;
+    const int warp = consumer_warp - team * team_warps;
+    const int lane = thread_index() % warp_threads;
+    Epilogue epilogue(args, epilogue_barriers(), team, warp * warp_threads + lane);
+    Cursor cursor;
+    int turn = 0;
+    wait_for_prior_grid();
+    GS_ROLLED
+    for (int item = Order::first_item(); item < args.work_items;
+         item += Order::item_stride(), turn = (turn + 1) % teams) {
+      const Work work = Order::work(item, args);
+      if (teams > 1 && turn != team) {
+        cursor.skip(work.steps.count);
+        continue;
+      }
+      epilogue.prepare(work);
+      if (teams > 1 && item != Order::first_item()) sync_named(turn_barrier(team), 2 * team_threads);
+
+      // One step's products stay in flight while the next are issued, so a stage is released one step late.
+      Atom atom(warp, lane);
+      int previous = 0;
+      GS_ROLLED
+      for (int step = 0; step < work.steps.count; ++step, cursor.advance()) {
+        barrier_wait(full(cursor.stage), cursor.parity);
+        atom.multiply(tile_a(cursor.stage), tile_b(cursor.stage), step == 0);
+        wgmma_wait<1>();
+        if (step > 0) release(previous, lane);
+        previous = cursor.stage;
+      }
+      if (teams > 1 && item + Order::item_stride() < args.work_items) {
+        arrive_named(turn_barrier((team + 1) % teams), 2 * team_threads);
+      }
+      wgmma_wait<0>();
+      atom.pin();
+      release(previous, lane);
+      epilogue.store(work, atom);
+    }
+    epilogue.finish();
+  }
+};
+
+}  // namespace gemmsmith::kernels

@@ -1,0 +1,122 @@
+// Writes one piece of the accumulators to a buffer in D's layout, scaled, and with the piece of C that waits there.
+//
+// A place in the buffer is the sum of a row's offset and a column's, swizzled. The generator admits only sides for
+// which a column's offset splits in turn into the thread's part and a constant, so the unrolled loops do almost no
+// arithmetic.
+#pragma once
+
+#include "../numbers.hpp"
+#include "layout.hpp"
+
+namespace gemmsmith::kernels {
+
+template <class Config, class Atom>
+struct Staging {
+  using Sum = typename Atom::Sum;
+
+  template <int Piece, bool WithC>
+  static GS_DEVICE void write(const Atom& atom, Sum alpha, Sum beta, SharedAddress d, SharedAddress c) {
+    if constexpr (fits_matrix_moves()) {
+      write_matrices<Piece, WithC>(atom, alpha, beta, d);
+    } else {
+      write_elements<Piece, WithC>(atom, alpha, beta, d, c);
+    }
+  }
+
+ private:
+  static constexpr TiledSpec spec = Config::spec;
+  static constexpr Type c_type = spec.operands[operand_c].type;
+  static constexpr Type d_type = spec.operands[operand_d].type;
+  static constexpr TileLayout c_layout = spec.operands[operand_c].layout;
+  static constexpr TileLayout d_layout = spec.operands[operand_d].layout;
+  static constexpr int columns = Atom::columns / spec.pieces;
+
+  /// Whether neighbouring columns, or else rows, of the accumulators are neighbours in the buffer.
+  static constexpr bool along_columns = d_layout.along.spans[0].axis == spec.columns.spans[0].axis;
+  static constexpr bool along_rows = d_layout.along.spans[0].axis == spec.rows.spans[0].axis;
+
+  static GS_CONSTEXPR bool fits_matrix_moves() {
+    return bytes_of(d_type) == 2 && c_type == d_type && (along_columns || along_rows) &&
+           d_layout.along.spans[0].side % 8 == 0;
+  }
+
+  template <TileLayout L>
+  static GS_DEVICE u32 row_offset(int row) {
+    return unswizzled_offset<L>(point_in<spec.rows>(row));
+  }
+
+  template <TileLayout L>
+  static GS_DEVICE u32 column_offset(int column) {
+    return unswizzled_offset<L>(point_in<spec.columns>(column));
+  }
+
+  /// Moves 16 rows by `4 * Count` columns as `Count` matrices of 8 x 8, transposing them if rows are the neighbours.
+  template <int Count, bool WithC>
+  static GS_DEVICE void write_block(const Atom& atom, int i, int j, Sum alpha, Sum beta, SharedAddress address) {
+    u32 matrices[Count];
+    if constexpr (WithC) load_matrices<Count, along_rows>(matrices, address);
+    GS_UNROLL
+    for (int m = 0; m < Count; ++m) {
+      Sum low = alpha * atom.at(i + m % 2, j + m / 2 * 2);
+      Sum high = alpha * atom.at(i + m % 2, j + m / 2 * 2 + 1);
+      if constexpr (WithC) {
+        low += beta * widen<c_type>(static_cast<u16>(matrices[m]));
+        high += beta * widen<c_type>(static_cast<u16>(matrices[m] >> 16));
+      }
+      matrices[m] = narrow_pair<d_type>(low, high);
+    }
+    store_matrices<Count, along_rows>(address, matrices);
+  }
+
+  template <int Piece, bool WithC>
+  static GS_DEVICE void write_matrices(const Atom& atom, Sum alpha, Sum beta, SharedAddress d) {
+    // Each lane gives the address of one line of one matrix: lanes 8 to 15 of the lower rows, 16 to 31 of the next
+    // columns.
+    const int lane = thread_index() % warp_threads;
+    const u32 lane_column = along_rows ? column_offset<d_layout>(lane % 8) : 0;
+    GS_UNROLL
+    for (int i = 0; i < Atom::rows; i += 2) {
+      const int top = atom.row(i) - lane / 4;
+      const u32 base = row_offset<d_layout>(top + (along_rows ? lane & 8 : lane % 16)) + lane_column;
+      GS_UNROLL
+      for (int j = 0; j < columns; j += 4) {
+        const u32 left = column_offset<d_layout>(Atom::column_step(j));
+        if (j + 4 <= columns) {
+          const u32 to_right = column_offset<d_layout>(Atom::column_step(j + 2)) - left;
+          const u32 offset = swizzle<d_layout>(base + lane / 16 * to_right + left);
+          write_block<4, WithC>(atom, i, Piece * columns + j, alpha, beta, d + offset);
+        } else {
+          write_block<2, WithC>(atom, i, Piece * columns + j, alpha, beta, d + swizzle<d_layout>(base + left));
+        }
+      }
+    }
+  }
+
+  template <int Piece, bool WithC>
+  static GS_DEVICE void write_elements(const Atom& atom, Sum alpha, Sum beta, SharedAddress d, SharedAddress c) {
+    constexpr int width = along_columns && d_layout.along.spans[0].side % 2 == 0 ? 2 : 1;
+    GS_UNROLL
+    for (int i = 0; i < Atom::rows; ++i) {
+      const u32 c_base = row_offset<c_layout>(atom.row(i)) + column_offset<c_layout>(atom.first_column());
+      const u32 d_base = row_offset<d_layout>(atom.row(i)) + column_offset<d_layout>(atom.first_column());
+      GS_UNROLL
+      for (int j = 0; j < columns; j += width) {
+        Vector<Stored<c_type>, width> addends;
+        if constexpr (WithC) {
+          const u32 offset = swizzle<c_layout>(c_base + column_offset<c_layout>(Atom::column_step(j)));
+          addends = load_shared<decltype(addends)>(c + offset);
+        }
+        Vector<Stored<d_type>, width> results;
+        GS_UNROLL
+        for (int e = 0; e < width; ++e) {
+          Sum value = alpha * atom.at(i, Piece * columns + j + e);
+          if constexpr (WithC) value = multiply_add(beta, widen<c_type>(addends.at[e]), value);
+          results.at[e] = narrow<d_type>(value);
+        }
+        store_shared(d + swizzle<d_layout>(d_base + column_offset<d_layout>(Atom::column_step(j))), results);
+      }
+    }
+  }
+};
+
+}  // namespace gemmsmith::kernels

@@ -1,0 +1,165 @@
+// Moves an operand's tile with ordinary threads, for any strides and any alignment.
+//
+// The tile is cut into runs that are contiguous in both memories. Runs are numbered in the order of global memory and
+// dealt to the threads in turn, so a warp's accesses coalesce whatever the order in shared memory.
+#pragma once
+
+#include "../numbers.hpp"
+#include "../shifted.hpp"
+#include "layout.hpp"
+
+namespace gemmsmith::kernels {
+
+template <class Config, Operand O>
+struct ThreadMover {
+  static constexpr OperandSpec spec = Config::spec.operands[O];
+  static constexpr bool uses_tma = false;
+
+  /// Fills the tile, with zeros past the operand's edges. It is complete once these threads' copies are.
+  template <int Threads>
+  static GS_DEVICE void load(const TiledArguments& args, const Point& origin, SharedAddress tile, u32 thread) {
+    if constexpr (spec.path == Path::shifted) {
+      load_shifted<Threads>(args, origin, tile, thread);
+    } else if constexpr (run_bytes >= 4) {
+      for_batches<Threads, 8>(thread, [&](int /*slot*/, u32 number) {
+        const Run run = locate(args, origin, number);
+        copy_async<run_bytes>(tile + run.shared_offset(), run.address, run.bytes());
+      });
+    } else {
+      Bits bits[8];
+      for_batches<Threads, 8>(
+          thread,
+          [&](int slot, u32 number) {
+            const Run run = locate(args, origin, number);
+            bits[slot] = run.remaining > 0 ? load_global<Bits>(run.address) : Bits{};
+          },
+          [&](int slot, u32 number) { store_shared(tile + locate(args, origin, number).shared_offset(), bits[slot]); });
+    }
+  }
+
+  template <int Threads>
+  static GS_DEVICE void store(const TiledArguments& args, const Point& origin, SharedAddress tile, u32 thread) {
+    if constexpr (spec.path == Path::shifted) {
+      for_batches<Threads, 2>(thread,
+                              [&](int /*slot*/, u32 number) { store_shifted(locate(args, origin, number), tile); });
+    } else {
+      Bits bits[4];
+      for_batches<Threads, 4>(
+          thread,
+          [&](int slot, u32 number) {
+            bits[slot] = load_shared<Bits>(tile + locate(args, origin, number).shared_offset());
+          },
+          [&](int slot, u32 number) {
+            const Run run = locate(args, origin, number);
+            if (run.remaining > 0) store_global(run.address, bits[slot]);  // the extent is a whole number of runs
+          });
+    }
+  }
+
+ private:
+  static constexpr int element_bytes = spec.layout.element_bytes;
+  static constexpr int vector = spec.vector;
+  static constexpr int run_bytes = vector * element_bytes;
+  static constexpr u32 runs = spec.walk.size() / vector;
+  static constexpr int outside = -(1 << 30);
+  using Bits = RawBytes<run_bytes>;
+
+  struct Run {
+    u32 along, across;  // in the tile
+    int column;         // its coordinate in the tile on the first axis of the walk
+    char* address;
+    int remaining;  // elements from here to the operand's edge on that axis; `outside` if the whole row is past an edge
+
+    [[nodiscard]] GS_DEVICE u32 shared_offset(int shift = 0) const {
+      return tile_offset<spec.layout>(along + shift, across);
+    }
+    [[nodiscard]] GS_DEVICE int bytes() const { return max_of(min_of(remaining, int{vector}), 0) * element_bytes; }
+  };
+
+  static GS_DEVICE Run locate(const TiledArguments& args, const Point& origin, u32 number) {
+    const Point local = point_in<spec.walk>(number * vector);
+    Point point = origin;
+    int remaining = 0;
+    for_constant<spec.walk.rank>([&](auto i) {
+      constexpr int axis = spec.walk.spans[i].axis;
+      point.at[axis] += local.at[axis];
+      const int to_edge = static_cast<int>(args.axes[axis].extent) - point.at[axis];
+      remaining = i == 0 ? to_edge : to_edge > 0 ? remaining : outside;
+    });
+    constexpr int first_axis = spec.walk.spans[0].axis;
+    const View& view = args.views[O];
+    return {static_cast<u32>(number_in<spec.layout.along>(local)),
+            static_cast<u32>(number_in<spec.layout.across>(local)), local.at[first_axis],
+            view.data + offset_of<Config::spec.space, spec.axes, spec.linear_axes>(point, view, args.axes), remaining};
+  }
+
+  /// Takes this thread's runs `Batch` at a time, and does each phase for the whole batch before the next.
+  template <int Threads, int Batch, class... Phases>
+  static GS_DEVICE void for_batches(u32 thread, const Phases&... phases) {
+    constexpr u32 slots = min_of<u32>(Batch, ceil_div<u32>(runs, Threads));
+    GS_ROLLED
+    for (u32 first = 0; first < runs; first += slots * Threads) {
+      const auto run_phase = [&](const auto& phase) {
+        GS_UNROLL
+        for (u32 slot = 0; slot < slots; ++slot) {
+          const u32 number = first + slot * Threads + thread % Threads;
+          if (runs % (slots * Threads) == 0 || number < runs) phase(static_cast<int>(slot), number);
+        }
+      };
+      (run_phase(phases), ...);
+    }
+  }
+
+  template <int Threads>
+  static GS_DEVICE void load_shifted(const TiledArguments& args, const Point& origin, SharedAddress tile, u32 thread) {
+    // Each load in flight takes nine registers. In an epilogue, the accumulators hold most of them.
+    constexpr int batch = O == operand_c ? 2 : Config::spec.producer_registers() >= 128 ? 8 : 4;
+    ShiftedLoad loads[batch];
+    bool at_an_end = false;
+    for_batches<Threads, batch>(
+        thread,
+        [&](int slot, u32 number) {
+          const Run run = locate(args, origin, number);
+          loads[slot].start(args.views[O], run.address, run.bytes());
+        },
+        [&](int slot, u32 number) {
+          store_shared(tile + locate(args, origin, number).shared_offset(), loads[slot].finish());
+          at_an_end = at_an_end || loads[slot].at_an_end();
+        });
+    if (!at_an_end) return;
+    for_batches<Threads, 1>(thread, [&](int /*slot*/, u32 number) {
+      const Run run = locate(args, origin, number);
+      if (ShiftedLoad::is_at_an_end(args.views[O], run.address, run.bytes())) {
+        store_shared(tile + run.shared_offset(), ShiftedLoad::load_slowly(run.address, run.bytes()));
+      }
+    });
+  }
+
+  /// The threads of one row of the tile store its aligned words, one each, and share out the elements at its two ends:
+  ///
+  ///     runs      | 0     | 1     | 2     | 3     |
+  ///     stores    hhh| 0     | 1     | 2     |ttttt
+  static GS_DEVICE void store_shifted(const Run& run, SharedAddress tile) {
+    constexpr int side = spec.walk.spans[0].side;
+    const int length = min_of(run.remaining + run.column, side);  // of the row
+    const int head = (word_bytes - misalignment_of(run.address)) % word_bytes / element_bytes;
+    if (run.column + head + vector <= length) {
+      const Word low = load_shared<Word>(tile + run.shared_offset());
+      const Word high = load_shared<Word>(tile + run.shared_offset(head == 0 ? 0 : vector));
+      store_global(run.address + head * element_bytes, shift_words(low, high, head * element_bytes));
+    }
+    const int tail_start = head + max_of(length - head, 0) / vector * vector;
+    GS_UNROLL
+    for (int i = 0; i < ceil_div(2 * vector, side / vector); ++i) {
+      const int slot = run.column / vector + i * (side / vector);
+      const int column = slot < vector ? slot : tail_start + slot - vector;
+      if (column < (slot < vector ? min_of(head, length) : length)) {
+        using Element = RawBytes<element_bytes>;
+        const int shift = column - run.column;
+        store_global(run.address + shift * element_bytes, load_shared<Element>(tile + run.shared_offset(shift)));
+      }
+    }
+  }
+};
+
+}  // namespace gemmsmith::kernels

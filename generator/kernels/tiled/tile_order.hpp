@@ -1,0 +1,67 @@
+// Which tile a work item is.
+//
+//     band 0    band 1        Work items count clusters. They go across a band before they go down it, so the blocks
+//     0  1  2 | 15 16 17      that run together cover a squarish patch of D and share their operands in the L2. Every
+//     3  4  5 | 12 13 14      other band runs backwards, to start with what the last one left there. Batch elements and
+//     6  7  8 |  9 10 11      slices of the sum follow one another.
+#pragma once
+
+#include "../addressing.hpp"
+#include "spec.hpp"
+
+namespace gemmsmith::kernels {
+
+struct Work {
+  Point origin;  // of the tile; K is left to `move_to_step`
+  StepRange steps;
+  bool stores;  // false for a block that only fills up its cluster: it repeats a tile, to load for its peers
+};
+
+template <class Config>
+struct BandOrder {
+  static constexpr TiledSpec spec = Config::spec;
+  static constexpr int cluster = spec.cluster();
+  static constexpr int cluster_m = spec.cluster_m;
+  static constexpr int cluster_n = spec.cluster_n;
+
+  static GS_DEVICE int first_item() { return static_cast<int>(block_index() / cluster); }
+  static GS_DEVICE int item_stride() { return static_cast<int>(block_count() / cluster); }
+
+  /// This block's place in its cluster: its rank is `rank_m() + cluster_m * rank_n()`.
+  static GS_DEVICE int rank_m() { return static_cast<int>(block_index() % cluster_m); }
+  static GS_DEVICE int rank_n() { return static_cast<int>(block_index() / cluster_m % cluster_n); }
+
+  template <Group G>
+  static GS_DEVICE void move_to_tile(Point& origin, int number, const TiledArguments& args) {
+    find_tile<spec.space.mask(G)>(number, args.axes, [&](auto axis, int tile) {
+      constexpr int side = spec.space.axes[axis].side;
+      origin.at[axis] = tile * side;
+    });
+  }
+
+  static GS_DEVICE void move_to_step(Point& origin, int step, const TiledArguments& args) {
+    move_to_tile<Group::k>(origin, step, args);
+  }
+
+  static GS_DEVICE Work work(int item, const TiledArguments& args) {
+    const Raster& raster = args.raster;
+    int batch = item;
+    int band = take_remainder(batch, raster.clusters);
+    int down = take_remainder(band, raster.band_clusters);
+    const int across = band * static_cast<int>(raster.band_width.value) +
+                       take_remainder(down, band == raster.last_band ? raster.last_band_width : raster.band_width);
+    if (band % 2 != 0) down = raster.length - 1 - down;
+    const int m = (raster.bands_of_n ? down : across) * cluster_m + rank_m();
+    const int n = (raster.bands_of_n ? across : down) * cluster_n + rank_n();
+
+    Work work{{}, {0, args.steps.total}, cluster == 1 || (m < raster.tiles_m && n < raster.tiles_n)};
+    move_to_tile<Group::m>(work.origin, cluster_m == 1 ? m : min_of(m, raster.tiles_m - 1), args);
+    move_to_tile<Group::n>(work.origin, cluster_n == 1 ? n : min_of(n, raster.tiles_n - 1), args);
+    move_to_tile<Group::batch>(work.origin, batch, args);
+    constexpr int slice_axis = spec.space.slice_axis;
+    if constexpr (slice_axis >= 0) work.steps = steps_of_slice(args.steps, work.origin.at[slice_axis]);
+    return work;
+  }
+};
+
+}  // namespace gemmsmith::kernels

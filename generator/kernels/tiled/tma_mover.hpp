@@ -1,0 +1,73 @@
+// Moves an operand's tile with the copy engine. One thread calls each function.
+#pragma once
+
+#include "layout.hpp"
+
+namespace gemmsmith::kernels {
+
+template <class Config, Operand O>
+struct TmaMover {
+  static constexpr OperandSpec spec = Config::spec.operands[O];
+  static constexpr bool uses_tma = true;
+  static constexpr int bytes = spec.layout.bytes();
+
+  static GS_DEVICE void prefetch(const TiledArguments& args) { prefetch_tensor_map(&args.maps[O]); }
+
+  /// The barrier must expect `bytes`. Of the blocks in the mask `sharers`, this one is number `sharer`.
+  static GS_DEVICE void load(const TiledArguments& args, const Point& origin, SharedAddress tile, SharedAddress barrier,
+                             int sharer = 0, u16 sharers = 1) {
+    constexpr int own_boxes = box_count / spec.boxes.sharers;
+    GS_UNROLL
+    for (int i = 0; i < own_boxes; ++i) {
+      const int box = own_boxes == box_count ? i : sharer * own_boxes + i;
+      int at[5] = {};
+      locate(at, args, origin, box);
+      if constexpr (own_boxes == box_count) {
+        tma_load<rank>(tile + box * box_bytes, &args.maps[O], at, barrier);
+      } else {
+        tma_load_multicast<rank>(tile + box * box_bytes, &args.maps[O], at, barrier, sharers);
+      }
+    }
+  }
+
+  static GS_DEVICE void store(const TiledArguments& args, const Point& origin, SharedAddress tile) {
+    GS_UNROLL
+    for (int box = 0; box < box_count; ++box) {
+      int at[5] = {};
+      locate(at, args, origin, box);
+      tma_store<rank>(&args.maps[O], at, tile + box * box_bytes);
+    }
+    commit_tma_stores();
+  }
+
+ private:
+  static constexpr int rank = spec.boxes.rank;
+  static constexpr int box_count = spec.boxes.count();
+  static constexpr int box_bytes = bytes / box_count;
+
+  static GS_CONSTEXPR u32 rest_axes() {
+    constexpr TmaBoxes boxes = spec.boxes;
+    u32 mask = spec.axes;
+    for (int i = 0; i < rank; ++i) mask &= boxes.axes[i] == TmaBoxes::rest ? ~0U : ~(1U << boxes.axes[i]);
+    return mask;
+  }
+
+  static GS_DEVICE void locate(int (&at)[5], const TiledArguments& args, const Point& origin, u32 box) {
+    for_constant<rank>([&](auto dimension) {
+      constexpr int axis = spec.boxes.axes[dimension];
+      if constexpr (axis == TmaBoxes::rest) {
+        at[dimension] = static_cast<int>(
+            offset_of<Config::spec.space, rest_axes(), spec.linear_axes>(origin, args.views[O], args.axes));
+      } else {
+        at[dimension] = origin.at[axis];
+      }
+    });
+    for_constant<spec.boxes.loop_count>([&](auto i) {
+      constexpr TmaBoxes::Loop loop = spec.boxes.loops[i];
+      constexpr u32 below = spec.boxes.boxes_below(i);
+      at[loop.dimension] += static_cast<int>(box / below % loop.count * loop.step);
+    });
+  }
+};
+
+}  // namespace gemmsmith::kernels

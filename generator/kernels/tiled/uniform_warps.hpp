@@ -1,0 +1,54 @@
+// The pipeline in which every warp both loads and multiplies.
+//
+// Copies run `stages - 1` steps ahead of the products. The one barrier of a step shows both that its stage has arrived
+// and that the stage before it may be refilled. The epilogue's buffers lie over the stages.
+#pragma once
+
+#include "tile_order.hpp"
+
+namespace gemmsmith::kernels {
+
+template <class Config, class Order, class LoaderA, class LoaderB, class Atom, class Epilogue>
+class UniformWarps {
+  static constexpr TiledSpec spec = Config::spec;
+  static constexpr int stages = spec.stages;
+  static constexpr int stage_bytes = spec.shared.stage_bytes;
+  static constexpr int b_offset = spec.shared.b_offset;
+
+ public:
+  using Arguments = TiledArguments;
+  static constexpr int threads = spec.threads();
+  static constexpr int blocks_per_sm = 1;
+
+  static GS_DEVICE void run(const Arguments& args) {
+    const int thread = thread_index();
+    Epilogue epilogue(args, 0, 0, thread);
+    release_next_grid();
+    wait_for_prior_grid();
+    GS_ROLLED
+    for (int item = Order::first_item(); item < args.work_items; item += Order::item_stride()) {
+      Work work = Order::work(item, args);
+      Atom atom(thread / warp_threads, thread % warp_threads);
+      GS_ROLLED
+      for (int step = 1 - stages; step < work.steps.count; ++step) {
+        wait_for_copies<stages - 2>();
+        sync_block();
+        const int ahead = step + stages - 1;
+        if (ahead < work.steps.count) {
+          Order::move_to_step(work.origin, work.steps.first + ahead, args);
+          LoaderA::template load<threads>(args, work.origin, stage(ahead), thread);
+          LoaderB::template load<threads>(args, work.origin, stage(ahead) + b_offset, thread);
+        }
+        commit_copies();
+        if (step >= 0) atom.multiply(stage(step), stage(step) + b_offset);
+      }
+      sync_block();
+      epilogue.store(work, atom);
+    }
+  }
+
+ private:
+  static GS_DEVICE SharedAddress stage(u32 step) { return shared_base() + step % stages * stage_bytes; }
+};
+
+}  // namespace gemmsmith::kernels

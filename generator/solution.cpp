@@ -1,0 +1,195 @@
+#include "generator/solution.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <charconv>
+#include <set>
+#include <span>
+
+#include "generator/model/error.hpp"
+
+namespace gemmsmith {
+namespace {
+
+constexpr int largest_number = 65536;
+constexpr int largest_product = 1 << 20;
+
+constexpr std::array<std::string_view, 4> family_names{"plain", "direct", "wgmma", "mma"};
+constexpr std::array<std::string_view, 4> loader_names{"tma", "gather", "pack-k", "pack-outer"};
+constexpr std::array<std::string_view, 3> storer_names{"tma", "threads", "workspace"};
+constexpr std::array<std::string_view, 2> flag_names{"no", "yes"};
+
+[[noreturn]] void fail(const std::string& cause) { throw Error(ErrorKind::invalid_argument, cause); }
+
+std::vector<std::string_view> split(std::string_view text, char separator) {
+  std::vector<std::string_view> parts;
+  for (std::size_t end = text.find(separator); end != std::string_view::npos; end = text.find(separator)) {
+    parts.push_back(text.substr(0, end));
+    text.remove_prefix(end + 1);
+  }
+  parts.push_back(text);
+  return parts;
+}
+
+/// Reads numbers joined by 'x', and fills up to `count` of them with ones.
+std::vector<int> parse_numbers(std::string_view text, std::size_t most, std::size_t count = 0) {
+  std::vector<int> numbers;
+  i64 product = 1;
+  for (const std::string_view part : split(text, 'x')) {
+    int number = 0;
+    const auto [end, error] = std::from_chars(part.begin(), part.end(), number);
+    if (error != std::errc{} || end != part.end() || number < 1 || number > largest_number) {
+      fail(fmt::format("'{}' is not a whole number from 1 to {}", part, largest_number));
+    }
+    product *= number;
+    if (product > largest_product) fail(fmt::format("the product of '{}' is above {}", text, largest_product));
+    numbers.push_back(number);
+  }
+  if (numbers.size() > most) fail(fmt::format("'{}' has more than {} number(s)", text, most));
+  if (numbers.size() < count) numbers.resize(count, 1);
+  return numbers;
+}
+
+std::string numbers_text(std::vector<int> numbers, bool trim_ones) {
+  while (trim_ones && numbers.size() > 1 && numbers.back() == 1) numbers.pop_back();
+  return fmt::format("{}", fmt::join(numbers, "x"));
+}
+
+// Each kind of field prints and parses itself.
+
+template <class Enum>
+struct Choice {
+  Enum& value;
+  std::span<const std::string_view> names;
+
+  [[nodiscard]] std::string print() const { return std::string(names[static_cast<int>(value)]); }
+  void parse(std::string_view text) const {
+    const auto found = std::find(names.begin(), names.end(), text);
+    if (found == names.end()) fail(fmt::format("'{}' is not one of {}", text, fmt::join(names, ", ")));
+    value = static_cast<Enum>(found - names.begin());
+  }
+};
+
+struct Number {
+  int& value;
+
+  [[nodiscard]] std::string print() const { return std::to_string(value); }
+  void parse(std::string_view text) const { value = parse_numbers(text, 1)[0]; }
+};
+
+struct Pair {
+  int& m;
+  int& n;
+
+  [[nodiscard]] std::string print() const { return numbers_text({m, n}, true); }
+  void parse(std::string_view text) const {
+    const std::vector<int> numbers = parse_numbers(text, 2, 2);
+    m = numbers[0];
+    n = numbers[1];
+  }
+};
+
+struct SideList {
+  Sides& sides;
+
+  [[nodiscard]] std::string print() const { return numbers_text(sides, false); }
+  void parse(std::string_view text) const { sides = parse_numbers(text, kernels::max_modes); }
+};
+
+struct SharingList {
+  std::vector<kernels::Sharing>& list;
+
+  [[nodiscard]] std::string print() const {
+    std::vector<std::string> parts;
+    for (const kernels::Sharing& each : list)
+      parts.push_back(numbers_text({each.vector, each.threads, each.repeat}, true));
+    return fmt::format("{}", fmt::join(parts, "/"));
+  }
+  void parse(std::string_view text) const {
+    for (const std::string_view part : split(text, '/')) {
+      const std::vector<int> numbers = parse_numbers(part, 3, 3);
+      list.push_back({numbers[0], numbers[1], numbers[2]});
+    }
+  }
+};
+
+/// Calls `visit(key, field)` for each key of the solution's family, in the order of the text form.
+template <class Visit>
+void for_fields(Solution& s, const Visit& visit) {
+  if (s.family == Family::plain) return;
+  if (s.family == Family::direct) {
+    visit("sharing", SharingList{s.sharing});
+  } else {
+    visit("m", SideList{s.sides[0]});
+    visit("n", SideList{s.sides[1]});
+    visit("k", SideList{s.sides[2]});
+    visit("batch", SideList{s.sides[3]});
+    visit("swap", Choice<bool>{s.swap, flag_names});
+    visit("a", Choice<Loader>{s.loaders[0], loader_names});
+    visit("b", Choice<Loader>{s.loaders[1], loader_names});
+    visit("d", Choice<Storer>{s.storer, storer_names});
+    visit("warps", Pair{s.warps_m, s.warps_n});
+    visit("teams", Number{s.teams});
+    visit("producers", Number{s.producers});
+    visit("stages", Number{s.stages});
+    visit("cluster", Pair{s.cluster_m, s.cluster_n});
+    visit("pieces", Number{s.pieces});
+    visit("buffers", Number{s.buffers});
+  }
+  visit("split", Number{s.split});
+}
+
+void parse_field(Solution& solution, std::string_view key, std::string_view value) {
+  std::vector<std::string_view> keys;
+  for_fields(solution, [&](std::string_view name, const auto& field) {
+    keys.push_back(name);
+    if (name == key) field.parse(value);
+  });
+  if (std::find(keys.begin(), keys.end(), key) == keys.end()) {
+    fail(keys.empty() ? "this family has no keys" : fmt::format("'{}' is not one of {}", key, fmt::join(keys, ", ")));
+  }
+}
+
+}  // namespace
+
+int product_of(const Sides& sides) {
+  int product = 1;
+  for (const int side : sides) product *= side;
+  return product;
+}
+
+std::string to_string(const Solution& solution) {
+  Solution defaults{.family = solution.family};
+  std::vector<std::string> default_values;
+  for_fields(defaults, [&](std::string_view /*key*/, const auto& field) { default_values.push_back(field.print()); });
+
+  Solution copy = solution;
+  std::string text(family_names[static_cast<int>(solution.family)]);
+  auto default_value = default_values.begin();
+  for_fields(copy, [&](std::string_view key, const auto& field) {
+    const std::string value = field.print();
+    if (value != *default_value++) text += fmt::format(",{}={}", key, value);
+  });
+  return text;
+}
+
+Solution parse_solution(std::string_view text) {
+  try {
+    const std::vector<std::string_view> parts = split(text, ',');
+    Solution solution;
+    Choice<Family>{solution.family, family_names}.parse(parts[0]);
+    std::set<std::string_view> seen;
+    for (std::size_t i = 1; i < parts.size(); ++i) {
+      const std::vector<std::string_view> pair = split(parts[i], '=');
+      if (pair.size() != 2) fail(fmt::format("'{}' is not of the form key=value", parts[i]));
+      if (!seen.insert(pair[0]).second) fail(fmt::format("'{}' is given twice", pair[0]));
+      parse_field(solution, pair[0], pair[1]);
+    }
+    return solution;
+  } catch (const Error& error) {
+    fail(fmt::format("cannot read the solution '{}': {}", text, error.what()));
+  }
+}
+
+}  // namespace gemmsmith
