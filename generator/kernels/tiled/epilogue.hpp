@@ -48,7 +48,9 @@ class StagedEpilogue {
     const Sum beta = value_of<Sum>(args_.beta);
     // By the copy engine a piece takes few instructions; by threads, too many to compile once for each.
     if constexpr (MoverC::uses_tma) {
-      for_constant<pieces>([&](auto piece) { store_piece(work, piece, [&] { stage<piece>(atom, alpha, beta); }); });
+      for_constant<pieces>([&](auto piece) {
+        store_piece(work, piece, [&] { stage<decltype(piece)::value>(atom, alpha, beta); });
+      });
     } else {
       GS_ROLLED
       for (int piece = 0; piece < pieces; ++piece) {
