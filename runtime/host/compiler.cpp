@@ -20,11 +20,11 @@
 namespace gemmsmith::host {
 namespace {
 
-// -Og: the emulator does the heavy work, so more optimisation costs more than it saves.
+// -O1: it compiles nearly as quickly as -O0, and the emulator does the heavy work, so -O2 costs more than it saves.
 // -funwind-tables: a fault is thrown through the kernel's frames.
 // -nostdlib: the process already has the little that a kernel needs, and linking is quicker without.
 constexpr std::array options = {
-    "-std=c++20", "-Og",     "-fPIC", "-fvisibility=hidden", "-fno-exceptions", "-funwind-tables",
+    "-std=c++20", "-O1",     "-fPIC", "-fvisibility=hidden", "-fno-exceptions", "-funwind-tables",
     "-nostdlib",  "-shared", "-pipe"};
 
 [[noreturn]] void fail(const std::string& message) { throw Error(ErrorKind::compiler_failure, message); }
