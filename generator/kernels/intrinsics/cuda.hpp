@@ -63,6 +63,11 @@ GS_DEVICE void grow_registers() {
   asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(Registers));
 }
 
+/// Keeps the compiler from moving uses of a value across this point: out of a loop, or past an asynchronous write.
+GS_DEVICE void pin_register(float& value) { asm volatile("" : "+f"(value)::"memory"); }
+GS_DEVICE void pin_register(double& value) { asm volatile("" : "+d"(value)::"memory"); }
+GS_DEVICE void pin_register(int& value) { asm volatile("" : "+r"(value)::"memory"); }
+
 // Memory. `T` has 1, 2, 4, 8 or 16 bytes, and the address is a multiple of that.
 
 template <class T>

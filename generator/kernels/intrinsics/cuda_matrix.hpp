@@ -68,7 +68,4 @@ GS_DEVICE void wgmma_wait() {
   asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(Pending) : "memory");
 }
 
-/// Keeps the compiler from moving accesses to an accumulator across this point.
-GS_DEVICE void pin_register(float& value) { asm volatile("" : "+f"(value)::"memory"); }
-
 }  // namespace gemmsmith::kernels

@@ -287,6 +287,7 @@ void wgmma_wait() {
   host::calls->wgmma_wait(Pending);
 }
 
-inline void pin_register(float& /*value*/) {}
+template <class T>
+void pin_register(T& /*value*/) {}
 
 }  // namespace gemmsmith::kernels

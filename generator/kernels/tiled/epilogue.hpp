@@ -44,19 +44,17 @@ class StagedEpilogue {
 
   GS_DEVICE void store(const Work& work, const Atom& atom) {
     if (!work.stores) return;
-    const Sum alpha = value_of<Sum>(args_.alpha);
-    const Sum beta = value_of<Sum>(args_.beta);
     // By the copy engine a piece takes few instructions; by threads, too many to compile once for each.
     if constexpr (MoverC::uses_tma) {
       for_constant<pieces>([&](auto piece) {
-        store_piece(work, piece, [&] { stage<decltype(piece)::value>(atom, alpha, beta); });
+        store_piece(work, piece, [&] { stage<decltype(piece)::value>(atom); });
       });
     } else {
       GS_ROLLED
       for (int piece = 0; piece < pieces; ++piece) {
         store_piece(work, piece, [&] {
           for_constant<pieces>([&](auto which) {
-            if (which == piece) stage<which>(atom, alpha, beta);
+            if (which == piece) stage<which>(atom);
           });
         });
       }
@@ -119,7 +117,11 @@ class StagedEpilogue {
   }
 
   template <int Piece>
-  GS_DEVICE void stage(const Atom& atom, Sum alpha, Sum beta) {
+  GS_DEVICE void stage(const Atom& atom) {
+    // Pinned, or the compiler would scale every piece ahead of the loop over them and run out of registers.
+    Sum alpha = value_of<Sum>(args_.alpha);
+    pin_register(alpha);
+    const Sum beta = value_of<Sum>(args_.beta);
     if (reads_c()) {
       Staging<Config, Atom>::template write<Piece, true>(atom, alpha, beta, buffer(Piece), c_buffer(Piece));
     } else {
@@ -129,6 +131,7 @@ class StagedEpilogue {
 
   template <class Fill>
   GS_DEVICE void store_piece(const Work& work, int piece, const Fill& fill) {
+    pin_register(thread_);  // likewise the thread's addresses, which would stay live through the main loop
     acquire(work, piece);
     fill();
     if constexpr (MoverD::uses_tma) {
