@@ -94,18 +94,19 @@ struct TiledSumPass {
   Space rows, columns, batches;  // B's strides are zero in the rows, and A's in the columns
   Slices slices;
 
+  struct Tile {
+    i64 first_row, first_column, slice;
+    Offsets batch;
+  };
+
   struct Shared {
+    Tile tile;
     Offsets row[side], column[side];
     double left[lanes][side + 1], right[lanes][side + 1];  // padded against bank conflicts
   };
 
   struct Private {
     WideSum sums[reach * reach];
-  };
-
-  struct Tile {
-    i64 first_row, first_column, slice;
-    Offsets batch;
   };
 
   [[nodiscard]] GS_DEVICE int shift() const { return parts_of(factors.a.type) - 1; }  // from elements to parts
@@ -118,9 +119,10 @@ struct TiledSumPass {
   template <class EachThread>
   GS_DEVICE void operator()(Share share, Shared& shared, const EachThread& each_thread) const {
     for (i64 index = share.first; index < tiles(); index += share.step) {
-      const i64 plane = index / row_tiles() / column_tiles();
-      const Tile tile{index % row_tiles() * side, index / row_tiles() % column_tiles() * side, plane / batches.size,
-                      batches.at(plane % batches.size)};
+      each_thread([&](int thread, Private&) {
+        if (thread == 0) shared.tile = tile_at(index);
+      });
+      const Tile& tile = shared.tile;
       each_thread([&](int thread, Private& mine) { start(tile, thread, shared, mine); });
       for (i64 term = slices.begin(tile.slice) << shift(); term < slices.end(tile.slice) << shift(); term += lanes) {
         each_thread([&](int thread, Private&) { stage(tile, term, thread, shared); });
@@ -128,6 +130,12 @@ struct TiledSumPass {
       }
       each_thread([&](int thread, Private& mine) { store(tile, thread, shared, mine); });
     }
+  }
+
+  [[nodiscard]] GS_DEVICE Tile tile_at(i64 index) const {
+    const i64 plane = index / row_tiles() / column_tiles();
+    return {index % row_tiles() * side, index / row_tiles() % column_tiles() * side, plane / batches.size,
+            batches.at(plane % batches.size)};
   }
 
   /// Rows and columns past the end repeat the last one, and are never stored.

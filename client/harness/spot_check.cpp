@@ -51,17 +51,18 @@ struct Point {
 
 /// The product whose element of the operand lies `distance` above its lowest, or as close below that as greed gets.
 Point point_near(const Geometry& geometry, Operand operand, i64 distance) {
-  const Indices view = geometry.view(operand);
+  Indices view = geometry.view(operand);
+  std::ranges::reverse(view);
   Point point;
-  for (auto index = view.rbegin(); index != view.rend(); ++index) {
-    const auto& [extent, strides] = index->axis;
+  for (const Index& index : view) {
+    const auto& [extent, strides] = index.axis;
     const i64 steps = std::min(extent - 1, distance / std::abs(strides.of(operand)));
     distance -= steps * std::abs(strides.of(operand));
     const i64 coordinate = strides.of(operand) < 0 ? extent - 1 - steps : steps;
     point.output += coordinate * strides.expected;
     i64 weight = 1;
     for (const Index& summed : geometry.terms) {
-      if (summed.label == index->label) point.term += coordinate * weight;
+      if (summed.label == index.label) point.term += coordinate * weight;
       weight *= summed.axis.extent;
     }
   }
