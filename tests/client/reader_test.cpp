@@ -38,7 +38,7 @@ TEST(Reader, EveryShippedSpecReads) {
 }
 
 TEST(Reader, ContractionIsRowMajorUnlessTold) {
-  const std::string entry = "{contraction: 'bmk,kn->bmn', sizes: {b: 2, m: 3, n: 5, k: 7}";
+  const std::string entry = "{contraction: 'bmk,kn->bmn', sizes: {k: 7, m: 3, n: 5, b: 2}";
   const Case row = only(entry + "}");
   EXPECT_EQ(strides(row, operand_a), (Strides{21, 7, 1}));
   EXPECT_EQ(strides(row, operand_c), (Strides{15, 5, 1}));
@@ -190,7 +190,7 @@ TEST(Reader, EncodingsAndLineEndsDoNotMatter) {
 TEST(Reader, SpellingsDoNotMatter) {
   expect_same_as_clean(R"(Problems:
   - {NAME: é, GEMM: {M: 1e3, N: "16", K: 2.0, transA: t, strideA: '-8'}, Type: BFloat16, beta: '.5', in-place: Yes}
-  - {name: y, contraction: ' m k , k n -> m n ', sizes: {m: 1_000, n: 0x10, k: +2}, type: double}
+  - {name: y, contraction: ' m k , k n -> m n ', sizes: {k: +2, m: 1_000, n: 0x10}, type: double}
 )");
 }
 

@@ -122,6 +122,9 @@ TEST(Refusal, DeepNestingAndAliasBombs) {
 TEST(Refusal, WhatIsNotASpec) {
   expect_refusal("# nothing\n", 1, "empty");
   expect_refusal("hello", 1, "not a spec");
+  expect_refusal("problems:\n\t- name: a\n", 2, "indented with a tab");
+  expect_refusal("problems:\n  - name:\u00A0a\n    type: f32\n", 2, "no-break space");
+  expect_refusal("```yaml\nproblems: []\n```", 1, "Markdown");
   expect_refusal(",", 1, "not valid YAML");
   expect_refusal("problems:\n  - {a: [}\n", 2, "not valid YAML");
   expect_refusal("{\"problems\": [\n{\"gemm\": {\"m\": 1, \"n\": 1,\n\"k\": -1\n}}]}", 3, "negative");
