@@ -1,0 +1,29 @@
+// Builds a library's code objects from the parameters in its index. It needs compilers but no GPU.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "runtime/library/library.hpp"
+
+namespace gemmsmith {
+
+struct BuildOptions {
+  std::vector<std::string> platforms;  // empty for all that the library has entries for
+  std::vector<std::string> donors;     // libraries whose code objects are copied where they are up to date
+  bool remove_stale = false;           // deletes those code objects of the platforms that no entry needs
+  std::function<void(std::size_t done, std::size_t total)> progress;  // called by one thread at a time
+};
+
+struct BuildReport {
+  int kernels = 0;   // that the entries need, the plain ones included
+  int compiled = 0;  // the others were there, or came from a donor or the kernel cache
+  i64 bytes = 0;
+  std::vector<std::string> warnings;  // one for each entry whose solution this version cannot build
+};
+
+/// Writes what is missing, out of date or damaged, compiling on all cores. Throws `compiler_failure`.
+BuildReport build_code_objects(const Library& library, const std::string& folder, const BuildOptions& options = {});
+
+}  // namespace gemmsmith
