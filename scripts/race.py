@@ -86,6 +86,7 @@ class Case:
     beta: complex
     in_place: bool
     compute: str | None
+    entry: dict[str, Any]  # as `gemmsmith list --json` wrote it
 
     @property
     def operands(self) -> tuple[Operand, Operand, Operand, Operand]:
@@ -128,6 +129,7 @@ def read_case(entry: dict[str, Any]) -> Case:
         beta=scalar(entry["beta"]),
         in_place=entry["in_place"],
         compute=entry["types"].get("compute"),
+        entry=entry,
     )
 
 
@@ -269,10 +271,10 @@ def capture(run: Run, sets: Sequence[int]) -> Any:
 class Contender:
     def __init__(self, run: Run, sets: int) -> None:
         run(0)  # loads kernels and lets cuBLAS take its workspace
-        trial = capture(run, [0])
-        call_us = max(1.0, elapsed_us([trial.replay] * 2)[1])
+        self.trial = capture(run, [0])  # kept: ending a graph may free that workspace, which the other one uses too
+        call_us = max(1.0, elapsed_us([self.trial.replay] * 2)[1])
         self.calls = min(sets * math.ceil(MIN_GRAPH_US / call_us / sets), math.ceil(MAX_GRAPH_US / call_us))
-        self.graph = trial if self.calls == 1 else capture(run, [i % sets for i in range(self.calls)])
+        self.graph = self.trial if self.calls == 1 else capture(run, [i % sets for i in range(self.calls)])
         self.graph_us = self.calls * call_us
 
 
@@ -326,7 +328,8 @@ def measure(case: Case, plan: Any, arguments: argparse.Namespace, bandwidth: flo
         "solution": plan.solution,
         "time_us": time_us,
         "tflops": (8 if case.a.dtype.is_complex else 2) * math.prod(case.gemm_size) / time_us / 1e6,
-        "error_over_bound": error,
+        "gb_per_s": case.distinct_bytes / time_us / 1e3,
+        "error": error,
         "peer_us": peer_us,
         "ratio": {peer: us / time_us for peer, us in peer_us.items()},
         "missing_peers": missing,
@@ -380,7 +383,17 @@ def main() -> int:
 
     say(f"{device.model}, PyTorch {torch.__version__}, copy bandwidth {bandwidth / 1e3:.0f} GB/s")
     say(f"{'problem':<28}{'us':>10}{'TFLOP/s':>9}" + "".join(f"{p:>8}" for p in arguments.against) + "  solution")
-    results = []
+    results: list[dict[str, Any]] = []
+
+    def report() -> str:
+        head = {
+            "device": {"name": device.name, "model": device.model, "arch": device.arch, "is_gpu": True},
+            "versions": {"PyTorch": str(torch.__version__)},
+            "complete": len(results) == len(cases),
+            "copy_bytes_per_us": bandwidth,
+        }
+        return json.dumps({**head, "summary": summarise(results), "problems": results}, indent=1) + "\n"
+
     for case, plan in zip(cases, plans, strict=True):
         try:
             if torch.cuda.memory_reserved() > torch.cuda.get_device_properties(0).total_memory / 4:
@@ -388,23 +401,22 @@ def main() -> int:
             result = measure(case, plan.result(), arguments, bandwidth)
         except (RuntimeError, ValueError, TypeError, MemoryError) as error:
             result = {"status": "failed", "reason": first_line(error)}
-        results.append({"name": case.name, **result})
+        results.append({"name": case.name, **result, "problem": case.entry})
+        if arguments.json not in (None, "-"):  # each time, so that a run that is killed leaves what it had
+            Path(arguments.json).write_text(report())
         if result["status"] == "passed":
             figures = f"{result['time_us']:10.1f}{result['tflops']:9.1f}"
             say(row(case.name, figures, result["ratio"], arguments.against), "", result["solution"])
         else:
             say(f"{case.name:<27} {result['status']}: {result['reason']}", result.get("solution", ""))
 
-    summary = summarise(results)
-    for name, ratios in summary.items():
+    for name, ratios in summarise(results).items():
         say(row(name, "", ratios, arguments.against))
     failures = sum(result["status"] == "failed" for result in results)
     if failures:
         say(f"{failures} of {len(results)} problems failed, and are left out of those figures")
     if arguments.json:
-        report = {"device": device.model, "copy_bytes_per_us": bandwidth, "problems": results, "summary": summary}
-        text = json.dumps(report, indent=1) + "\n"
-        (sys.stdout.write if arguments.json == "-" else Path(arguments.json).write_text)(text)
+        (sys.stdout.write if arguments.json == "-" else Path(arguments.json).write_text)(report())
     return 1 if failures else 0
 
 

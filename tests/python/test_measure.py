@@ -1,0 +1,90 @@
+"""scripts/measure.sh, with stand-ins for the programs that need a GPU, and scripts/summarise.py, on made-up results."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any
+from xml.etree import ElementTree
+
+import gemmsmith
+
+ROOT = Path(__file__).resolve().parents[2]
+COMMAND = Path(gemmsmith.__file__).resolve().parents[2] / "bin/gemmsmith"
+
+
+def measure(root: Path, *suites: str) -> tuple[int, list[str]]:
+    """The exit status, and the calls made. The stand-in fails on the dense suite."""
+    for folder in ("scripts", "configs"):
+        shutil.copytree(ROOT / folder, root / folder)
+    stand_in = root / "build/bin/gemmsmith"
+    stand_in.parent.mkdir(parents=True)
+    stand_in.write_text(f"""#!/bin/sh
+        [ "$1" = list ] && exec '{COMMAND}' "$@"
+        echo "call $*"
+        case $2 in */dense.yaml) exit 3 ;; esac
+    """)
+    stand_in.chmod(0o755)
+    command = [str(root / "scripts/measure.sh"), str(root / "results"), *suites]
+    done = subprocess.run(command, env={**os.environ, "PYTHON": str(stand_in)}, capture_output=True, text=True)
+    return done.returncode, [line for line in done.stdout.splitlines() if line.startswith("call")]
+
+
+def test_every_suite_is_measured_though_one_fails(tmp_path: Path) -> None:
+    status, calls = measure(tmp_path)
+    written = [Path(call.split("--json ")[1].split()[0]).stem for call in calls]
+    assert written == ["dense", "skinny", "ragged", "strided", "strided-gemm", "tccg", "degenerate"]
+    assert status == 1
+
+
+def test_only_the_gemms_of_strided_race_against_cublas(tmp_path: Path) -> None:
+    status, (_, cublas) = measure(tmp_path, "strided")
+    assert status == 0
+    assert cublas.endswith(".json --filter=shared-weights --filter=shared-weights-padded")
+
+
+def test_an_unknown_suite_is_refused_before_any_work(tmp_path: Path) -> None:
+    assert measure(tmp_path, "ragged", "raged") == (2, [])
+
+
+def write(folder: Path, name: str, *problems: dict[str, Any]) -> None:
+    records = [{"status": "passed", "time_us": 10, **problem} for problem in problems]
+    head = {"device": {"model": "A <card>"}, "versions": {"gemmsmith": "1"}, "complete": True}
+    (folder / f"{name}.json").write_text(json.dumps({**head, "problems": records}))
+
+
+def summarise(folder: Path) -> subprocess.CompletedProcess[str]:
+    command = [sys.executable, str(ROOT / "scripts/summarise.py"), str(folder), "--svg", str(folder / "chart.svg")]
+    return subprocess.run(command, capture_output=True, text=True)
+
+
+def test_each_problem_is_held_to_its_own_peer(tmp_path: Path) -> None:
+    write(tmp_path, "dense", {"name": "a", "baseline_us": 9}, {"name": "b", "status": "failed", "time_us": None})
+    write(tmp_path, "strided", {"name": "g", "peer_us": {"einsum": 990}}, {"name": "e", "peer_us": {"einsum": 80}})
+    write(tmp_path, "strided-gemm", {"name": "g", "baseline_us": 20})
+    write(tmp_path, "degenerate", {"name": "dot", "peer_us": {"copy": 7.5, "einsum": 100}})
+    text = summarise(tmp_path).stdout
+    assert "| 1 of 2 | 0.90x | 0.90x | 0.90x |" in text
+    assert "| b | - | - | - | failed |" in text
+    assert "| 2 | 4.00x | 2.00x | 8.00x |" in text
+    assert "| 1 | 75% | 75% | 75% |" in text
+
+    chart = ElementTree.parse(tmp_path / "chart.svg")
+    assert len(chart.findall("{*}circle")) == 4
+    assert {"0.90x", "4.00x", "75%"} <= {label.text for label in chart.findall("{*}text")}
+
+
+def test_strided_is_refused_without_its_gemms(tmp_path: Path) -> None:
+    write(tmp_path, "strided", {"name": "g", "peer_us": {"einsum": 990}})
+    done = summarise(tmp_path)
+    assert done.returncode == 2
+    assert "strided-gemm.json" in done.stderr
+
+
+def test_results_without_times_are_refused(tmp_path: Path) -> None:
+    write(tmp_path, "dense", {"name": "a", "time_us": None})
+    done = summarise(tmp_path)
+    assert done.returncode == 2
+    assert "no timed results" in done.stderr
