@@ -20,8 +20,8 @@ class Workspace {
   i64 bytes_ = 0;
 };
 
-/// No pass keeps a tensor with more elements than this in workspace, which keeps all size arithmetic within 64 bits.
-constexpr double max_workspace_elements = 0x1p40;
+/// No pass moves more elements than this to or from workspace, which keeps the count of its tiles within 31 bits.
+constexpr double max_workspace_elements = 0x1p36;
 
 /// The pass that finishes `whole` from sums in workspace. `modes` are its output modes, with their strides in `sums` as
 /// A's, and the slices as a mode of K.

@@ -107,12 +107,14 @@ Refusal add_slices(const Solution& solution, Tiling& tiling) {
 /// 16 bytes, and long ones at multiples of 128.
 i64 lay_out(Tiling& tiling, Operand operand, Type type, std::initializer_list<Group> groups) {
   const kernels::Space& space = tiling.spec.space;
+  const auto is_constant = [&](const Mode& mode) { return mode.stride[operand] == 0; };
   i64 size = 1;
   bool first = true;
   for (const Group group : groups) {
     for (int axis = 0; axis < space.rank; ++axis) {
       if (space.axes[axis].group != group) continue;
-      const bool repeats = group == Group::batch && axis != space.slice_axis && tiling.stride(axis, operand) == 0;
+      const bool repeats =
+          group == Group::batch && axis != space.slice_axis && std::ranges::all_of(tiling.modes_of(axis), is_constant);
       if (repeats || (axis == space.slice_axis && operand != operand_d)) continue;
       for (int i = 0; i < space.axes[axis].modes; ++i) {
         Mode& mode = tiling.product.modes[space.axes[axis].first_mode + i];
@@ -168,15 +170,15 @@ void add_reduction(const Contraction& arranged, Workspace& workspace, Tiling& ti
   tiling.reduction = reduction_pass(arranged, product.operands[operand_d], std::move(modes));
 }
 
-Refusal check_sizes(const Solution& solution, const Tiling& tiling) {
+Refusal check_sizes(const Contraction& arranged, const Solution& solution, const Tiling& tiling) {
   const auto extent = [&](Group group) { return static_cast<double>(tiling.product.extent(group)); };
   const double m = extent(Group::m);
   const double n = extent(Group::n);
   const double k = extent(Group::k);
-  const double kept =
-      std::max({packs(solution.loaders[operand_a]) ? m * k : 0, packs(solution.loaders[operand_b]) ? n * k : 0,
-                solution.storer == Storer::workspace ? m * n : 0});
-  if (kept * extent(Group::batch) > max_workspace_elements) return "its workspace would pass 2^40 elements";
+  const double kept = std::max(
+      {packs(solution.loaders[operand_a]) ? m * k : 0, packs(solution.loaders[operand_b]) ? n * k : 0,
+       solution.storer == Storer::workspace ? m * n * static_cast<double>(arranged.extent(Group::broadcast)) : 0});
+  if (kept * extent(Group::batch) > max_workspace_elements) return "a pass would move more than 2^36 elements";
   if (m * n * extent(Group::batch) > 0x1p62 || tiling.work_items() > max_axis_extent) return "there are too many tiles";
   return {};
 }
@@ -216,13 +218,16 @@ Refusal make_axes(const Contraction& arranged, const Solution& solution, Tiling&
     if (refusal.empty()) refusal = add_group(arranged, solution, group, tiling);
     if (!refusal.empty()) return refusal;
   }
-  if (Refusal refusal = check_sizes(solution, tiling); !refusal.empty()) return refusal;
+  if (Refusal refusal = check_sizes(arranged, solution, tiling); !refusal.empty()) return refusal;
 
   Workspace workspace;
   for (const Operand operand : {operand_a, operand_b}) {
     if (packs(solution.loaders[operand])) add_pack(operand, solution.loaders[operand], workspace, tiling);
   }
   if (solution.storer == Storer::workspace) add_reduction(arranged, workspace, tiling);
+  if (tiling.reduction && tiling.reduction->modes.size() > kernels::max_modes) {
+    return fmt::format("its reduction has more than {} modes", kernels::max_modes);
+  }
   tiling.workspace_bytes = workspace.bytes();
   return {};
 }
