@@ -25,7 +25,7 @@ Refusal make_passes(const Contraction& canonical, const Solution& solution, Pass
   if (solution.split == 1)
     return make_direct_plan(canonical, DirectRole::multiply, solution.sharing, 1, passes.product);
   if (static_cast<double>(canonical.outputs()) * solution.split > max_workspace_elements) {
-    return "its workspace would pass 2^40 elements";
+    return "a pass would move more than 2^36 elements";
   }
   Contraction product = canonical;
   std::vector<Mode*> outputs;
@@ -57,13 +57,19 @@ Refusal make_passes(const Contraction& canonical, const Solution& solution, Pass
   return {};
 }
 
-Launch direct_launch(const DirectPlan& plan) {
+/// Threads that share a sum add it up through shared memory.
+int shared_bytes_of(const DirectPlan& plan) {
   const kernels::DirectSpec& spec = plan.spec;
   const int sums_bytes = spec.operands[operand_d].fragment.size() * bytes_of(plan.pass.sum_type());
+  return spec.summing_threads() > 1 ? spec.block_threads() * sums_bytes : 0;
+}
+
+Launch direct_launch(const DirectPlan& plan) {
+  const kernels::DirectSpec& spec = plan.spec;
   Launch launch{.kernel = direct_kernel(spec),
                 .blocks = static_cast<u32>(plan.work_items),
                 .threads = spec.block_threads(),
-                .shared_bytes = spec.summing_threads() > 1 ? spec.block_threads() * sums_bytes : 0,
+                .shared_bytes = shared_bytes_of(plan),
                 .persistent = true};
 
   ArgumentWriter<kernels::DirectArguments> arguments(launch);
@@ -99,7 +105,7 @@ Launch pass_launch(const Contraction& pass, DirectRole role, const Target& targe
   for (const auto& sharing : propose_sharings(pass, role, target, false)) {
     DirectPlan plan;
     refusal = make_direct_plan(pass, role, sharing, 1, plan);
-    if (!refusal.empty()) continue;
+    if (!refusal.empty() || shared_bytes_of(plan) > target.shared_bytes) continue;
     if (const double us = predict_direct_us(plan, target); us < best_us) {
       best_us = us;
       best = std::move(plan);
@@ -128,6 +134,7 @@ std::vector<Candidate> direct_candidates(const Contraction& canonical, const Con
     Solution solution{.family = Family::direct, .sharing = std::move(sharing)};
     Passes unsplit;
     if (!make_passes(canonical, solution, unsplit).empty()) continue;
+    if (shared_bytes_of(unsplit.product) > target.shared_bytes) continue;
     for (const int split : splits_for(unsplit.product, target)) {
       solution.split = split;
       Passes passes;
