@@ -76,13 +76,13 @@ bool fold_one_pair(std::vector<Mode>& modes) {
   return false;
 }
 
-void refuse_endless_sum(const std::vector<Mode>& modes) {
-  i64 terms = 1;
-  for (const Mode& mode : modes) {
-    if (mode.group == Group::k && __builtin_mul_overflow(terms, mode.extent, &terms)) {
-      throw Error(ErrorKind::unsupported, "each element of D would be a sum of 2^63 terms or more");
-    }
+/// The limit leaves room to round any extent up to whole tiles.
+void refuse_endless(const Contraction& contraction) {
+  constexpr i64 limit = i64{1} << 62;
+  if (contraction.extent(Group::k) >= limit) {
+    throw Error(ErrorKind::unsupported, "each element of D would be a sum of 2^62 terms or more");
   }
+  if (contraction.outputs() >= limit) throw Error(ErrorKind::unsupported, "D has 2^62 elements or more");
 }
 
 }  // namespace
@@ -148,7 +148,7 @@ Contraction swap_operands(Contraction contraction) {
 Contraction canonical_form(const Problem& problem, const Conditions& conditions) {
   Contraction contraction{.modes = modes_of(problem)};
   simplify_if_empty(contraction.modes);
-  refuse_endless_sum(contraction.modes);
+  refuse_endless(contraction);
   for (const Operand operand : all_operands) {
     const Tensor& tensor = problem.tensors[operand];
     contraction.operands[operand] = {.type = tensor.type,
