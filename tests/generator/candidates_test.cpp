@@ -1,0 +1,158 @@
+// What holds for every ranking, whatever the cost model prefers.
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <cmath>
+#include <filesystem>
+
+#include "client/spec/reader.hpp"
+#include "generator/model/error.hpp"
+#include "generator/model/view.hpp"
+#include "generator/solution.hpp"
+#include "tests/generator/problems.hpp"
+
+namespace gemmsmith {
+namespace {
+
+/// The size of A, B and D, plus 64 MiB.
+double workspace_bound_bytes(const Problem& problem) {
+  double bytes = 0x1p26;
+  for (const Operand operand : {operand_a, operand_b, operand_d}) {
+    const View view = view_of(problem, operand);
+    double elements = 1;
+    for (const View::Axis& axis : view.axes) elements *= axis.stride == 0 ? 1 : static_cast<double>(axis.extent);
+    bytes += std::min(elements, static_cast<double>(view.span.size())) * view.element_bytes;
+  }
+  return bytes;
+}
+
+void expect_launchable(const Program& program, const Target& target) {
+  for (const Launch& launch : program.launches) {
+    EXPECT_TRUE(launch.blocks > 0 && launch.blocks < 1U << 31 && launch.blocks % launch.cluster == 0) << launch.blocks;
+    EXPECT_TRUE(launch.threads > 0 && launch.threads <= 1024 && launch.threads % 32 == 0) << launch.threads;
+    EXPECT_LE(launch.shared_bytes, target.shared_bytes);
+    for (const PointerSlot& slot : launch.pointers) {
+      if (slot.location.buffer != Buffer::workspace) continue;
+      EXPECT_TRUE(slot.location.offset_bytes >= 0 && slot.location.offset_bytes <= program.workspace_bytes)
+          << launch.kernel.name << " reaches byte " << slot.location.offset_bytes << " of " << program.workspace_bytes;
+    }
+  }
+}
+
+/// Returns whether a candidate uses tensor cores.
+bool expect_sound_candidates(const client::Case& item, const char* arch,
+                             i64 limit_bytes = Conditions{}.workspace_limit_bytes) {
+  const Target target = target_for(arch);
+  Conditions conditions = conditions_of(item);
+  conditions.workspace_limit_bytes = limit_bytes;
+  const std::vector<Candidate> candidates = rank_candidates(item.problem, conditions, target);
+  EXPECT_EQ(std::ranges::count(candidates, "plain", &Candidate::solution), 1);
+  for (const Candidate& candidate : candidates) {
+    SCOPED_TRACE(candidate.solution + " on " + arch);
+    EXPECT_TRUE(std::isfinite(candidate.predicted_us) && candidate.predicted_us > 0) << candidate.predicted_us;
+    EXPECT_EQ(to_string(parse_solution(candidate.solution)), candidate.solution);
+    EXPECT_LE(candidate.workspace_bytes, limit_bytes);
+    EXPECT_LE(static_cast<double>(candidate.workspace_bytes), workspace_bound_bytes(item.problem));
+    try {
+      const Program program = generate(item.problem, conditions, target, candidate.solution);
+      EXPECT_EQ(program.workspace_bytes, candidate.workspace_bytes);
+      expect_launchable(program, target);
+    } catch (const Error& error) {
+      ADD_FAILURE() << error.what();
+    }
+  }
+  return std::ranges::any_of(candidates, uses_tensor_cores, &Candidate::solution);
+}
+
+TEST(Candidates, OfEveryShippedProblemGenerate) {
+  std::size_t problems = 0;
+  for (const auto& file : std::filesystem::directory_iterator("configs")) {
+    if (file.path().extension() != ".yaml") continue;
+    for (const client::Case& item : client::read_specs({file.path().string()})) {
+      SCOPED_TRACE(client::place_of(item));
+      expect_sound_candidates(item, "sm_90a");
+      expect_sound_candidates(item, "sm_80");
+      ++problems;
+    }
+  }
+  EXPECT_GT(problems, 100U);
+}
+
+TEST(Candidates, IncludeTensorCoresWithoutWorkspace) {
+  for (const Type type : {Type::bf16, Type::f64}) {
+    for (const client::Case& item :
+         client::read_specs({"configs/ragged.yaml", "configs/strided.yaml", "configs/tccg.yaml"}, {.type = type})) {
+      SCOPED_TRACE(client::place_of(item));
+      EXPECT_TRUE(expect_sound_candidates(item, "sm_90a", 0));
+    }
+  }
+}
+
+TEST(Candidates, OfRandomProblemsGenerate) {
+  for (const u64 seed : seeds(200)) {
+    Dice dice(seed);
+    const std::string keys = random_problem(dice, Types::any, dice.pick({1e3, 1e7, 1e11, 1e14}));
+    SCOPED_TRACE(keys);
+    const client::Case item = case_of(keys);
+    expect_sound_candidates(item, "sm_90a", dice.pick<i64>({0, 4096, i64{1} << 40, i64{1} << 40}));
+    expect_sound_candidates(item, "sm_80");
+  }
+}
+
+TEST(Candidates, OfRandomProblemsIncludeTensorCoresWithoutWorkspace) {
+  for (const u64 seed : seeds(100)) {
+    Dice dice(seed);
+    const std::string keys = random_problem(dice, Types::tensor_core, 1e9);
+    SCOPED_TRACE(keys);
+    EXPECT_TRUE(expect_sound_candidates(case_of(keys), "sm_90a", 0));
+  }
+}
+
+TEST(Candidates, OfExtremeProblemsGenerate) {
+  for (const char* keys : {
+           "gemm: {m: 1, n: 1, k: 1}",
+           "gemm: {m: 0, n: 5, k: 5}",
+           "gemm: {m: 5, n: 5, k: 0}",
+           "gemm: {m: 1, n: 1, k: 1099511627776}",
+           "gemm: {m: 1099511627776, n: 1, k: 1}",
+           "gemm: {m: 1073737728, n: 64, k: 64}",
+           "gemm: {m: 1000000000, n: 1000000000, k: 1000000000}",
+           "gemm: {m: 1000001, n: 1000001, k: 1000001}",
+           "gemm: {m: 3, n: 3, k: 3, batch: 100000000000000}",
+           R"(contraction: "k,k->", sizes: {k: 4611686018427387903}, a: {strides: [0]}, b: {strides: [0]})",
+           R"(contraction: "mk,nk->xmn", sizes: {x: 10000000000000, m: 64, n: 64, k: 64})",
+           R"(contraction: "mk,nk->mn", sizes: {m: 64, n: 64, k: 64}, a: {strides: [36028797018963968, 1]})",
+           // No two modes fold, and with their slices they are more than a kernel takes.
+           R"(contraction: "mk,nk->abcdefghijlopmn", c: {strides: [1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1]},
+              sizes: {a: 2, b: 2, c: 2, d: 2, e: 2, f: 2, g: 2, h: 2, i: 2, j: 2, l: 2, o: 2, p: 2, m: 64, n: 64, k: 4096})",
+           // Many outputs to a thread and many threads to a sum fill an older card's shared memory.
+           R"(contraction: "km,kn->mn", sizes: {m: 8, n: 8, k: 10000000}, type: f32)",
+       }) {
+    SCOPED_TRACE(keys);
+    expect_sound_candidates(case_of(keys), "sm_90a");
+    expect_sound_candidates(case_of(keys), "sm_80");
+  }
+}
+
+TEST(ForcedSolution, AtRandomIsRefusedOrCanBeLaunched) {
+  int accepted = 0;
+  for (const u64 seed : seeds(200)) {
+    Dice dice(seed);
+    const std::string keys = random_problem(dice, Types::tensor_core, 1e7);
+    const client::Case item = case_of(keys);
+    for (int i = 0; i < 200; ++i) {
+      const std::string solution = i % 20 == 0 ? random_direct_solution(dice, item) : random_tiled_solution(dice, item);
+      SCOPED_TRACE(testing::Message() << solution << " for " << keys);
+      try {
+        expect_launchable(program_of(item, solution), target_for("sm_90a"));
+        ++accepted;
+      } catch (const Error& error) {
+        EXPECT_EQ(error.kind(), ErrorKind::unsupported) << error.what();
+      }
+    }
+  }
+  EXPECT_GT(accepted, 200);
+}
+
+}  // namespace
+}  // namespace gemmsmith
