@@ -92,6 +92,12 @@ Exit dispatch(int argc, char** argv) {
   explain_command.get_option("--solution")->expected(1);
   explain_command.add_flag("--source", arguments.source, "Print the kernel's source instead");
 
+  std::vector<std::string> result_paths;
+  std::string page_path;
+  CLI::App& report_command = *app.add_subcommand("report", "Show results as an HTML page; two files are compared");
+  report_command.add_option("RESULTS", result_paths, "Files from 'run --json'")->option_text("...")->required();
+  report_command.add_option("-o,--output", page_path, "The page to write")->option_text("FILE")->required();
+
   CLI::App& devices_command = *app.add_subcommand("devices", "Show devices and compilers, and why any is missing");
   add_outputs(devices_command, arguments);
 
@@ -110,6 +116,7 @@ Exit dispatch(int argc, char** argv) {
   }
   if (list_command.parsed()) return list(arguments);
   if (explain_command.parsed()) return explain(arguments);
+  if (report_command.parsed()) return write_report(result_paths, page_path);
   if (devices_command.parsed()) return devices(arguments);
   std::cerr << app.help();
   return Exit::bad_input;

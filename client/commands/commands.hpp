@@ -42,6 +42,7 @@ Exit run(const Arguments& arguments);
 Exit list(const Arguments& arguments);
 Exit explain(const Arguments& arguments);
 Exit devices(const Arguments& arguments);
+Exit write_report(const std::vector<std::string>& result_paths, const std::string& page_path);
 
 // What they share.
 

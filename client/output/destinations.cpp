@@ -27,7 +27,7 @@ bool same_file(const std::string& one, const std::string& other) {
 void check_writable(const std::string& path, const std::vector<std::string>& inputs) {
   if (path.empty() || path == "-") return;
   for (const std::string& input : inputs) {
-    if (same_file(path, input)) refuse(path, "is a spec being read, and would be overwritten");
+    if (same_file(path, input)) refuse(path, "is being read, and would be overwritten");
   }
   std::error_code no_such_file;
   if (std::filesystem::is_fifo(path, no_such_file)) return;  // opening and closing it would end its reader
@@ -70,6 +70,11 @@ void Destinations::write(const Writer& json, const Writer& csv) const {
 void Destinations::write_draft(const Writer& json, const Writer& csv) const {
   write_if_regular(json_path_, json);
   write_if_regular(csv_path_, csv);
+}
+
+void write_file(const std::string& path, const std::vector<std::string>& inputs, const Destinations::Writer& writer) {
+  check_writable(path, inputs);
+  write_to(path, writer);
 }
 
 }  // namespace gemmsmith::client

@@ -33,4 +33,7 @@ class Destinations {
   std::string csv_path_;
 };
 
+/// For a command with one output. The path is checked as the constructor of `Destinations` checks its own.
+void write_file(const std::string& path, const std::vector<std::string>& inputs, const Destinations::Writer& writer);
+
 }  // namespace gemmsmith::client

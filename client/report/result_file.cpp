@@ -1,0 +1,156 @@
+#include "client/report/result_file.hpp"
+
+#include <cerrno>
+#include <fstream>
+#include <iostream>
+#include <nlohmann/json.hpp>
+
+#include "client/text.hpp"
+#include "generator/model/error.hpp"
+
+namespace gemmsmith::client {
+namespace {
+
+using Json = nlohmann::json;
+
+[[noreturn]] void refuse(const std::string& place, const std::string& cause) {
+  throw Error(ErrorKind::invalid_argument, printable(place + ": " + cause));
+}
+
+/// An object of the file, whose fields are checked as they are taken. One that is missing reads as null or empty.
+class Fields {
+ public:
+  Fields(const Json& object, std::string place) : object_(object), place_(std::move(place)) {
+    if (!object.is_object() && !object.is_null()) fail(std::string("expected an object, found ") + object.type_name());
+  }
+
+  [[noreturn]] void fail(const std::string& cause) const { refuse(place_, cause); }
+
+  [[nodiscard]] const Json& any(const std::string& key) const {
+    static const Json null;
+    const auto found = object_.find(key);
+    return found == object_.end() ? null : *found;
+  }
+
+  [[nodiscard]] Fields object(const std::string& key) const { return {any(key), place_ + ": " + key}; }
+
+  [[nodiscard]] std::string text(const std::string& key) const {
+    const Json& value = expect(key, any(key).is_string(), "text");
+    return value.is_null() ? "" : value.get<std::string>();
+  }
+
+  [[nodiscard]] Json amount(const std::string& key) const {
+    return expect(key, any(key).is_number() && any(key).get<double>() >= 0, "a number that is not negative");
+  }
+
+  [[nodiscard]] bool is_false(const std::string& key) const {
+    const Json& value = expect(key, any(key).is_boolean(), "true or false");
+    return value.is_boolean() && !value.get<bool>();
+  }
+
+  /// All the fields, each taken by `take`.
+  template <typename Value>
+  [[nodiscard]] Json each(Value (Fields::*take)(const std::string&) const) const {
+    Json taken = Json::object();
+    for (const auto& field : object_.items()) taken[field.key()] = (this->*take)(field.key());
+    return taken;
+  }
+
+ private:
+  [[nodiscard]] const Json& expect(const std::string& key, bool holds, const std::string& what) const {
+    if (!holds && !any(key).is_null()) fail(in_quotes(key) + " must be " + what);
+    return any(key);
+  }
+
+  const Json& object_;
+  std::string place_;
+};
+
+std::string read_bytes(std::istream& stream, const std::string& place) {
+  constexpr std::size_t limit_bytes = std::size_t{1} << 28;  // a browser opens little more
+  std::string bytes;
+  std::array<char, 1 << 16> block{};
+  while (stream && bytes.size() <= limit_bytes) {
+    stream.read(block.data(), block.size());
+    bytes.append(block.data(), stream.gcount());
+  }
+  if (bytes.size() > limit_bytes) refuse(place, "is larger than the limit of 256 MiB");
+  if (!stream.eof()) refuse(place, "cannot be read: " + std::generic_category().message(errno));
+  return bytes;
+}
+
+Json parse(const std::string& path, const std::string& place) {
+  std::ifstream file;
+  if (path != "-") file.open(path, std::ios::binary);
+  const auto text = decode_file(read_bytes(path == "-" ? std::cin : file, place));
+  if (!text) refuse(place, "is not text");
+  if (text->empty()) refuse(place, "is empty");
+  try {
+    return Json::parse(*text);
+  } catch (const Json::exception& error) {
+    const std::string_view message = error.what();  // "[its code] what and where; last read: any amount of the file"
+    const std::string_view cause = message.substr(0, message.find("; last read")).substr(message.find("] ") + 2, 200);
+    refuse(place, "is not the JSON that 'gemmsmith run --json' writes: " + std::string(cause));
+  }
+}
+
+/// Of the peers that race.py may have timed, the baseline is the one nearest to what a user would call instead.
+void add_baseline(Json& shown, const Fields& record) {
+  constexpr std::array<std::pair<const char*, const char*>, 4> peers{
+      {{"blas", "torch.baddbmm"}, {"einsum", "torch.einsum"}, {"gemm", "a packed GEMM"}, {"copy", "a copy"}}};
+  shown["baseline"] = record.text("baseline");
+  shown["baseline_us"] = record.amount("baseline_us");
+  for (const auto& [key, name] : peers) {
+    const Json time_us = record.object("peer_us").amount(key);
+    if (time_us.is_null()) continue;
+    shown["baseline"] = name;
+    shown["baseline_us"] = time_us;
+    break;
+  }
+}
+
+Json shown_problem(const Fields& record, bool on_gpu) {
+  const std::string status = record.text("status");
+  if (status.empty()) record.fail("has no 'status'; if this is a spec, 'gemmsmith run SPEC --json FILE' gives results");
+  if (status != "passed" && status != "failed" && status != "skipped") {
+    record.fail("'status' must be passed, failed or skipped, not " + in_quotes(status));
+  }
+  const Fields problem = record.object("problem");
+  Json shown{{"name", record.text("name")},
+             {"status", status},
+             {"reason", record.text("reason")},
+             {"solution", record.text("solution")},
+             {"error", record.amount("error")},
+             {"contraction", problem.text("contraction")},
+             {"sizes", problem.object("sizes").each(&Fields::amount)},
+             {"types", problem.object("types").each(&Fields::text)}};
+  if (on_gpu && status == "passed") {
+    for (const char* key : {"time_us", "tflops", "gb_per_s"}) shown[key] = record.amount(key);
+    add_baseline(shown, record);
+  }
+  return shown;
+}
+
+}  // namespace
+
+std::string read_result_file(const std::string& path) {
+  const std::string place = path == "-" ? "standard input" : path;
+  const Json json = parse(path, place);
+  const Fields file(json, place);
+  const Json& records = file.any("problems");
+  if (!records.is_array()) file.fail("has no list of 'problems', so 'gemmsmith run --json' did not write it");
+
+  const bool on_gpu = !file.object("device").is_false("is_gpu");
+  Json shown{{"path", place},
+             {"device", file.object("device").text("model")},
+             {"on_gpu", on_gpu},
+             {"complete", !file.is_false("complete")},
+             {"versions", file.object("versions").each(&Fields::text)},
+             {"problems", Json::array()}};
+  for (std::size_t i = 0; i < records.size(); ++i) {
+    shown["problems"].push_back(shown_problem({records[i], place + ": problem " + std::to_string(i + 1)}, on_gpu));
+  }
+  return shown.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+}  // namespace gemmsmith::client
