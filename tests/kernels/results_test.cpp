@@ -1,0 +1,140 @@
+// Generated kernels against the harness's reference, on the host device and on a GPU where there is one.
+#include <gtest/gtest.h>
+
+#include <optional>
+#include <sstream>
+
+#include "client/harness/harness.hpp"
+#include "tests/generator/problems.hpp"
+#include "tests/kernels/covering.hpp"
+#include "tests/kernels/traits.hpp"
+
+namespace gemmsmith {
+namespace {
+
+class OnADevice : public testing::Test {
+ protected:
+  /// Skips the test if the device is missing, or cannot run the kind of solution.
+  void open(const std::string& device, bool needs_hopper) {
+    try {
+      handle_.emplace(device);
+    } catch (const api::Error& error) {
+      if (error.status() != GEMMSMITH_NO_DEVICE) throw;
+      GTEST_SKIP() << error.what();
+    }
+    if (needs_hopper && std::string_view(handle_->device().arch) != "sm_90a") {
+      GTEST_SKIP() << "tensor-core kernels need sm_90a, and this GPU is " << handle_->device().arch;
+    }
+    harness_.emplace(*handle_);
+  }
+
+  void expect_right(const std::string& keys, const std::string& solution) {
+    const harness::Outcome outcome = harness_->run(case_of(keys), {solution}, {.timing = false}).outcomes.at(0);
+    EXPECT_TRUE(outcome.status == harness::Status::passed)
+        << outcome.reason << "\n  solution: " << solution << "\n  problem: {" << keys << "}";
+  }
+
+  std::vector<std::string> candidates_of(const std::string& keys, bool tensor_cores) {
+    std::vector<std::string> all = harness::candidates_of(*handle_, case_of(keys));
+    std::erase_if(all, [&](const std::string& s) { return s == "plain" || uses_tensor_cores(s) != tensor_cores; });
+    return all;
+  }
+
+ private:
+  std::optional<api::Handle> handle_;
+  std::optional<harness::Harness> harness_;
+};
+
+const auto devices = testing::Values(std::string("host"), std::string("cuda"));
+
+TEST(CoveringSet, TakesThePathsThatItClaims) {
+  for (const Cover& cover : covering_set()) {
+    try {
+      const std::set<std::string> traits = traits_of(case_of(cover.problem), cover.solution);
+      std::istringstream claims(cover.traits);
+      for (std::string claim; claims >> claim;) {
+        EXPECT_TRUE(traits.contains(claim)) << cover << " lacks " << claim << ": " << testing::PrintToString(traits);
+      }
+    } catch (const std::exception& error) {
+      ADD_FAILURE() << cover << ": " << error.what();
+    }
+  }
+}
+
+class Covering : public OnADevice, public testing::WithParamInterface<std::tuple<std::string, Cover>> {
+  void SetUp() override { open(std::get<0>(GetParam()), uses_tensor_cores(std::get<1>(GetParam()).solution)); }
+};
+
+TEST_P(Covering, IsRightWithAndWithoutC) {
+  const Cover& cover = std::get<1>(GetParam());
+  expect_right(cover.problem, cover.solution);
+  expect_right(cover.problem + std::string(", alpha: 2, beta: -3"), cover.solution);
+}
+
+INSTANTIATE_TEST_SUITE_P(On, Covering,
+                         testing::Combine(devices, testing::ValuesIn(covering_set().begin(), covering_set().end())),
+                         [](const auto& info) { return std::get<0>(info.param) + "_" + std::get<1>(info.param).name; });
+
+template <bool NeedsHopper>
+class Random : public OnADevice, public testing::WithParamInterface<std::string> {
+  void SetUp() override { open(GetParam(), NeedsHopper); }
+
+ protected:
+  /// A candidate of any rank, since a better cost model or a tuner may come to choose it.
+  void try_candidates(Types types, double max_products, int count) {
+    for (const u64 seed : seeds(count)) {
+      Dice dice(seed);
+      std::string keys;
+      std::vector<std::string> candidates;
+      for (int attempt = 0; candidates.empty(); ++attempt) {
+        ASSERT_LT(attempt, 100) << "the family claims no problem";
+        keys = random_problem(dice, types, max_products);
+        candidates = candidates_of(keys, NeedsHopper);
+      }
+      expect_right(keys, candidates[dice.below(candidates.size())]);
+    }
+  }
+
+  /// Whatever the generator does not refuse has to be right.
+  void try_forced(Types types, double max_products, int count, decltype(random_tiled_solution)& random_solution) {
+    for (const u64 seed : seeds(count)) {
+      Dice dice(~seed);
+      const std::string keys = random_problem(dice, types, max_products);
+      const client::Case item = case_of(keys);
+      for (int attempt = 0;; ++attempt) {
+        ASSERT_LT(attempt, 100000) << "no solution is accepted for " << keys;
+        const std::string solution = random_solution(dice, item);
+        try {
+          program_of(item, solution);
+        } catch (const Error&) {
+          continue;
+        }
+        expect_right(keys, solution);
+        break;
+      }
+    }
+  }
+};
+
+using RandomContractions = Random<false>;
+using RandomTiledContractions = Random<true>;
+
+TEST_P(RandomContractions, AreRightWithThePlainKernel) {
+  for (const u64 seed : seeds(200)) {
+    Dice dice(seed);
+    expect_right(random_problem(dice, Types::any, 5000), "plain");
+  }
+}
+
+TEST_P(RandomContractions, AreRightWithDirectCandidates) { try_candidates(Types::any, 1e5, 6); }
+TEST_P(RandomContractions, AreRightWithForcedSolutions) { try_forced(Types::any, 1e4, 6, random_direct_solution); }
+TEST_P(RandomTiledContractions, AreRightWithCandidates) { try_candidates(Types::tensor_core, 2e5, 5); }
+TEST_P(RandomTiledContractions, AreRightWithForcedSolutions) {
+  try_forced(Types::tensor_core, 5e4, 5, random_tiled_solution);
+}
+
+INSTANTIATE_TEST_SUITE_P(On, RandomContractions, devices, [](const auto& info) { return info.param; });
+INSTANTIATE_TEST_SUITE_P(On, RandomTiledContractions, devices, [](const auto& info) { return info.param; });
+
+}  // namespace
+}  // namespace gemmsmith
