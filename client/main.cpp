@@ -33,7 +33,10 @@ void add_outputs(CLI::App& command, Arguments& arguments) {
 }
 
 void add_specs(CLI::App& command, Arguments& arguments) {
-  command.add_option("SPEC", arguments.specs, "Files of problems, in YAML or JSON; '-' is standard input")
+  command
+      .add_option("SPEC", arguments.specs,
+                  "Specs, Tensile files, logs of GEMM calls or tables of sizes; '-' is standard input. "
+                  "Or one problem: m=64 n=64 k=32 transa=T, or 'bik,kj->bij' b=8 i=64 j=64 k=32")
       ->option_text("...")
       ->required();
   command.add_option("--filter", arguments.filters, "Keep the problems whose names match; may be repeated")
@@ -41,6 +44,8 @@ void add_specs(CLI::App& command, Arguments& arguments) {
       ->allow_extra_args(false);
   command.add_option("--type", arguments.type, "Retype every problem (i8 gives i32, and fp8 gives bf16)")
       ->option_text("TYPE");
+  command.add_flag("--drop-epilogues", arguments.drop_epilogues,
+                   "Read TensileLite problems without bias, activation and scales");
   command.add_option("--device", arguments.device, "cuda[:N] or host[:ARCH]; by default the first GPU, else host")
       ->option_text("DEVICE");
   add_outputs(command, arguments);

@@ -32,6 +32,17 @@ std::string printable(std::string_view text);
 /// Printable, in quotes, and cut short if long: for messages.
 std::string in_quotes(std::string_view text);
 
+/// Without white space at either end.
+std::string_view trimmed(std::string_view text);
+
+/// Trimmed, and without a pair of quotes round it.
+std::string_view unquoted(std::string_view text);
+
+/// The parts that are not empty between any of the separators.
+std::vector<std::string_view> split(std::string_view text, std::string_view separators);
+
+inline bool contains(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
+
 /// Without their ends.
 std::vector<std::string_view> lines_of(std::string_view text);
 

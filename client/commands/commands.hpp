@@ -18,6 +18,7 @@ struct Arguments {
   std::string device;
   std::vector<std::string> filters;
   std::string type;
+  bool drop_epilogues = false;
   std::string json_path;
   std::string csv_path;
 

@@ -24,7 +24,7 @@ ErrorKind kind_of(const api::Error& error) {
 }
 
 std::vector<Case> read_cases(const Arguments& arguments) {
-  ReadOptions options{.filters = arguments.filters};
+  ReadOptions options{.filters = arguments.filters, .drop_epilogues = arguments.drop_epilogues, .note = report};
   if (!arguments.type.empty()) options.type = type_named(arguments.type);
   std::vector<Case> cases = read_specs(arguments.specs, options);
   if (cases.empty() && !arguments.filters.empty()) {

@@ -4,9 +4,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include "client/spec/notation.hpp"
 #include "client/spec/refusal.hpp"
+#include "client/text.hpp"
 #include "generator/model/check.hpp"
 #include "generator/model/types.hpp"
 
@@ -43,6 +45,15 @@ void check_in_place(const Case& item) {
 
 }  // namespace
 
+void Collector::start_file(const std::string& file) {
+  file_ = file;
+  notes_.clear();
+}
+
+void Collector::note(const std::string& text) {
+  if (options_.note && notes_.insert(text).second) options_.note(printable(file_) + ": " + text);
+}
+
 void Collector::announce(i64 problems, int line) {
   if (problems > max_problems - announced_) {
     throw Refusal(line, "this passes the limit of " + std::to_string(max_problems) + " problems");
@@ -57,7 +68,7 @@ bool Collector::wants(const std::string& name, const std::string& sweep_name) co
          });
 }
 
-void Collector::add(Case item) {
+std::size_t Collector::add(Case item) {
   if (options_.type) retype(item.problem, *options_.type);
   check(item.problem);
   if (item.in_place) check_in_place(item);
@@ -66,6 +77,12 @@ void Collector::add(Case item) {
   check_scalar("beta", item.beta, sum_type);
   item.file = file_;
   cases_.push_back(std::move(item));
+  return cases_.size() - 1;
+}
+
+void Collector::add_calls(std::size_t position, i64 count) {
+  i64& total = cases_[position].count;
+  total += std::min(count, std::numeric_limits<i64>::max() - total);
 }
 
 }  // namespace gemmsmith::client

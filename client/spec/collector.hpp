@@ -1,6 +1,7 @@
 // What happens to a problem whatever format it came in: it is counted, filtered, retyped and checked.
 #pragma once
 
+#include <set>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -22,7 +23,10 @@ class Collector {
 
   [[nodiscard]] const ReadOptions& options() const { return options_; }
 
-  void start_file(const std::string& file) { file_ = file; }
+  void start_file(const std::string& file);
+
+  /// Tells the user something about the current file, once.
+  void note(const std::string& text);
 
   /// Counts problems against the limit. A reader announces them all before it expands any, so refusing costs nothing.
   void announce(i64 problems, int line);
@@ -31,13 +35,17 @@ class Collector {
   [[nodiscard]] bool wants(const std::string& name, const std::string& sweep_name) const;
 
   /// Throws `ProblemError` or `ScalarFault`, for the reader to place.
-  void add(Case item);
+  /// Returns the case's position.
+  std::size_t add(Case item);
+
+  void add_calls(std::size_t position, i64 count);
 
   std::vector<Case> finish() && { return std::move(cases_); }
 
  private:
   ReadOptions options_;
   std::string file_;
+  std::set<std::string> notes_;
   i64 announced_ = 0;
   std::vector<Case> cases_;
 };

@@ -16,11 +16,6 @@
 namespace gemmsmith::client {
 namespace {
 
-template <class... Word>
-constexpr auto words(Word... word) {
-  return std::array<std::string_view, sizeof...(Word)>{word...};
-}
-
 constexpr auto spec_keys = words("defaults", "problems");
 constexpr auto entry_keys = words("name", "contraction", "sizes", "order", "gemm", "type", "types", "compute", "a", "b",
                                   "c", "d", "alpha", "beta", "in_place", "count");
@@ -315,7 +310,6 @@ class Entry {
 }  // namespace
 
 void read_entries(const Node& root, Collector& cases) {
-  if (root.kind != Node::Kind::map) throw Refusal(root.line, "this is not a spec: it needs a 'problems:' list");
   const Fields spec(Field("spec", root.line, root), spec_keys, /*anchors_allowed=*/true);
   std::optional<Fields> defaults;
   if (const auto field = find_filled(spec, "defaults")) defaults.emplace(*field, entry_keys);

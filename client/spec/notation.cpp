@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "client/spec/values.hpp"
 #include "client/text.hpp"
 #include "generator/model/error.hpp"
 #include "generator/model/types.hpp"
@@ -45,10 +46,6 @@ constexpr std::array<Ambiguity, 4> ambiguities{{
 }};
 
 [[noreturn]] void refuse(const std::string& cause) { throw Error(ErrorKind::invalid_argument, cause); }
-
-bool is_among(std::string_view name, std::span<const std::string_view> names) {
-  return std::ranges::any_of(names, [&](std::string_view known) { return !known.empty() && same_word(name, known); });
-}
 
 std::vector<Label> labels_of(std::u32string_view letters, std::string_view contraction) {
   std::vector<Label> labels;

@@ -1,7 +1,9 @@
 #include "client/spec/reader.hpp"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <cstdio>
@@ -11,12 +13,19 @@
 #include "client/spec/collector.hpp"
 #include "client/spec/document.hpp"
 #include "client/spec/entry.hpp"
+#include "client/spec/logs/log.hpp"
+#include "client/spec/problem_words.hpp"
 #include "client/spec/refusal.hpp"
+#include "client/spec/size_table.hpp"
+#include "client/spec/tensile/reader.hpp"
+#include "client/spec/values.hpp"
 #include "client/text.hpp"
 #include "generator/model/error.hpp"
 
 namespace gemmsmith::client {
 namespace {
+
+constexpr const char* command_line = "<command line>";
 
 [[noreturn]] void refuse_file(const std::string& file, const std::string& cause) {
   throw Error(ErrorKind::invalid_argument, fmt::format("{}: {}", printable(file), cause));
@@ -42,41 +51,91 @@ std::string read_file(const std::string& path) {
   return read_bytes(stream.get(), path);
 }
 
-/// Formats are told apart here, by content and never by the file's name.
-void read_text(std::string_view text, Collector& cases) {
-  const Document document = parse_document(text);
-  if (document.roots.empty()) throw Refusal(1, "the spec is empty; it needs a list of 'problems'");
-  for (const Node* root : document.roots) read_entries(*root, cases);
+/// Whether a line starts with a key that only a spec or a Tensile file has. Their comments may quote logs and tables.
+bool has_document_key(std::span<const std::string_view> lines) {
+  static constexpr auto keys = words("problems", "defaults", "GlobalParameters", "BenchmarkProblems", "ProblemType");
+  static constexpr auto inner_keys = words("MinimumRequiredVersion", "Exact", "Range", "Conv");
+  return std::ranges::any_of(lines, [](std::string_view line) {
+    const std::size_t colon = line.find(':');
+    if (colon == std::string_view::npos) return false;
+    const std::string_view key = unquoted(line.substr(0, colon).substr(line.find_first_not_of(" -{")));
+    const std::string_view value = trimmed(line.substr(colon + 1));
+    if (is_among(key, inner_keys)) return trimmed(line).starts_with('-');
+    return is_among(key, keys) && (value.empty() || contains("[{#&", value.substr(0, 1)));
+  });
 }
 
-void collect(std::string bytes, const std::string& file, Collector& cases) {
-  const std::optional<std::string> text = decode_file(std::move(bytes));
-  if (!text || text->find('\0') != std::string::npos) {
-    refuse_file(file, "is not text in UTF-8, nor in UTF-16 or UTF-32 with a byte-order mark");
+class Reader {
+ public:
+  explicit Reader(const ReadOptions& options) : cases_(options), tensile_(cases_) {}
+
+  void read(std::string bytes, const std::string& file) {
+    const std::optional<std::string> text = decode_file(std::move(bytes));
+    if (!text || text->find('\0') != std::string::npos) {
+      refuse_file(file, "is not text in UTF-8, nor in UTF-16 or UTF-32 with a byte-order mark");
+    }
+    try {
+      cases_.start_file(file);
+      if (!tensile_.awaits_sizes()) file_awaiting_sizes_ = file;
+      read_text(*text);
+    } catch (const Refusal& refusal) {
+      refuse_file(file == command_line ? file : fmt::format("{}:{}", file, refusal.line()), refusal.what());
+    }
   }
-  try {
-    cases.start_file(file);
-    read_text(*text, cases);
-  } catch (const Refusal& refusal) {
-    refuse_file(fmt::format("{}:{}", file, refusal.line()), refusal.what());
+
+  std::vector<Case> finish() && {
+    if (tensile_.awaits_sizes()) {
+      refuse_file(file_awaiting_sizes_, "has a Tensile ProblemType but no sizes; name the file of sizes after it");
+    }
+    return std::move(cases_).finish();
   }
-}
+
+ private:
+  /// Formats are told apart here, by content and never by the file's name.
+  void read_text(std::string_view text) {
+    if (const std::vector<std::string_view> lines = lines_of(text); !has_document_key(lines)) {
+      if (read_log(lines, cases_) || read_size_table(text, cases_)) return;
+    }
+    const Document document = parse_document(text);
+    if (document.roots.empty()) throw Refusal(1, "the spec is empty; it needs a list of 'problems'");
+    for (const Node* root : document.roots) {
+      if (tensile_.read(*root) || read_log(*root, cases_)) continue;
+      if (root->kind != Node::Kind::map) {
+        throw Refusal(root->line,
+                      "this is not a spec with a 'problems:' list, a Tensile file, a log with GEMM calls, or a table "
+                      "whose header has m, n and k");
+      }
+      read_entries(*root, cases_);
+    }
+  }
+
+  Collector cases_;
+  tensile::Reader tensile_;
+  std::string file_awaiting_sizes_;
+};
 
 }  // namespace
 
 std::vector<Case> read_specs(const std::vector<std::string>& paths, const ReadOptions& options) {
-  Collector cases(options);
+  Reader reader(options);
+  std::vector<std::string> problem_words;
   for (const std::string& path : paths) {
-    const std::string file = path == "-" ? "<stdin>" : path;
-    collect(path == "-" ? read_bytes(stdin, file) : read_file(path), file, cases);
+    if (path == "-") {
+      reader.read(read_bytes(stdin, "<stdin>"), "<stdin>");
+    } else if (is_problem_word(path) && access(path.c_str(), F_OK) != 0) {
+      problem_words.push_back(path);
+    } else {
+      reader.read(read_file(path), path);
+    }
   }
-  return std::move(cases).finish();
+  if (!problem_words.empty()) reader.read(spec_of_words(problem_words), command_line);
+  return std::move(reader).finish();
 }
 
 std::vector<Case> parse_spec(std::string bytes, const std::string& file, const ReadOptions& options) {
-  Collector cases(options);
-  collect(std::move(bytes), file, cases);
-  return std::move(cases).finish();
+  Reader reader(options);
+  reader.read(std::move(bytes), file);
+  return std::move(reader).finish();
 }
 
 std::string place_of(const Case& item) {

@@ -1,8 +1,11 @@
 // The way in for every file of problems.
 //
-//     bytes -> text -> tree (document.hpp) -> entries (entry.hpp) -> checked cases (collector.hpp)
+//     bytes -> text -+-> tree (document.hpp) -+-> our own entries (entry.hpp) -+-> checked cases (collector.hpp)
+//                    |                        +-> Tensile's (tensile/) --------+
+//                    +-> a log (logs/) or a table (size_table.hpp) ------------+
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -18,11 +21,15 @@ constexpr std::size_t max_file_bytes = std::size_t{64} << 20;
 struct ReadOptions {
   std::optional<Type> type;          // of A and B in every problem; C and D take its usual output type
   std::vector<std::string> filters;  // globs: if there are any, a problem's name must match one
+  bool drop_epilogues = false;       // read a TensileLite problem without its bias, activation and scales
+
+  /// Is told, a line at a time, what a file holds that its problems do not.
+  std::function<void(const std::string&)> note;
 };
 
 // Both throw `invalid_argument` with a message of the form "FILE:LINE: CAUSE".
 
-/// The path "-" is standard input.
+/// The path "-" is standard input. Words such as "mk,kn->mn" and "m=64" that name no file state one more problem.
 std::vector<Case> read_specs(const std::vector<std::string>& paths, const ReadOptions& options = {});
 
 std::vector<Case> parse_spec(std::string bytes, const std::string& file, const ReadOptions& options = {});

@@ -15,18 +15,6 @@ namespace {
 
 constexpr std::size_t max_value_bytes = 4096;
 
-std::string_view trimmed(std::string_view text) {
-  constexpr std::array<std::string_view, 4> spaces{" ", "\t", "\n", "\u00A0"};
-  for (std::size_t before = 0; before != text.size();) {
-    before = text.size();
-    for (const std::string_view space : spaces) {
-      if (text.starts_with(space)) text.remove_prefix(space.size());
-      if (text.ends_with(space)) text.remove_suffix(space.size());
-    }
-  }
-  return text;
-}
-
 /// Without what `from_chars` does not know: a plus sign, a typeset minus sign and underscores.
 std::string bare_number(std::string_view text) {
   constexpr std::string_view typeset_minus = "\u2212";
@@ -57,6 +45,10 @@ bool defines_anchor(const Node& node) {
 }
 
 }  // namespace
+
+bool is_among(std::string_view word, Words known) {
+  return std::ranges::any_of(known, [&](std::string_view one) { return !one.empty() && same_word(word, one); });
+}
 
 std::optional<i64> parse_integer(std::string_view text) {
   if (const auto plain = parse_all<i64>(text)) return plain;

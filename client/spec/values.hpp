@@ -1,6 +1,7 @@
 // Numbers, words and keys as people write them. Whatever cannot be read throws a `Refusal` that names the key.
 #pragma once
 
+#include <array>
 #include <complex>
 #include <optional>
 #include <span>
@@ -13,6 +14,14 @@
 namespace gemmsmith::client {
 
 using Words = std::span<const std::string_view>;
+
+template <class... Word>
+constexpr auto words(Word... word) {
+  return std::array<std::string_view, sizeof...(Word)>{word...};
+}
+
+/// In any letter case, and with or without underscores.
+bool is_among(std::string_view word, Words known);
 
 /// Reads 1000, +1000, 1_000, 1e3, 1000.0 and 0x3e8.
 std::optional<i64> parse_integer(std::string_view text);

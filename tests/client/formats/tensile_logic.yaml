@@ -1,0 +1,13 @@
+- {MinimumRequiredVersion: 4.33.0}
+- example
+- {Architecture: gfx942, CUCount: 8}
+- [Device 0000]
+- {OperationType: GEMM, DataType: 12, DestDataType: 11, ComputeDataType: 0, TransposeA: false, TransposeB: true,
+   Batched: true, ZeroPadA: &none [], ZeroPadB: *none}
+- - {SolutionIndex: 0, WorkGroup: [16, 16, 1]}
+- [2, 3, 0, 1]
+- - - [8, 6, 2, 4, 8, 10, 7, 6]
+    - [0, 12.5]
+  - - [3, 2, 1, 5]
+    - [0, 1.5]
+- null
