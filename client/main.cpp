@@ -32,7 +32,7 @@ void add_outputs(CLI::App& command, Arguments& arguments) {
   add("--csv", arguments.csv_path, "CSV");
 }
 
-void add_specs(CLI::App& command, Arguments& arguments) {
+void add_problems(CLI::App& command, Arguments& arguments) {
   command
       .add_option("SPEC", arguments.specs,
                   "Specs, Tensile files, logs of GEMM calls or tables of sizes; '-' is standard input. "
@@ -46,6 +46,12 @@ void add_specs(CLI::App& command, Arguments& arguments) {
       ->option_text("TYPE");
   command.add_flag("--drop-epilogues", arguments.drop_epilogues,
                    "Read TensileLite problems without bias, activation and scales");
+}
+
+void add_specs(CLI::App& command, Arguments& arguments) {
+  add_problems(command, arguments);
+  command.add_option("--library", arguments.library, "Take tuned solutions and code objects from this library")
+      ->option_text("DIR");
   command.add_option("--device", arguments.device, "cuda[:N] or host[:ARCH]; by default the first GPU, else host")
       ->option_text("DEVICE");
   add_outputs(command, arguments);
@@ -76,6 +82,24 @@ void add_run_options(CLI::App& command, Arguments& arguments) {
       ->check(CLI::Range(0.001, 600'000.0));
 }
 
+void add_library_output(CLI::App& command, Arguments& arguments) {
+  command.add_option("-o,--output", arguments.output, "The library to write; what it already holds is kept")
+      ->option_text("DIR")
+      ->required();
+}
+
+void add_generate_options(CLI::App& command, Arguments& arguments) {
+  add_problems(command, arguments);
+  command.get_option("SPEC")->required(false);
+  command.add_option("--arch", arguments.archs, "Such as sm_90a,sm_80 or host; by default those of --library")
+      ->option_text("LIST")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+  command.add_option("--library", arguments.library, "Take over this library's entries, and rebuild their code")
+      ->option_text("OLD");
+  add_library_output(command, arguments);
+}
+
 Exit dispatch(int argc, char** argv) {
   Arguments arguments;
   CLI::App app("Generates, validates and times GPU kernels for D = alpha * sum(A * B) + beta * C.", "gemmsmith");
@@ -103,6 +127,13 @@ Exit dispatch(int argc, char** argv) {
   report_command.add_option("RESULTS", result_paths, "Files from 'run --json'")->option_text("...")->required();
   report_command.add_option("-o,--output", page_path, "The page to write")->option_text("FILE")->required();
 
+  CLI::App& generate_command = *app.add_subcommand("generate", "Write a library, with no GPU present");
+  add_generate_options(generate_command, arguments);
+
+  CLI::App& merge_command = *app.add_subcommand("merge", "Join libraries, keeping the faster entry for each problem");
+  merge_command.add_option("DIR", arguments.libraries, "Libraries")->option_text("...")->required();
+  add_library_output(merge_command, arguments);
+
   CLI::App& devices_command = *app.add_subcommand("devices", "Show devices and compilers, and why any is missing");
   add_outputs(devices_command, arguments);
 
@@ -122,6 +153,8 @@ Exit dispatch(int argc, char** argv) {
   if (list_command.parsed()) return list(arguments);
   if (explain_command.parsed()) return explain(arguments);
   if (report_command.parsed()) return write_report(result_paths, page_path);
+  if (generate_command.parsed()) return generate(arguments);
+  if (merge_command.parsed()) return merge(arguments);
   if (devices_command.parsed()) return devices(arguments);
   std::cerr << app.help();
   return Exit::bad_input;

@@ -1,6 +1,8 @@
 add_library(gemmsmith_generator STATIC
   canonical.cpp
   generator.cpp
+  given.cpp
+  keys.cpp
   solution.cpp
   target.cpp
   emit/instructions.cpp

@@ -7,6 +7,7 @@
 #include "generator/families/direct/direct.hpp"
 #include "generator/families/plain.hpp"
 #include "generator/families/tiled/tiled.hpp"
+#include "generator/given.hpp"
 #include "generator/model/error.hpp"
 
 namespace gemmsmith {
@@ -20,15 +21,6 @@ constexpr double worthwhile_gain_us = 1.0;
 void sort_by_time(std::vector<Candidate>& candidates) {
   std::stable_sort(candidates.begin(), candidates.end(),
                    [](const Candidate& x, const Candidate& y) { return x.predicted_us < y.predicted_us; });
-}
-
-/// Unless a solution is forced, workspace stays within the operands' own size plus 64 MiB.
-Conditions with_modest_workspace(Conditions conditions, const Contraction& contraction) {
-  const double modest = contraction.distinct_bytes(operand_a) + contraction.distinct_bytes(operand_b) +
-                        contraction.distinct_bytes(operand_d) + 0x1p26;
-  if (modest < static_cast<double>(conditions.workspace_limit_bytes))
-    conditions.workspace_limit_bytes = static_cast<i64>(modest);
-  return conditions;
 }
 
 }  // namespace
@@ -53,23 +45,8 @@ std::vector<Candidate> rank_candidates(const Problem& problem, const Conditions&
 
 Program generate(const Problem& problem, const Conditions& conditions, const Target& target, std::string_view text) {
   const Solution solution = parse_solution(text);
-  const Contraction contraction = canonical_form(problem, conditions);
   Program program;
-  if (contraction.outputs() == 0) return program;
-  program.zero_alpha = {plain_launch(contraction, target)};
-
-  Refusal refusal;
-  if (solution.family == Family::plain || contraction.extent(Group::k) == 0) {
-    program.launches = program.zero_alpha;
-  } else if (solution.family == Family::direct) {
-    refusal = add_direct(contraction, solution, target, program);
-  } else {
-    refusal = add_tiled(contraction, solution, target, program);
-  }
-  if (refusal.empty() && program.workspace_bytes > conditions.workspace_limit_bytes) {
-    refusal = fmt::format("it needs {} bytes of workspace, and the limit is {}", program.workspace_bytes,
-                          conditions.workspace_limit_bytes);
-  }
+  const Refusal refusal = make_program(canonical_form(problem, conditions), solution, conditions, target, program);
   if (!refusal.empty())
     throw Error(ErrorKind::unsupported, fmt::format("'{}' cannot run this problem: {}", text, refusal));
   return program;

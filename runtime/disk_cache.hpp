@@ -18,6 +18,11 @@ class DiskCache {
   /// With an empty `folder` nothing is stored or found.
   explicit DiskCache(std::string folder) : folder_(std::move(folder)) {}
 
+  /// `source` is flattened.
+  static std::string key_of(const std::string& compiler_identity, const std::string& name, const std::string& source) {
+    return compiler_identity + '\n' + name + '\n' + source;
+  }
+
   /// Nothing if the entry is missing or damaged.
   [[nodiscard]] std::optional<std::string> find(std::string_view key) const;
 

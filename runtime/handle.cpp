@@ -4,6 +4,8 @@
 #include <charconv>
 
 #include "generator/model/error.hpp"
+#include "runtime/library/index.hpp"
+#include "runtime/recorder.hpp"
 
 namespace gemmsmith {
 namespace {
@@ -26,6 +28,27 @@ std::unique_ptr<Device> open_first_gpu() {
 }
 
 }  // namespace
+
+Handle::Handle(std::unique_ptr<Device> device, Settings settings)
+    : settings_(std::move(settings)), device_(std::move(device)), kernels_(*device_, settings_) {
+  use_library(settings_.library);
+  if (!settings_.record.empty()) start_recording(settings_.record);
+}
+
+void Handle::use_library(const std::string& folder) {
+  const DeviceInfo& info = device_->info();
+  const std::string platform = platform_of(info.target.arch, info.is_gpu);
+  auto selector = std::make_shared<const Selector>(Selector::Audience{info.target, platform, info.model}, folder,
+                                                   settings_.table ? shipped_table() : "");
+  const std::scoped_lock lock(selector_mutex_);
+  kernels_.use_library(folder.empty() ? nullptr : std::make_shared<const CodeStore>(folder, platform));
+  selector_ = std::move(selector);
+}
+
+std::shared_ptr<const Selector> Handle::selector() const {
+  const std::scoped_lock lock(selector_mutex_);
+  return selector_;
+}
 
 std::unique_ptr<Device> open_device(std::string_view name) {
   if (name.empty()) return open_first_gpu();

@@ -8,15 +8,19 @@
 
 #include "runtime/device.hpp"
 #include "runtime/kernel_cache.hpp"
+#include "runtime/selector.hpp"
 #include "runtime/settings.hpp"
 
 namespace gemmsmith {
 
 class Handle {
  public:
-  Handle(std::unique_ptr<Device> device, Settings settings)
-      : settings_(std::move(settings)), device_(std::move(device)), kernels_(*device_, settings_) {}
+  Handle(std::unique_ptr<Device> device, Settings settings);
 
+  /// Replaces the library; an empty `folder` is none. If it cannot be read, the one before stays.
+  void use_library(const std::string& folder);
+
+  [[nodiscard]] std::shared_ptr<const Selector> selector() const;
   [[nodiscard]] const Settings& settings() const { return settings_; }
   [[nodiscard]] Device& device() const { return *device_; }
   [[nodiscard]] KernelCache& kernels() { return kernels_; }
@@ -25,6 +29,8 @@ class Handle {
   Settings settings_;
   std::unique_ptr<Device> device_;
   KernelCache kernels_;
+  mutable std::mutex selector_mutex_;
+  std::shared_ptr<const Selector> selector_;
 };
 
 /// Opens cuda[:N] or host[:ARCH]. An empty name is the first GPU, and never the host.

@@ -23,10 +23,15 @@ std::vector<const Kernel*> kernels_of(const Program& program) {
 KernelCache::KernelCache(Device& device, const Settings& settings)
     : device_(device), settings_(settings), disk_(settings.cache_dir) {}
 
+void KernelCache::use_library(std::shared_ptr<const CodeStore> library) {
+  const std::scoped_lock lock(entries_mutex_);
+  library_ = std::move(library);
+}
+
 const Function& KernelCache::get(const Kernel& kernel) {
   if (const Function* function = find(kernel, settings_.jit)) return *function;
   throw Error(ErrorKind::compiler_failure,
-              "kernel " + kernel.name + " is not in the cache, and GEMMSMITH_JIT=0 forbids compiling it");
+              "kernel " + kernel.name + " is in no library or cache, and GEMMSMITH_JIT=0 forbids compiling it");
 }
 
 void KernelCache::prefetch(const Program& program) {
@@ -52,16 +57,50 @@ KernelCache::Entry& KernelCache::entry_of(const Kernel& kernel) {
 const Function* KernelCache::find(const Kernel& kernel, bool may_compile) {
   Entry& entry = entry_of(kernel);
   const std::scoped_lock lock(entry.loading);
-  if (!entry.function) entry.function = load(kernel, may_compile);
+  if (!entry.function) entry.function = device_.prebuilt(kernel);
+  if (!entry.function) entry.function = load_from_library(kernel);
+  if (!entry.function && (may_compile || (!entry.missed_disk && has_compiler()))) {
+    entry.function = load(kernel, may_compile);
+    entry.missed_disk = !entry.function;
+  }
   entry.ready = entry.function != nullptr;
   return entry.function.get();
 }
 
-std::unique_ptr<Function> KernelCache::load(const Kernel& kernel, bool may_compile) {
-  if (std::unique_ptr<Function> function = device_.prebuilt(kernel)) return function;
+std::unique_ptr<Function> KernelCache::load_from_library(const Kernel& kernel) {
+  std::unique_lock lock(entries_mutex_);
+  const std::shared_ptr<const CodeStore> library = library_;
+  lock.unlock();
+  const std::optional<std::string> code = library ? library->find(kernel) : std::nullopt;
+  if (!code) return nullptr;
+  try {
+    std::unique_ptr<Function> function = device_.load(kernel.name, *code);
+    ++counters_.from_library;
+    settings_.log("loaded " + kernel.name + " from " + library->folder());
+    return function;
+  } catch (const Error& error) {
+    // It may come from a toolkit that is newer than this machine's driver.
+    if (!settings_.jit) throw;
+    settings_.log("could not load " + kernel.name + " from " + library->folder() + ": " + error.what());
+    return nullptr;
+  }
+}
 
+/// The disk cache is keyed by the compiler, so without one it is out of reach.
+bool KernelCache::has_compiler() {
+  std::call_once(compiler_sought_, [this] {
+    try {
+      has_compiler_ = !device_.compiler_identity().empty();
+    } catch (const Error& error) {
+      settings_.log(std::string("there is no compiler: ") + error.what());
+    }
+  });
+  return has_compiler_;
+}
+
+std::unique_ptr<Function> KernelCache::load(const Kernel& kernel, bool may_compile) {
   const std::string source = flatten(kernel);
-  const std::string key = device_.compiler_identity() + '\n' + kernel.name + '\n' + source;
+  const std::string key = DiskCache::key_of(device_.compiler_identity(), kernel.name, source);
   if (const std::optional<std::string> code = disk_.find(key)) {
     std::unique_ptr<Function> function = device_.load(kernel.name, *code);
     ++counters_.from_disk;

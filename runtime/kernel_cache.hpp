@@ -1,5 +1,5 @@
-// The kernels loaded on one device. A kernel comes from memory, the device itself, the disk or the compiler, in that
-// order. However many threads want it, it is compiled once, while other kernels compile beside it.
+// The kernels loaded on one device. A kernel comes from memory, the device itself, a library, the disk or the
+// compiler, in that order. However many threads want it, it is compiled once, while other kernels compile beside it.
 #pragma once
 
 #include <atomic>
@@ -11,6 +11,7 @@
 
 #include "runtime/device.hpp"
 #include "runtime/disk_cache.hpp"
+#include "runtime/library/code_store.hpp"
 #include "runtime/settings.hpp"
 
 namespace gemmsmith {
@@ -20,10 +21,14 @@ class KernelCache {
   struct Counters {
     std::atomic<i64> compiled = 0;
     std::atomic<i64> from_disk = 0;
+    std::atomic<i64> from_library = 0;
     std::atomic<i64> compile_us = 0;
   };
 
   KernelCache(Device& device, const Settings& settings);
+
+  /// Null for none. Kernels that are already loaded stay.
+  void use_library(std::shared_ptr<const CodeStore> library);
 
   /// The function lives as long as the cache.
   const Function& get(const Kernel& kernel);
@@ -41,18 +46,24 @@ class KernelCache {
     std::mutex loading;
     std::unique_ptr<Function> function;
     std::atomic<bool> ready = false;
+    bool missed_disk = false;  // asking the disk again would cost a millisecond each time
   };
 
   Entry& entry_of(const Kernel& kernel);
   const Function* find(const Kernel& kernel, bool may_compile);
+  std::unique_ptr<Function> load_from_library(const Kernel& kernel);
   std::unique_ptr<Function> load(const Kernel& kernel, bool may_compile);
+  bool has_compiler();
   std::string compile(const std::string& name, const std::string& source);
 
   Device& device_;
   const Settings& settings_;
   DiskCache disk_;
   Counters counters_;
-  std::mutex entries_mutex_;
+  std::once_flag compiler_sought_;
+  bool has_compiler_ = false;
+  std::mutex entries_mutex_;  // for both below
+  std::shared_ptr<const CodeStore> library_;
   std::unordered_map<std::string, Entry> entries_;  // by name and unit: the headers cannot change within a process
 };
 

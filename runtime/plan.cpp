@@ -26,6 +26,9 @@ Plan::Plan(std::shared_ptr<Handle> handle, Problem problem, const Conditions& co
       empty_sum_(view_of(problem_, operand_a).empty || view_of(problem_, operand_b).empty),
       workspace_bytes_(program.workspace_bytes),
       check_(problem_, conditions.alignment_bytes, workspace_bytes_) {
+  if (const std::string& record = handle_->settings().record; !record.empty()) {
+    tally_ = tally_for(record, problem_, conditions);
+  }
   handle_->kernels().prefetch(program);
   steps_ = load(std::move(program.launches));
   zero_alpha_steps_ = load(std::move(program.zero_alpha));
@@ -50,6 +53,7 @@ void Plan::execute(const Inputs& inputs) const {
   if (inputs.beta == nullptr) throw Error(ErrorKind::invalid_argument, "beta is null");
   const bool zero_alpha = is_zero(scalar_type_, inputs.alpha);
   Call call = checked_call(inputs, zero_alpha);
+  if (tally_) ++(*tally_)[call.operands[operand_c] == nullptr ? 0 : 1];
 
   Device& device = handle_->device();
   const DeviceScope scope(device);

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "runtime/call_check.hpp"
+#include "runtime/recorder.hpp"
 #include "runtime/selection.hpp"
 
 namespace gemmsmith {
@@ -50,6 +51,7 @@ class Plan {
   bool empty_sum_;
   i64 workspace_bytes_;
   CallCheck check_;
+  std::shared_ptr<Tally> tally_;  // null unless recording
   std::vector<Step> steps_;
   std::vector<Step> zero_alpha_steps_;
 };

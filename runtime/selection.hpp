@@ -13,12 +13,6 @@ struct Options {
   std::string solution;  // forced, unless empty
 };
 
-struct Selection {
-  std::string solution;
-  std::string reason;
-  Program program;
-};
-
 /// The options' conditions, with every operand aligned at least to its element.
 Conditions conditions_for(const Problem& problem, const Options& options);
 

@@ -28,6 +28,9 @@ std::string find_cache_dir() {
 Settings Settings::from_environment() {
   return {.device = variable("GEMMSMITH_DEVICE"),
           .cache_dir = find_cache_dir(),
+          .library = variable("GEMMSMITH_LIBRARY"),
+          .record = variable("GEMMSMITH_RECORD"),
+          .table = switch_variable("GEMMSMITH_TABLE", true),
           .jit = switch_variable("GEMMSMITH_JIT", true),
           .logging = switch_variable("GEMMSMITH_LOG", false)};
 }

@@ -19,6 +19,7 @@ struct Arguments {
   std::vector<std::string> filters;
   std::string type;
   bool drop_epilogues = false;
+  std::string library;
   std::string json_path;
   std::string csv_path;
 
@@ -35,6 +36,11 @@ struct Arguments {
 
   // For `explain`.
   bool source = false;
+
+  // For `generate` and `merge`.
+  std::string output;
+  std::vector<std::string> archs;
+  std::vector<std::string> libraries;
 };
 
 // Each throws `Error` or `api::Error` for what ends it early.
@@ -42,6 +48,8 @@ struct Arguments {
 Exit run(const Arguments& arguments);
 Exit list(const Arguments& arguments);
 Exit explain(const Arguments& arguments);
+Exit generate(const Arguments& arguments);
+Exit merge(const Arguments& arguments);
 Exit devices(const Arguments& arguments);
 Exit write_report(const std::vector<std::string>& result_paths, const std::string& page_path);
 

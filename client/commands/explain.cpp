@@ -37,9 +37,10 @@ std::string candidates_text(const api::Explanation& explanation, i64 most) {
     if (std::ssize(rows) == most) break;
     const bool chosen = std::string_view(candidate.solution) == explanation.info().solution;
     rows.push_back({chosen ? "*" : "", figure(candidate.predicted_us),
-                    bytes_text(static_cast<double>(candidate.workspace_bytes)), candidate.solution});
+                    bytes_text(static_cast<double>(candidate.workspace_bytes)), candidate.origin, candidate.solution});
   }
-  Table table({{" "}, {"predicted us", Table::Align::right}, {"workspace", Table::Align::right}, {"solution"}});
+  Table table(
+      {{" "}, {"predicted us", Table::Align::right}, {"workspace", Table::Align::right}, {"from"}, {"solution"}});
   const std::size_t left_out = candidates.size() - rows.size();
   return table.render(rows) + (left_out > 0 ? fmt::format("and {} more", left_out) : "");
 }

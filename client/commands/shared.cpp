@@ -35,6 +35,8 @@ std::vector<Case> read_cases(const Arguments& arguments) {
 }
 
 api::Handle open_device(const Arguments& arguments) {
+  // The option takes the variable's place, so that a library that is overridden is not even read.
+  if (!arguments.library.empty()) setenv("GEMMSMITH_LIBRARY", arguments.library.c_str(), 1);
   try {
     return api::Handle(arguments.device);
   } catch (const api::Error& error) {

@@ -179,7 +179,9 @@ Json explanation_json(const Case& item, const api::Explanation& explanation) {
   for (const gemmsmith_candidate& candidate : explanation.candidates()) {
     json["candidates"].push_back({{"solution", candidate.solution},
                                   {"predicted_us", candidate.predicted_us},
-                                  {"workspace_bytes", candidate.workspace_bytes}});
+                                  {"workspace_bytes", candidate.workspace_bytes},
+                                  {"origin", candidate.origin},
+                                  {"measured_us", candidate.measured_us > 0 ? Json(candidate.measured_us) : Json()}});
   }
   for (const gemmsmith_launch& launch : explanation.launches()) {
     json["launches"].push_back({{"kernel", launch.kernel},

@@ -75,6 +75,10 @@ const gemmsmith_device_info* gemmsmith_handle_device(const gemmsmith_handle* han
   return handle == nullptr ? nullptr : &handle->info;
 }
 
+gemmsmith_status gemmsmith_handle_set_library(gemmsmith_handle* handle, const char* folder) {
+  return guarded([&] { required(handle, "the handle").handle->use_library(folder == nullptr ? "" : folder); });
+}
+
 int64_t gemmsmith_handle_counter(const gemmsmith_handle* handle, gemmsmith_counter counter) {
   if (handle == nullptr) return -1;
   const gs::KernelCache::Counters& counters = handle->handle->kernels().counters();
@@ -82,6 +86,7 @@ int64_t gemmsmith_handle_counter(const gemmsmith_handle* handle, gemmsmith_count
     case GEMMSMITH_KERNELS_COMPILED: return counters.compiled;
     case GEMMSMITH_KERNELS_FROM_DISK: return counters.from_disk;
     case GEMMSMITH_COMPILE_MICROSECONDS: return counters.compile_us;
+    case GEMMSMITH_KERNELS_FROM_LIBRARY: return counters.from_library;
     default: return -1;
   }
 }

@@ -21,7 +21,7 @@ struct gemmsmith_plan {
 struct gemmsmith_explanation {
   std::string canonical_form;
   gs::Selection selection;  // with its kernels' sources flattened
-  std::vector<gs::Candidate> ranked;
+  std::vector<gs::RankedCandidate> ranked;
   gemmsmith_explanation_info info;
   std::vector<gemmsmith_candidate> candidates;
   std::vector<gemmsmith_launch> launches;
@@ -47,11 +47,11 @@ struct Request {
 gemmsmith_status gemmsmith_plan_create(gemmsmith_handle* handle, const gemmsmith_problem* problem,
                                        const gemmsmith_options* options, gemmsmith_plan** plan) {
   return create(plan, [&](gemmsmith_plan& made) {
-    const Request request(handle, problem, options);
+    Request request(handle, problem, options);
     gs::Selection selection = gs::select(*request.handle, request.problem, request.options);
     request.handle->settings().log("planning with " + selection.solution + ", as " + selection.reason);
-    made.plan.emplace(request.handle, request.problem, request.conditions, std::move(selection.program));
-    made.solution = selection.solution;
+    made.plan.emplace(request.handle, std::move(request.problem), request.conditions, std::move(selection.program));
+    made.solution = std::move(selection.solution);
     made.info = {.solution = made.solution.c_str(),
                  .workspace_bytes = made.plan->workspace_bytes(),
                  .launches = made.plan->launch_count(),
@@ -79,16 +79,18 @@ gemmsmith_status gemmsmith_explanation_create(gemmsmith_handle* handle, const ge
     const Request request(handle, problem, options);
     made.canonical_form = gs::describe_canonical_form(request.problem);
     made.selection = gs::select(*request.handle, request.problem, request.options);
-    made.ranked = gs::rank_candidates(request.problem, request.conditions, request.handle->device().info().target);
+    made.ranked = request.handle->selector()->candidates(request.problem, request.conditions);
 
     made.info = {.canonical_form = made.canonical_form.c_str(),
                  .solution = made.selection.solution.c_str(),
                  .reason = made.selection.reason.c_str(),
                  .workspace_bytes = made.selection.program.workspace_bytes};
-    for (const gs::Candidate& candidate : made.ranked) {
+    for (const auto& [candidate, origin, measured_us] : made.ranked) {
       made.candidates.push_back({.solution = candidate.solution.c_str(),
                                  .predicted_us = candidate.predicted_us,
-                                 .workspace_bytes = candidate.workspace_bytes});
+                                 .workspace_bytes = candidate.workspace_bytes,
+                                 .origin = origin.c_str(),
+                                 .measured_us = measured_us});
     }
     for (gs::Launch& launch : made.selection.program.launches) {
       launch.kernel.source = gs::flatten(launch.kernel);

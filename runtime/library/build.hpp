@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -13,6 +14,7 @@ struct BuildOptions {
   std::vector<std::string> platforms;  // empty for all that the library has entries for
   std::vector<std::string> donors;     // libraries whose code objects are copied where they are up to date
   bool remove_stale = false;           // deletes those code objects of the platforms that no entry needs
+  std::optional<Target> target;        // of the device that the entries were tuned on, if it is at hand
   std::function<void(std::size_t done, std::size_t total)> progress;  // called by one thread at a time
 };
 

@@ -31,7 +31,17 @@ struct LibraryEntry {
 };
 
 /// What code objects are built for: an architecture such as sm_90a, or host:sm_90a for its emulation.
-inline std::string platform_of(std::string_view arch, bool is_gpu) { return (is_gpu ? "" : "host:") + std::string(arch); }
+inline std::string platform_of(std::string_view arch, bool is_gpu) {
+  return (is_gpu ? "" : "host:") + std::string(arch);
+}
+
+inline bool is_emulated(std::string_view platform) { return platform.starts_with("host:"); }
+inline std::string_view arch_of(std::string_view platform) { return platform.substr(platform.find(':') + 1); }
+
+/// An emulation also follows the entries of the GPU that it emulates, but never the other way round.
+inline bool serves(std::string_view entry_platform, std::string_view platform) {
+  return entry_platform == platform || entry_platform == arch_of(platform);
+}
 
 /// Whether `challenger` should replace `holder`, an entry for the same problem and device.
 bool beats(const LibraryEntry& challenger, const LibraryEntry& holder);

@@ -1,6 +1,8 @@
 // The direct family: contractions that are bound by memory, and the passes that pack operands and add up slices.
 #pragma once
 
+#include <optional>
+
 #include "generator/canonical.hpp"
 #include "generator/solution.hpp"
 
@@ -53,6 +55,10 @@ double predict_pass_us(const Contraction& pass, const Target& target);
 
 /// Adds the solution's launches and workspace to the program.
 Refusal add_direct(const Contraction& canonical, const Solution& solution, const Target& target, Program& program);
+
+/// The solution with its prediction, or nothing if it cannot run.
+std::optional<Candidate> assess_direct(const Contraction& canonical, const Conditions& conditions, const Target& target,
+                                       const Solution& solution);
 
 std::vector<Candidate> direct_candidates(const Contraction& canonical, const Conditions& conditions,
                                          const Target& target);

@@ -3,6 +3,7 @@
 #include <limits>
 #include <optional>
 
+#include "generator/emit/memo.hpp"
 #include "generator/emit/unit.hpp"
 #include "generator/families/arguments.hpp"
 #include "generator/families/direct/direct.hpp"
@@ -66,7 +67,7 @@ int shared_bytes_of(const DirectPlan& plan) {
 
 Launch direct_launch(const DirectPlan& plan) {
   const kernels::DirectSpec& spec = plan.spec;
-  Launch launch{.kernel = direct_kernel(spec),
+  Launch launch{.kernel = remembered_unit(spec, 0, [&] { return direct_kernel(spec); }),
                 .blocks = static_cast<u32>(plan.work_items),
                 .threads = spec.block_threads(),
                 .shared_bytes = shared_bytes_of(plan),
@@ -125,6 +126,16 @@ Refusal add_direct(const Contraction& canonical, const Solution& solution, const
   return {};
 }
 
+std::optional<Candidate> assess_direct(const Contraction& canonical, const Conditions& conditions, const Target& target,
+                                       const Solution& solution) {
+  Passes passes;
+  if (!make_passes(canonical, solution, passes).empty()) return std::nullopt;
+  if (passes.workspace_bytes > conditions.workspace_limit_bytes) return std::nullopt;
+  const double us =
+      predict_direct_us(passes.product, target) + (passes.reduction ? predict_pass_us(*passes.reduction, target) : 0);
+  return Candidate{to_string(solution), us, passes.workspace_bytes};
+}
+
 std::vector<Candidate> direct_candidates(const Contraction& canonical, const Conditions& conditions,
                                          const Target& target) {
   std::vector<Candidate> candidates;
@@ -137,13 +148,7 @@ std::vector<Candidate> direct_candidates(const Contraction& canonical, const Con
     if (shared_bytes_of(unsplit.product) > target.shared_bytes) continue;
     for (const int split : splits_for(unsplit.product, target)) {
       solution.split = split;
-      Passes passes;
-      if (!make_passes(canonical, solution, passes).empty() ||
-          passes.workspace_bytes > conditions.workspace_limit_bytes)
-        continue;
-      const double us = predict_direct_us(passes.product, target) +
-                        (passes.reduction ? predict_pass_us(*passes.reduction, target) : 0);
-      candidates.push_back({to_string(solution), us, passes.workspace_bytes});
+      if (auto candidate = assess_direct(canonical, conditions, target, solution)) candidates.push_back(*candidate);
     }
   }
   return candidates;

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "generator/emit/memo.hpp"
 #include "generator/emit/unit.hpp"
 #include "generator/families/arguments.hpp"
 #include "generator/families/direct/direct.hpp"
@@ -59,7 +60,7 @@ Launch product_launch(Family family, const Tiling& tiling, const Target& target)
   const i64 resident_clusters = std::max(target.sm_count / spec.cluster(), 1);
   // Uniform warps gain nothing by staying, and leave it to the hardware to fit as many blocks as it can.
   const i64 clusters = family == Family::wgmma ? std::min(tiling.work_items(), resident_clusters) : tiling.work_items();
-  Launch launch{.kernel = tiled_kernel(family, spec),
+  Launch launch{.kernel = remembered_unit(spec, static_cast<int>(family), [&] { return tiled_kernel(family, spec); }),
                 .blocks = static_cast<u32>(clusters * spec.cluster()),
                 .threads = spec.threads(),
                 .cluster = spec.cluster(),

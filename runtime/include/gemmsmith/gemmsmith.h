@@ -119,6 +119,7 @@ typedef enum gemmsmith_counter {
   GEMMSMITH_KERNELS_COMPILED = 0,
   GEMMSMITH_KERNELS_FROM_DISK = 1,
   GEMMSMITH_COMPILE_MICROSECONDS = 2, /* summed over threads */
+  GEMMSMITH_KERNELS_FROM_LIBRARY = 3,
   GEMMSMITH_COUNTER_MAX_ENUM = 0x7FFFFFFF
 } gemmsmith_counter;
 
@@ -127,6 +128,11 @@ typedef enum gemmsmith_counter {
 GEMMSMITH_API gemmsmith_status gemmsmith_handle_create(const char* device, gemmsmith_handle** handle);
 GEMMSMITH_API void gemmsmith_handle_destroy(gemmsmith_handle* handle);
 GEMMSMITH_API const gemmsmith_device_info* gemmsmith_handle_device(const gemmsmith_handle* handle);
+
+/* Takes tuned solutions and code objects from the library in `folder`, in place of $GEMMSMITH_LIBRARY or an earlier
+ * one. NULL or "" stands for none. Plans already made do not change. A missing or damaged library gives
+ * GEMMSMITH_INVALID_ARGUMENT and one of a newer format GEMMSMITH_UNSUPPORTED, and the handle stays as it was. */
+GEMMSMITH_API gemmsmith_status gemmsmith_handle_set_library(gemmsmith_handle* handle, const char* folder);
 
 /* -1 for a counter that this version does not have. */
 GEMMSMITH_API int64_t gemmsmith_handle_counter(const gemmsmith_handle* handle, gemmsmith_counter counter);
@@ -216,6 +222,8 @@ typedef struct gemmsmith_candidate {
   const char* solution;
   double predicted_us;
   int64_t workspace_bytes;
+  const char* origin; /* the generator, a library or the shipped table, with the size that it was tuned for */
+  double measured_us; /* 0 unless it was tuned for this very problem */
 } gemmsmith_candidate;
 
 typedef struct gemmsmith_launch {
@@ -234,7 +242,7 @@ GEMMSMITH_API void gemmsmith_explanation_destroy(gemmsmith_explanation* explanat
 GEMMSMITH_API const gemmsmith_explanation_info* gemmsmith_explanation_get_info(
     const gemmsmith_explanation* explanation);
 
-/* The solutions that can run the problem, the best predicted first. NULL past the last. */
+/* The solutions that can run the problem, the most promising first. NULL past the last. */
 GEMMSMITH_API const gemmsmith_candidate* gemmsmith_explanation_candidate(const gemmsmith_explanation* explanation,
                                                                          int index);
 

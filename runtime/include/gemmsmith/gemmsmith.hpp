@@ -73,6 +73,8 @@ class Handle : public detail::Owner<gemmsmith_handle, gemmsmith_handle_destroy> 
   [[nodiscard]] const gemmsmith_device_info& device() const { return *gemmsmith_handle_device(get()); }
   [[nodiscard]] std::int64_t counter(gemmsmith_counter which) const { return gemmsmith_handle_counter(get(), which); }
 
+  void set_library(const std::string& folder) { throw_on_failure(gemmsmith_handle_set_library(get(), folder.c_str())); }
+
   [[nodiscard]] void* allocate(std::int64_t bytes) const {
     void* memory = nullptr;
     throw_on_failure(gemmsmith_allocate(get(), bytes, &memory));

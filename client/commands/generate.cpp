@@ -1,0 +1,100 @@
+// `gemmsmith generate`: a library for architectures that need not be present.
+#include <fmt/core.h>
+
+#include "client/commands/commands.hpp"
+#include "client/commands/libraries.hpp"
+#include "client/harness/geometry.hpp"
+#include "client/output/progress.hpp"
+#include "client/output/table.hpp"
+#include "client/spec/reader.hpp"
+#include "client/text.hpp"
+#include "runtime/library/index.hpp"
+#include "runtime/parallel.hpp"
+#include "runtime/selector.hpp"
+#include "runtime/settings.hpp"
+
+namespace gemmsmith::client {
+namespace {
+
+std::string platform_named(std::string_view name) {
+  if (name == "host") name = "host:sm_90a";
+  return platform_of(target_for(arch_of(name)).arch, !is_emulated(name));
+}
+
+/// Those asked for, else those of the old library.
+std::vector<std::string> platforms_for(const Arguments& arguments, const Library& old) {
+  std::vector<std::string> platforms;
+  for (const std::string& name : arguments.archs) platforms.push_back(platform_named(name));
+  if (arguments.archs.empty()) {
+    for (const LibraryEntry* entry : old.entries()) platforms.push_back(entry->platform);
+  }
+  if (platforms.empty()) throw Error(ErrorKind::invalid_argument, "give --arch, such as sm_90a or host");
+  std::ranges::sort(platforms);
+  platforms.erase(std::unique(platforms.begin(), platforms.end()), platforms.end());
+  return platforms;
+}
+
+/// Adds what a plan would choose for each case that has no tuned entry.
+void add_choices(const std::vector<Case>& cases, const std::string& platform, const Arguments& arguments,
+                 Library& library) {
+  Library known;  // all that serves the platform, whatever the model
+  for (const LibraryEntry* entry : library.entries()) {
+    if (!entry->measured() || !serves(entry->platform, platform)) continue;
+    known.add({platform, std::string(any_model), entry->problem, entry->conditions, entry->solution});
+  }
+  const Selector selector({target_for(arch_of(platform)), platform, std::string(any_model)}, arguments.library,
+                          Settings::from_environment().table ? shipped_table() : "");
+  std::vector<LibraryEntry> entries(cases.size());
+  parallel_for(cases.size(), usable_cores(), [&](std::size_t i) {
+    const Case& item = cases[i];
+    LibraryEntry& entry = entries[i];
+    entry = {.platform = platform, .model = std::string(any_model), .problem = item.problem};
+    entry.conditions.expect_beta = item.beta != 0.0;
+    for (const Operand operand : {operand_a, operand_b, operand_c, operand_d}) {
+      entry.conditions.alignment_bytes[operand] = static_cast<int>(harness::alignment_of(item, operand));
+    }
+    try {
+      if (known.find(entry) != nullptr) return;
+      entry.solution = selector.select(entry.problem, entry.conditions).solution;
+    } catch (const Error& error) {
+      throw Error(error.kind(), place_of(item) + ": " + error.what());
+    }
+  });
+  for (LibraryEntry& entry : entries) {
+    if (!entry.solution.empty()) library.add(std::move(entry));
+  }
+}
+
+}  // namespace
+
+void build_and_summarise(const Library& library, const std::string& folder, BuildOptions options) {
+  Progress progress;
+  options.progress = [&](std::size_t done, std::size_t total) {
+    progress.show(fmt::format("building kernels: {} of {}", done, total));
+  };
+  const BuildReport built = build_code_objects(library, folder, options);
+  progress.clear();
+  for (const std::string& warning : built.warnings) report(printable(warning));
+  const auto tuned = std::ranges::count_if(library.entries(), &LibraryEntry::measured);
+  fmt::print("{}: {} entries ({} tuned), {} code objects ({} compiled), {}\n", printable(folder), library.size(), tuned,
+             built.kernels, built.compiled, bytes_text(static_cast<double>(built.bytes)));
+}
+
+Exit generate(const Arguments& arguments) {
+  if (arguments.specs.empty() && arguments.library.empty()) {
+    throw Error(ErrorKind::invalid_argument, "give a SPEC, or --library with a library to rebuild (see --help)");
+  }
+  const std::vector<Case> cases = arguments.specs.empty() ? std::vector<Case>() : read_cases(arguments);
+  Library library = Library::read_or_empty(arguments.output);
+  BuildOptions options{.remove_stale = true};
+  if (!arguments.library.empty()) {
+    library.merge(Library::read(arguments.library));
+    options.donors = {arguments.library};
+  }
+  options.platforms = platforms_for(arguments, library);
+  for (const std::string& platform : options.platforms) add_choices(cases, platform, arguments, library);
+  build_and_summarise(library.merge_into(arguments.output), arguments.output, options);
+  return Exit::success;
+}
+
+}  // namespace gemmsmith::client

@@ -1,0 +1,33 @@
+// Writing a unit costs more than all the rest of planning, and a new size seldom needs a new unit.
+#pragma once
+
+#include <mutex>
+#include <string>
+#include <type_traits>
+#include <unordered_map>
+
+#include "generator/program.hpp"
+
+namespace gemmsmith {
+
+/// What `emit()` gives, which must depend on `spec` and `variant` alone. Specs are compared as bytes, so padding can
+/// cause a miss but never a wrong hit.
+template <class Spec, class Emit>
+Kernel remembered_unit(Spec spec, int variant, const Emit& emit) {
+  static_assert(std::is_trivially_copyable_v<Spec>);
+  constexpr std::size_t most_units = 1024;
+  static std::mutex mutex;
+  static std::unordered_map<std::string, Kernel> units;
+#if __has_builtin(__builtin_clear_padding)
+  __builtin_clear_padding(&spec);
+#endif
+  std::string key(sizeof(Spec) + 1, static_cast<char>(variant));
+  key.replace(0, sizeof(Spec), reinterpret_cast<const char*>(&spec), sizeof(Spec));
+
+  const std::scoped_lock lock(mutex);
+  if (const auto found = units.find(key); found != units.end()) return found->second;
+  if (units.size() == most_units) units.clear();
+  return units.emplace(std::move(key), emit()).first->second;
+}
+
+}  // namespace gemmsmith

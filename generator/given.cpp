@@ -1,0 +1,88 @@
+#include "generator/given.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "generator/families/direct/direct.hpp"
+#include "generator/families/plain.hpp"
+#include "generator/families/tiled/tiled.hpp"
+#include "generator/keys.hpp"
+#include "generator/model/error.hpp"
+
+namespace gemmsmith {
+namespace {
+
+bool runs_as_plain(const Contraction& canonical, const Solution& solution) {
+  return solution.family == Family::plain || canonical.outputs() == 0 || canonical.extent(Group::k) == 0;
+}
+
+std::optional<Prediction> predict_tiled(const Contraction& canonical, const Solution& solution,
+                                        const Conditions& conditions, const Target& target) {
+  Tiling tiling;
+  if (!make_tiling(arrange_modes(canonical, solution), solution, target, tiling).empty()) return std::nullopt;
+  return Prediction{predict_tiled_us(tiling, conditions, target), tiling.workspace_bytes,
+                    tiling.work_items() * tiling.spec.cluster()};
+}
+
+}  // namespace
+
+Conditions with_modest_workspace(Conditions conditions, const Contraction& canonical) {
+  const double modest = canonical.distinct_bytes(operand_a) + canonical.distinct_bytes(operand_b) +
+                        canonical.distinct_bytes(operand_d) + 0x1p26;
+  if (modest < static_cast<double>(conditions.workspace_limit_bytes))
+    conditions.workspace_limit_bytes = static_cast<i64>(modest);
+  return conditions;
+}
+
+std::optional<Prediction> predict(const Contraction& canonical, const Solution& solution, const Conditions& conditions,
+                                  const Target& target) {
+  if (runs_as_plain(canonical, solution)) return Prediction{predict_plain_us(canonical, target)};
+  if (solution.family == Family::direct) {
+    const std::optional<Candidate> candidate = assess_direct(canonical, conditions, target, solution);
+    return candidate ? std::optional(Prediction{candidate->predicted_us, candidate->workspace_bytes}) : std::nullopt;
+  }
+  const std::optional<Prediction> prediction = predict_tiled(canonical, solution, conditions, target);
+  return prediction && prediction->workspace_bytes <= conditions.workspace_limit_bytes ? prediction : std::nullopt;
+}
+
+int adapted_split(const Contraction& canonical, const Solution& solution, i64 tuned_outputs, const Target& target) {
+  constexpr double largest_split = 65536;
+  if (solution.split == 1 || runs_as_plain(canonical, solution)) return solution.split;
+  if (solution.family == Family::direct) {
+    const double shrinkage = static_cast<double>(tuned_outputs) / static_cast<double>(canonical.outputs());
+    return static_cast<int>(std::clamp(std::round(solution.split * shrinkage), 1.0, largest_split));
+  }
+  // A tiled block has an SM to itself, so the slices should make one full wave.
+  Solution unsplit = solution;
+  unsplit.split = 1;
+  const std::optional<Prediction> whole = predict_tiled(canonical, unsplit, {}, target);
+  return whole ? static_cast<int>(std::max<i64>(target.sm_count / whole->blocks, 1)) : solution.split;
+}
+
+Refusal make_program(Contraction canonical, const Solution& solution, const Conditions& conditions,
+                     const Target& target, Program& program) {
+  if (canonical.outputs() == 0) return {};
+  // The same solution must give the same kernels at any ample alignment, or a library would lack them.
+  for (Storage& storage : canonical.operands) {
+    storage.alignment_bytes = std::min(storage.alignment_bytes, useful_alignment_bytes);
+  }
+  program.zero_alpha.push_back(plain_launch(canonical, target));
+  if (runs_as_plain(canonical, solution)) {
+    program.launches = program.zero_alpha;
+    return {};
+  }
+  Refusal refusal;
+  try {
+    refusal = (solution.family == Family::direct ? add_direct : add_tiled)(canonical, solution, target, program);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::unsupported) throw;
+    return error.what();
+  }
+  if (!refusal.empty() || program.workspace_bytes <= conditions.workspace_limit_bytes) return refusal;
+  return fmt::format("it needs {} bytes of workspace, and the limit is {}", program.workspace_bytes,
+                     conditions.workspace_limit_bytes);
+}
+
+}  // namespace gemmsmith

@@ -1,0 +1,33 @@
+// The generator's services for a solution that is already known, such as a tuned one. They take the canonical form,
+// search nothing and cost microseconds.
+#pragma once
+
+#include <optional>
+
+#include "generator/canonical.hpp"
+#include "generator/solution.hpp"
+
+namespace gemmsmith {
+
+struct Prediction {
+  double us = 0;
+  i64 workspace_bytes = 0;
+  i64 blocks = 0;  // that a tiled kernel has work for
+};
+
+/// Unless a solution is forced or tuned for the very problem, workspace stays within the operands' own size plus
+/// 64 MiB.
+Conditions with_modest_workspace(Conditions conditions, const Contraction& canonical);
+
+/// Nothing if the solution cannot run the problem under the conditions.
+std::optional<Prediction> predict(const Contraction& canonical, const Solution& solution, const Conditions& conditions,
+                                  const Target& target);
+
+/// The split that fills the GPU at this size as the solution's own did at a size with `tuned_outputs`.
+int adapted_split(const Contraction& canonical, const Solution& solution, i64 tuned_outputs, const Target& target);
+
+/// Fills in an empty program, or says why the solution cannot run the problem.
+Refusal make_program(Contraction canonical, const Solution& solution, const Conditions& conditions,
+                     const Target& target, Program& program);
+
+}  // namespace gemmsmith

@@ -1,0 +1,141 @@
+#include "runtime/library/build.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <mutex>
+#include <tuple>
+
+#include "generator/compile/nvrtc.hpp"
+#include "generator/compile/source.hpp"
+#include "runtime/disk_cache.hpp"
+#include "runtime/host/compiler.hpp"
+#include "runtime/host/prebuilt.hpp"
+#include "runtime/library/code_store.hpp"
+#include "runtime/library/problem_text.hpp"
+#include "runtime/parallel.hpp"
+#include "runtime/settings.hpp"
+
+namespace gemmsmith {
+namespace {
+
+/// A compiler takes up to 200 MiB, so more cores than this would cost gigabytes.
+constexpr int most_compilers = 16;
+
+/// The distinct kernels of a platform's entries, by stem. Every program has the plain kernel among them.
+std::map<std::string, Kernel> kernels_for(const Library& library, const std::string& platform,
+                                          const BuildOptions& options, BuildReport& report) {
+  std::map<std::string, Kernel> kernels;
+  const auto collect = [&](const Program& program) {
+    for (const std::vector<Launch>* launches : {&program.launches, &program.zero_alpha}) {
+      for (const Launch& launch : *launches) {
+        if (is_emulated(platform) && host::find_prebuilt(launch.kernel.name) != nullptr) continue;
+        kernels.try_emplace(CodeStore::stem_of(launch.kernel), launch.kernel);
+      }
+    }
+  };
+  // The passes round a multiplication are shaped for the card, so the one at hand may need others than the usual one.
+  std::vector targets{target_for(arch_of(platform))};
+  if (options.target && options.target->arch == targets[0].arch) targets.push_back(*options.target);
+
+  for (const LibraryEntry* entry : library.entries()) {
+    if (!serves(entry->platform, platform)) continue;
+    try {
+      for (const Target& target : targets)
+        collect(generate(entry->problem, entry->conditions, target, entry->solution));
+    } catch (const Error& error) {
+      report.warnings.push_back(fmt::format("the entry for {} is kept, but has no code: {}",
+                                            problem_text(entry->problem, entry->conditions), error.what()));
+      collect(generate(entry->problem, entry->conditions, targets[0], "plain"));
+    }
+  }
+  return kernels;
+}
+
+class Builder {
+ public:
+  Builder(const std::string& folder, const std::string& platform, const BuildOptions& options)
+      : arch_(arch_of(platform)),
+        emulated_(is_emulated(platform)),
+        store_(folder, platform),
+        cache_(Settings::from_environment().cache_dir) {
+    for (const std::string& donor : options.donors) donors_.emplace_back(donor, platform);
+  }
+
+  /// Makes sure that the store has the kernel, and returns the size of its code.
+  std::size_t provide(const Kernel& kernel) {
+    if (const std::optional<std::string> code = store_.find(kernel)) return code->size();
+    const std::string code = obtain(kernel);
+    store_.store(kernel, code);
+    return code.size();
+  }
+
+  [[nodiscard]] const CodeStore& store() const { return store_; }
+  [[nodiscard]] int compiled() const { return compiled_; }
+
+ private:
+  std::string obtain(const Kernel& kernel) {
+    for (const CodeStore& donor : donors_) {
+      if (std::optional<std::string> code = donor.find(kernel)) return std::move(*code);
+    }
+    const std::string source = flatten(kernel);
+    const std::string key = DiskCache::key_of(compiler_identity(), kernel.name, source);
+    if (std::optional<std::string> code = cache_.find(key)) return std::move(*code);
+    std::string code =
+        emulated_ ? host::compile_shared_object(kernel.name, source) : compile_cubin(kernel.name, source, arch_).code;
+    ++compiled_;
+    std::ignore = cache_.store(key, code);
+    return code;
+  }
+
+  std::string compiler_identity() {
+    const std::scoped_lock lock(mutex_);
+    if (identity_.empty()) identity_ = emulated_ ? host::compiler_identity() : nvrtc_identity(arch_);
+    return identity_;
+  }
+
+  std::string arch_;
+  bool emulated_;
+  CodeStore store_;
+  std::vector<CodeStore> donors_;
+  DiskCache cache_;
+  std::atomic<int> compiled_ = 0;
+  std::mutex mutex_;
+  std::string identity_;
+};
+
+}  // namespace
+
+BuildReport build_code_objects(const Library& library, const std::string& folder, const BuildOptions& options) {
+  std::set<std::string> platforms(options.platforms.begin(), options.platforms.end());
+  if (platforms.empty()) {
+    for (const LibraryEntry* entry : library.entries()) platforms.insert(entry->platform);
+  }
+
+  BuildReport report;
+  for (const std::string& platform : platforms) {
+    const std::map<std::string, Kernel> by_stem = kernels_for(library, platform, options, report);
+    std::set<std::string> stems;
+    std::vector<const Kernel*> kernels;
+    for (const auto& [stem, kernel] : by_stem) {
+      stems.insert(stem);
+      kernels.push_back(&kernel);
+    }
+
+    Builder builder(folder, platform, options);
+    std::mutex mutex;
+    std::size_t done = 0;
+    parallel_for(kernels.size(), std::min(usable_cores(), most_compilers), [&](std::size_t i) {
+      const std::size_t bytes = builder.provide(*kernels[i]);
+      const std::scoped_lock lock(mutex);
+      report.bytes += static_cast<i64>(bytes);
+      if (options.progress) options.progress(++done, kernels.size());
+    });
+    if (options.remove_stale) builder.store().keep_only(stems);
+    report.kernels += static_cast<int>(kernels.size());
+    report.compiled += builder.compiled();
+  }
+  return report;
+}
+
+}  // namespace gemmsmith

@@ -1,0 +1,69 @@
+#include "runtime/library/code_store.hpp"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "generator/compile/source.hpp"
+#include "runtime/library/files.hpp"
+#include "runtime/library/library.hpp"
+
+namespace gemmsmith {
+namespace {
+
+u64 headers_checksum() {
+  static const u64 all = [] {
+    u64 sum = 0;
+    for (const Header& header : embedded_headers()) sum += checksum(header.text, checksum(header.path));
+    return sum;
+  }();
+  return all;
+}
+
+}  // namespace
+
+CodeStore::CodeStore(const std::string& library, std::string platform)
+    : extension_(is_emulated(platform) ? ".so" : ".cubin") {
+  std::ranges::replace(platform, ':', '-');
+  std::error_code absent;
+  // Files are read later, when the process may be in another folder.
+  folder_ = std::filesystem::absolute(library, absent).string() + "/code/" + platform + "/";
+  for (const std::filesystem::directory_entry& file : std::filesystem::directory_iterator(folder_, absent)) {
+    const std::string name = file.path().filename();
+    if (name.ends_with(extension_)) paths_.emplace(name.substr(0, name.rfind('-')), folder_ + name);
+  }
+}
+
+std::string CodeStore::stem_of(const Kernel& kernel) {
+  return kernel.name + '-' + hex_of(checksum(kernel.source, headers_checksum()));
+}
+
+std::optional<std::string> CodeStore::find(const Kernel& kernel) const {
+  const std::string stem = stem_of(kernel);
+  for (auto [file, end] = paths_.equal_range(stem); file != end; ++file) {
+    std::optional<std::string> code = read_file(file->second);
+    if (code && path_of(stem, *code) == file->second) return code;
+  }
+  return std::nullopt;
+}
+
+void CodeStore::store(const Kernel& kernel, std::string_view code) const {
+  const std::string stem = stem_of(kernel);
+  const std::string path = path_of(stem, code);
+  make_folder(folder_);
+  replace_file(path, code);
+  for (auto [file, end] = paths_.equal_range(stem); file != end; ++file) {
+    if (file->second != path) std::remove(file->second.c_str());
+  }
+}
+
+void CodeStore::keep_only(const std::set<std::string>& stems) const {
+  for (const auto& [stem, path] : paths_) {
+    if (!stems.contains(stem)) std::remove(path.c_str());
+  }
+}
+
+std::string CodeStore::path_of(const std::string& stem, std::string_view code) const {
+  return folder_ + stem + '-' + hex_of(checksum(code)) + extension_;
+}
+
+}  // namespace gemmsmith

@@ -1,0 +1,88 @@
+#include "runtime/library/files.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <bit>
+#include <cstring>
+#include <filesystem>
+#include <memory>
+#include <random>
+
+#include "generator/model/error.hpp"
+
+namespace gemmsmith {
+namespace {
+
+using File = std::unique_ptr<std::FILE, decltype([](std::FILE* file) { std::fclose(file); })>;
+
+[[noreturn]] void fail(std::string_view action, const std::string& path, int number = errno) {
+  throw Error(ErrorKind::invalid_argument,
+              fmt::format("cannot {} '{}': {}", action, path, std::generic_category().message(number)));
+}
+
+}  // namespace
+
+u64 checksum(std::string_view bytes, u64 seed) {
+  static_assert(std::endian::native == std::endian::little);
+  u64 state = seed ^ bytes.size();
+  const auto absorb = [&](const char* begin, std::size_t count) {
+    u64 word = 0;
+    std::memcpy(&word, begin, count);
+    state = (state ^ word) * 0x9E3779B97F4A7C15;
+    state ^= state >> 32;
+  };
+  for (; bytes.size() >= sizeof(u64); bytes.remove_prefix(sizeof(u64))) absorb(bytes.data(), sizeof(u64));
+  absorb(bytes.empty() ? "" : bytes.data(), bytes.size());
+  return state;
+}
+
+std::string hex_of(u64 value) { return fmt::format("{:016x}", value); }
+
+std::optional<std::string> read_file(const std::string& path) {
+  const File file(std::fopen(path.c_str(), "rbe"));
+  if (!file && errno == ENOENT) return std::nullopt;
+  struct stat status {};
+  if (!file || fstat(fileno(file.get()), &status) != 0) fail("read", path);
+  if (S_ISDIR(status.st_mode)) fail("read", path, EISDIR);
+  std::string contents(status.st_size, '\0');
+  contents.resize(std::fread(contents.data(), 1, contents.size(), file.get()));
+  if (std::ferror(file.get()) != 0) fail("read", path);
+  return contents;
+}
+
+void make_folder(const std::string& path) {
+  std::error_code error;
+  std::filesystem::create_directories(path, error);
+  if (error) fail("make the folder", path, error.value());
+}
+
+void replace_file(const std::string& path, std::string_view contents) {
+  // Process numbers repeat across the nodes that share a folder, so the draft's name is random.
+  std::random_device random;
+  const std::string draft = path + "." + hex_of(u64{random()} << 32 | random()) + ".draft";
+  const File file(std::fopen(draft.c_str(), "wbe"));
+  if (file && std::fwrite(contents.data(), 1, contents.size(), file.get()) == contents.size() &&
+      std::fflush(file.get()) == 0 && fsync(fileno(file.get())) == 0 && std::rename(draft.c_str(), path.c_str()) == 0) {
+    return;
+  }
+  const int number = errno;
+  std::remove(draft.c_str());
+  fail("write", path, number);
+}
+
+FileLock::FileLock(const std::string& path) : descriptor_(open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666)) {
+  if (descriptor_ < 0) fail("write", path);
+  while (flock(descriptor_, LOCK_EX) != 0 && errno == EINTR) {
+  }
+}
+
+FileLock::~FileLock() {
+  flock(descriptor_, LOCK_UN);  // a forked child may share the descriptor, so closing is not enough
+  close(descriptor_);
+}
+
+}  // namespace gemmsmith

@@ -1,0 +1,41 @@
+// Files that are replaced whole, and the checksum that guards them.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "generator/kernels/base.hpp"
+
+namespace gemmsmith {
+
+/// Part of the library format, and so the same in every version and on every machine. A change within one aligned
+/// 8-byte word always changes it.
+u64 checksum(std::string_view bytes, u64 seed = 0);
+
+/// Sixteen digits.
+std::string hex_of(u64 value);
+
+// These throw `invalid_argument` with the path and the system's reason.
+
+/// Nothing if there is no such file.
+std::optional<std::string> read_file(const std::string& path);
+
+void make_folder(const std::string& path);
+
+/// A reader sees the old contents or the new, even if the process is killed or the power fails.
+void replace_file(const std::string& path, std::string_view contents);
+
+/// Excludes other holders of the same path, in any process, if the file system has locks.
+class FileLock {
+ public:
+  explicit FileLock(const std::string& path);
+  FileLock(const FileLock&) = delete;
+  FileLock& operator=(const FileLock&) = delete;
+  ~FileLock();
+
+ private:
+  int descriptor_;
+};
+
+}  // namespace gemmsmith

@@ -1,0 +1,185 @@
+#include "runtime/library/index.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <tuple>
+
+#include "runtime/library/files.hpp"
+#include "runtime/library/problem_text.hpp"
+
+namespace gemmsmith {
+namespace {
+
+constexpr std::string_view signature = "gemmsmith library ";
+constexpr std::string_view headings = "# class\tsize\tproblem\tsolution\ttime_us\treference\treference_us\tchecksum\n";
+constexpr std::string_view absent = "-";
+
+[[noreturn]] void refuse(const char* cause) { throw Error(ErrorKind::invalid_argument, cause); }
+
+[[noreturn]] void report_damage(std::string_view origin, int line, std::string_view cause) {
+  throw Error(ErrorKind::invalid_argument, fmt::format("{}:{}: the library is damaged: {}", origin, line, cause));
+}
+
+std::string_view take_line(std::string_view& text) {
+  std::string_view line = take_until(text, '\n');
+  if (line.ends_with('\r')) line.remove_suffix(1);
+  return line;
+}
+
+void check_version(std::string_view line, std::string_view origin) {
+  int version = 0;
+  if (line.starts_with(signature)) std::from_chars(line.begin() + signature.size(), line.end(), version);
+  if (version < 1) report_damage(origin, 1, "its index does not start with 'gemmsmith library' and a version");
+  if (version <= index_version) return;
+  throw Error(ErrorKind::unsupported,
+              fmt::format("{}: the library's format is version {}, newer than the version {} that this gemmsmith reads",
+                          origin, version, index_version));
+}
+
+/// Takes the last column off. Says whether it was a checksum, and not the dash of a line that was edited.
+bool strip_checksum(std::string_view& line) {
+  const std::size_t tab = line.rfind('\t');
+  if (tab == std::string_view::npos) refuse("the line has no columns");
+  const std::string_view stated = line.substr(tab + 1);
+  line = line.substr(0, tab);
+  if (stated == absent) return false;
+  u64 sum = 0;
+  if (std::from_chars(stated.begin(), stated.end(), sum, 16).ptr != stated.end() || sum != checksum(line)) {
+    refuse("the line does not match its checksum (after an edit, write '-' in its place)");
+  }
+  return true;
+}
+
+std::string with_checksum(const std::string& line) { return line + '\t' + hex_of(checksum(line)) + '\n'; }
+
+/// Its name becomes that of a folder.
+bool is_platform(std::string_view name) {
+  return !name.empty() && name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_:") == std::string_view::npos;
+}
+
+void split_entry(std::string_view text, IndexLine& line) {
+  if (line.platform.empty()) refuse("an entry comes before any device");
+  line.problem_class = take_until(text, '\t');
+  std::string_view size = take_until(text, '\t');
+  i64 outputs = 1;
+  for (i64* extent : {&line.size.m, &line.size.n, &line.size.k, &line.size.batch}) {
+    *extent = parse_number<i64>(take_until(size, 'x'));
+    if (*extent < 0 || (extent != &line.size.k && __builtin_mul_overflow(outputs, *extent, &outputs))) {
+      refuse("the size is out of range");
+    }
+  }
+  for (std::string_view* column : {&line.problem, &line.solution, &line.time_us, &line.reference, &line.reference_us}) {
+    *column = take_until(text, '\t');
+    if (column->empty()) refuse("a column is missing");
+  }
+  if (!text.empty()) refuse("there are too many columns");
+}
+
+double parse_time(std::string_view text) {
+  if (text == absent) return 0;
+  const auto us = parse_number<double>(text);
+  if (!std::isfinite(us) || us <= 0) refuse("a time is not a positive number");
+  return us;
+}
+
+LibraryEntry entry_of(const IndexLine& line) {
+  LibraryEntry entry{.platform = std::string(line.platform),
+                     .model = std::string(line.model),
+                     .solution = std::string(line.solution),
+                     .time_us = parse_time(line.time_us),
+                     .reference = std::string(line.reference == absent ? "" : line.reference),
+                     .reference_us = parse_time(line.reference_us)};
+  parse_problem(line.problem, entry.problem, entry.conditions);
+  return entry;
+}
+
+std::string time_text(double us) { return us > 0 && std::isfinite(us) ? fmt::format("{:.6g}", us) : "-"; }
+
+/// Keeps any text within its column.
+std::string column_of(std::string text) {
+  std::ranges::replace_if(
+      text, [](unsigned char letter) { return letter < ' '; }, ' ');
+  return text.empty() ? "-" : text;
+}
+
+}  // namespace
+
+std::string read_index(const std::string& folder) {
+  std::optional<std::string> text = read_file(index_path(folder));
+  if (!text) throw Error(ErrorKind::invalid_argument, "'" + folder + "' is not a library: it has no index.tsv");
+  return std::move(*text);
+}
+
+std::vector<IndexLine> split_index(std::string_view text, std::string_view origin) {
+  constexpr std::size_t short_line_bytes = 160;
+  check_version(take_line(text), origin);
+  std::vector<IndexLine> lines;
+  lines.reserve(text.size() / short_line_bytes);
+  IndexLine line{.number = 1};
+  try {
+    while (!text.empty()) {
+      ++line.number;
+      std::string_view rest = take_line(text);
+      if (rest.empty() || rest.starts_with('#')) continue;
+      if (rest == "end") {
+        if (text.find_first_not_of("\r\n") != std::string_view::npos) refuse("text follows the line 'end'");
+        return lines;
+      }
+      const bool checked = strip_checksum(rest);
+      if (rest.starts_with("device\t")) {
+        take_until(rest, '\t');
+        line.platform = take_until(rest, '\t');
+        line.model = rest;
+        if (!is_platform(line.platform) || line.model.empty()) refuse("a device needs a platform and a model");
+        continue;
+      }
+      split_entry(rest, line);
+      if (!checked) entry_of(line);
+      lines.push_back(line);
+    }
+    refuse("it is cut short: the line 'end' is missing");
+  } catch (const Error& error) {
+    report_damage(origin, line.number, error.what());
+  }
+}
+
+LibraryEntry parse_entry(const IndexLine& line, std::string_view origin) {
+  try {
+    return entry_of(line);
+  } catch (const Error& error) {
+    report_damage(origin, line.number, error.what());
+  }
+}
+
+std::string index_text(const std::vector<const LibraryEntry*>& entries) {
+  struct Row {
+    std::string device, problem_class;
+    std::array<i64, 4> size;
+    std::string rest;
+  };
+  std::vector<Row> rows;
+  for (const LibraryEntry* entry : entries) {
+    const Contraction canonical = canonical_form(entry->problem, entry->conditions);
+    const Size size = size_of(canonical);
+    rows.push_back(
+        {fmt::format("device\t{}\t{}", entry->platform, column_of(entry->model)),
+         class_of(canonical, entry->problem.compute),
+         {size.m, size.n, size.k, size.batch},
+         fmt::format("{}\t{}\t{}\t{}\t{}", problem_text(entry->problem, entry->conditions), column_of(entry->solution),
+                     time_text(entry->time_us), column_of(entry->reference), time_text(entry->reference_us))});
+  }
+  std::ranges::sort(rows, {},
+                    [](const Row& row) { return std::tie(row.device, row.problem_class, row.size, row.rest); });
+
+  std::string text = fmt::format("{}{}\n{}", signature, index_version, headings);
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    const auto& [device, problem_class, size, rest] = rows[i];
+    if (i == 0 || device != rows[i - 1].device) text += with_checksum(device);
+    text += with_checksum(fmt::format("{}\t{}x{}x{}x{}\t{}", problem_class, size[0], size[1], size[2], size[3], rest));
+  }
+  return text + "end\n";
+}
+
+}  // namespace gemmsmith

@@ -1,0 +1,39 @@
+// A problem and its conditions as one line of an index: the extents, then A, B, C and D with a stride for each index.
+//
+//     k=64,m=8,n=16 c64[m:64,k:1] c64*[k:16,n:1] c64[m:16,n:1] c64[m:16,n:1] compute=tf32 align=8,16,16,16 beta
+//
+// A star conjugates. A label that is not an ASCII letter is written as its number.
+#pragma once
+
+#include <charconv>
+#include <string>
+#include <string_view>
+
+#include "generator/generator.hpp"
+#include "generator/model/error.hpp"
+
+namespace gemmsmith {
+
+std::string problem_text(const Problem& problem, const Conditions& conditions);
+
+/// Throws `Error` unless the text is a valid problem.
+void parse_problem(std::string_view text, Problem& problem, Conditions& conditions);
+
+inline bool is_ascii_letter(Label label) { return (label >= 'a' && label <= 'z') || (label >= 'A' && label <= 'Z'); }
+
+/// Removes and returns what comes before the separator, or all if there is none.
+inline std::string_view take_until(std::string_view& text, char separator) {
+  const std::string_view part = text.substr(0, text.find(separator));
+  text.remove_prefix(std::min(part.size() + 1, text.size()));
+  return part;
+}
+
+template <class Number, class... Base>
+Number parse_number(std::string_view text, Base... base) {
+  Number number{};
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), number, base...);
+  if (error != std::errc{} || end != text.end()) throw Error(ErrorKind::invalid_argument, "a number cannot be read");
+  return number;
+}
+
+}  // namespace gemmsmith
