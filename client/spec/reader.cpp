@@ -93,9 +93,7 @@ class Reader {
  private:
   /// Formats are told apart here, by content and never by the file's name.
   void read_text(std::string_view text) {
-    if (const std::vector<std::string_view> lines = lines_of(text); !has_document_key(lines)) {
-      if (read_log(lines, cases_) || read_size_table(text, cases_)) return;
-    }
+    if (!has_document_key(lines_of(text)) && (read_log(text, cases_) || read_size_table(text, cases_))) return;
     const Document document = parse_document(text);
     if (document.roots.empty()) throw Refusal(1, "the spec is empty; it needs a list of 'problems'");
     for (const Node* root : document.roots) {

@@ -7,6 +7,7 @@
 #include "client/spec/gemm_record.hpp"
 #include "client/spec/importer.hpp"
 #include "client/spec/refusal.hpp"
+#include "client/spec/values.hpp"
 #include "client/text.hpp"
 
 namespace gemmsmith::client {
@@ -142,6 +143,13 @@ bool is_decoration(const Row& row) {
       row, [](const std::string& cell) { return cell.find_first_not_of("-:=+") == std::string::npos; });
 }
 
+/// A spreadsheet's last row often adds up its columns, and would pass for a large problem.
+bool is_summary(const Row& row) {
+  static constexpr auto titles =
+      words("total", "total:", "totals", "subtotal", "grand total", "sum", "average", "mean");
+  return std::ranges::any_of(row, [](const std::string& cell) { return is_among(cell, titles); });
+}
+
 }  // namespace
 
 bool read_size_table(std::string_view text, Collector& cases) {
@@ -163,8 +171,8 @@ bool read_size_table(std::string_view text, Collector& cases) {
       if (keys[i]) record.values[*keys[i]] = value_of((*row)[i], *keys[i], rows->separator());
     }
     const auto lacks = [&](auto... key) { return (record.values[key].empty() && ...); };
-    if (lacks(Key::m, Key::n, Key::k)) {
-      cases.note(fmt::format("line {} has no sizes, and is skipped", record.line));
+    if (lacks(Key::m, Key::n, Key::k) || is_summary(*row)) {
+      cases.note(fmt::format("line {} is a summary or has no sizes, and is skipped", record.line));
       continue;
     }
     if (lacks(Key::type, Key::type_a) && !cases.options().type)

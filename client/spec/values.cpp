@@ -32,9 +32,10 @@ std::optional<Number> parse_all(std::string_view text, Format... format) {
   return error == std::errc{} && end == text.end() ? std::optional(value) : std::nullopt;
 }
 
-/// 1.024 is a fraction, but 2.000 may be two, or two thousand as much of the world writes it.
+/// 2.000 may be two, or two thousand as much of the world writes it.
 bool may_be_thousands(std::string_view number) {
-  return number.ends_with(".000") && number.size() <= 7 && !number.starts_with('0');
+  return number.size() > 4 && number.size() <= 7 && number[number.size() - 4] == '.' && !number.starts_with('0') &&
+         number.find_first_of("eE") == std::string_view::npos;
 }
 
 /// Whether a value is there to be aliased, or holds only such values.

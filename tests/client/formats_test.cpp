@@ -60,6 +60,11 @@ TEST(Logs, TunableOp) {
     - {gemm: {m: 16, n: 8, k: 32, transa: T}, types: {a: e4m3, b: e5m2}})");
 }
 
+TEST(Logs, CopiedFromAWebPage) {
+  expect_problems(parse_spec("$ rocblas-bench\u00A0-f gemm -m\u00A02 -n 3 -k 4", "file"),
+                  "- {gemm: {m: 2, n: 3, k: 4}, type: f32}");
+}
+
 TEST(Logs, AreRefusedIfNoCallCanBeUsed) {
   expect_refused("rocblas-bench -f axpy -n 4\n", "file:1: the log has calls, but none is a GEMM");
   expect_refused("\nhipblaslt-bench -m 4 -n 4 -k 4 --a_type f4_r\n", "file:2: unknown type 'f4_r'");
@@ -96,6 +101,7 @@ TEST(Tables, ReadAsTheyAreSaved) {
            "m\tn\tk\tbeta\n1024\t2\t3\t0.5",
            "\xEF\xBB\xBFsep=;\r\nM;N;K;Beta;;\r\n;;;\r\n1 024;2;3;0,5;;\r\n",
            "Problems: sizes by m n k\n\n\"k\",\"n\",\"m\",\"beta\"\n3,2.0,\"1,024\",.5\nk,n,m,beta\n",
+           "set,m,n,k,beta\nx,1024,2,3,0.5\nTotal,1024,2,3,0.5\n",
            "| m | n | k | beta |\n|--:|---|---|---|\n| 1_024 | 2 | 3 | 0.5 |\n",
            "# m   n  k  beta\n# first\n  1024  2  3  5e-1\n",
            ",note,m,n,k,beta\n,\"two\nlines, \"\"quoted\"\"\",1024,2,3,0.5\n,the end,,,,\n",
@@ -114,6 +120,7 @@ TEST(Tables, KeepRepeatedRowsUnderDistinctNames) {
 
 TEST(Tables, RefuseWhatIsAmbiguous) {
   expect_refused("m;n;k\n1;2;3\n2,000;2;3\n", "file:3: 'm' is ambiguous");
+  expect_refused("m,n,k\n1.024,2,3\n", "file:2: 'm' is ambiguous");
   expect_refused("m,n,k\n1,024,2,3\n", "file:2: the row has 4 cells");
   expect_refused("m,n,k,b,batch\n1,2,3,4,5\n", "file:1: the columns 'b' and 'batch' mean the same");
   expect_refused("m,n,k\n1,,3\n", "file:2: 'n' has no value");

@@ -5,6 +5,20 @@
 #include "client/text.hpp"
 
 namespace gemmsmith::client {
+namespace {
+
+/// A log that was copied from a web page has no-break spaces.
+std::string with_plain_spaces(std::string_view text) {
+  constexpr std::string_view no_break_space = "\u00A0";
+  std::string plain;
+  for (std::size_t at = 0; (at = text.find(no_break_space)) != std::string_view::npos;) {
+    plain.append(text.substr(0, at)).push_back(' ');
+    text.remove_prefix(at + no_break_space.size());
+  }
+  return plain.append(text);
+}
+
+}  // namespace
 
 void Calls::add(GemmRecord record) {
   record.is_logged = true;
@@ -51,7 +65,9 @@ std::string_view value_of(const Settings& settings, std::string_view key) {
   return found;
 }
 
-bool read_log(std::span<const std::string_view> lines, Collector& cases) {
+bool read_log(std::string_view text, Collector& cases) {
+  const std::string plain = with_plain_spaces(text);
+  const std::vector<std::string_view> lines = lines_of(plain);
   Calls calls(cases);
   read_rocm_calls(lines, calls);
   read_cublas_calls(lines, calls);

@@ -2,7 +2,6 @@
 // and a call that cannot be stated as a problem is counted and reported instead of spoiling the rest.
 #pragma once
 
-#include <span>
 #include <string_view>
 
 #include "client/spec/collector.hpp"
@@ -12,7 +11,7 @@ namespace gemmsmith::client {
 
 // Each is false if it finds no call of a library that it knows, and throws `Refusal` if it can use none that it finds.
 
-bool read_log(std::span<const std::string_view> lines, Collector& cases);
+bool read_log(std::string_view text, Collector& cases);
 
 /// A rocBLAS or hipBLASLt profile that another tool has written out again, as any YAML or JSON.
 bool read_log(const Node& root, Collector& cases);
