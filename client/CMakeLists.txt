@@ -8,13 +8,15 @@ target_link_libraries(gemmsmith_text PUBLIC fmt::fmt-header-only)
 add_subdirectory(spec)
 add_subdirectory(harness)
 add_subdirectory(report)
+add_subdirectory(tune)
 
 add_library(gemmsmith_commands STATIC
   commands/devices.cpp commands/explain.cpp commands/list.cpp commands/planner.cpp commands/run.cpp commands/shared.cpp
-  commands/generate.cpp commands/merge.cpp commands/report.cpp
+  commands/generate.cpp commands/merge.cpp commands/report.cpp commands/tune.cpp
   output/destinations.cpp output/progress.cpp output/records.cpp output/result_table.cpp output/table.cpp result.cpp)
 target_link_libraries(gemmsmith_commands PUBLIC gemmsmith gemmsmith_harness gemmsmith_spec
-                                         PRIVATE gemmsmith_report gemmsmith_runtime nlohmann_json::nlohmann_json Threads::Threads)
+                                         PRIVATE gemmsmith_report gemmsmith_runtime gemmsmith_tune
+                                                 nlohmann_json::nlohmann_json Threads::Threads)
 
 add_executable(gemmsmith_command main.cpp)
 target_link_libraries(gemmsmith_command PRIVATE gemmsmith_commands CLI11::CLI11)

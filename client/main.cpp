@@ -1,5 +1,6 @@
 // The command line: from arguments to a command, and from whatever ends it to an exit status.
 #include <CLI/CLI.hpp>
+#include <cmath>
 #include <new>
 
 #include "client/commands/commands.hpp"
@@ -57,15 +58,19 @@ void add_specs(CLI::App& command, Arguments& arguments) {
   add_outputs(command, arguments);
 }
 
-void add_selection(CLI::App& command, Arguments& arguments) {
-  command.add_option("--solution", arguments.solutions, "Force a solution, written as 'explain' prints it")
-      ->option_text("SOLUTION")
-      ->allow_extra_args(false);
+void add_workspace_limit(CLI::App& command, Arguments& arguments) {
   command
       .add_option_function<std::string>(
           "--workspace-limit", [&](const std::string& text) { arguments.workspace_limit_bytes = parse_bytes(text); },
           "Allow only solutions that need at most this much workspace")
       ->option_text("BYTES");
+}
+
+void add_selection(CLI::App& command, Arguments& arguments) {
+  command.add_option("--solution", arguments.solutions, "Force a solution, written as 'explain' prints it")
+      ->option_text("SOLUTION")
+      ->allow_extra_args(false);
+  add_workspace_limit(command, arguments);
   command.add_option("--max-solutions", arguments.max_solutions, "Take only the N best-ranked candidates")
       ->option_text("N")
       ->check(CLI::Range(1, 1'000'000));
@@ -86,6 +91,31 @@ void add_library_output(CLI::App& command, Arguments& arguments) {
   command.add_option("-o,--output", arguments.output, "The library to write; what it already holds is kept")
       ->option_text("DIR")
       ->required();
+}
+
+void add_tune_options(CLI::App& command, Arguments& arguments) {
+  const auto add_seconds = [&](const std::string& flag, double& seconds, const std::string& help) {
+    const auto take = [flag, &seconds](double value) {
+      if (std::isnan(value) || value <= 0) throw CLI::ValidationError(flag, "expected seconds, above zero");
+      seconds = value;
+    };
+    command.add_option_function<double>(flag, take, help)->option_text("SECONDS");
+  };
+  add_specs(command, arguments);
+  add_library_output(command, arguments);
+  add_seconds("--budget", arguments.budget_s, "Time for the whole run, shared out by each problem's count");
+  command.add_option("--max-solutions", arguments.max_solutions, "Race at most N for each problem; 48 with no budget")
+      ->option_text("N")
+      ->check(CLI::Range(1, 1'000'000));
+  command.add_option("--only", arguments.limits, "Let only such solutions win, as in cluster=1; may be repeated")
+      ->option_text("KEY=VALUE")
+      ->allow_extra_args(false);
+  add_workspace_limit(command, arguments);
+  command.add_flag("--retune", arguments.retune, "Also tune the problems that the library has");
+  command.add_option("-j,--jobs", arguments.jobs, "Compilers to run at once")
+      ->option_text("N")
+      ->check(CLI::Range(1, 512));
+  add_seconds("--timeout", arguments.timeout_s, "Drop a kernel that runs this much longer than it should");
 }
 
 void add_generate_options(CLI::App& command, Arguments& arguments) {
@@ -127,6 +157,9 @@ Exit dispatch(int argc, char** argv) {
   report_command.add_option("RESULTS", result_paths, "Files from 'run --json'")->option_text("...")->required();
   report_command.add_option("-o,--output", page_path, "The page to write")->option_text("FILE")->required();
 
+  CLI::App& tune_command = *app.add_subcommand("tune", "Measure candidates, and write the winners to a library");
+  add_tune_options(tune_command, arguments);
+
   CLI::App& generate_command = *app.add_subcommand("generate", "Write a library, with no GPU present");
   add_generate_options(generate_command, arguments);
 
@@ -153,6 +186,7 @@ Exit dispatch(int argc, char** argv) {
   if (list_command.parsed()) return list(arguments);
   if (explain_command.parsed()) return explain(arguments);
   if (report_command.parsed()) return write_report(result_paths, page_path);
+  if (tune_command.parsed()) return tune_library(arguments);
   if (generate_command.parsed()) return generate(arguments);
   if (merge_command.parsed()) return merge(arguments);
   if (devices_command.parsed()) return devices(arguments);

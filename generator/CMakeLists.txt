@@ -5,6 +5,7 @@ add_library(gemmsmith_generator STATIC
   keys.cpp
   solution.cpp
   target.cpp
+  variations.cpp
   emit/instructions.cpp
   emit/unit.cpp
   families/direct/cost.cpp

@@ -10,7 +10,8 @@ namespace gemmsmith {
 
 struct Options {
   Conditions conditions;
-  std::string solution;  // forced, unless empty
+  std::string solution;          // forced, unless empty
+  bool list_variations = false;  // for explanations
 };
 
 /// The options' conditions, with every operand aligned at least to its element.

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Installs what the build needs on Debian or Ubuntu, and does nothing if it is all there.
 #   --cuda   also NVIDIA's run-time compiler where there is no GPU, so that tests can compile the CUDA kernels
-#   --test   also what the Python package's tests need
+#   --test   also what the tests of the Python package and of tuning under MPI need
 #   --lint   also what scripts/lint.sh runs
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
@@ -64,7 +64,10 @@ need_header yaml-cpp/yaml.h libyaml-cpp-dev
 need_library libboost_context.a libboost-context-dev
 if [[ -n $(cuda_home) ]]; then want_cuda=false; fi
 if $want_cuda || $want_lint; then need_venv; fi
-if $want_test; then need_pytest; fi
+if $want_test; then
+  need_pytest
+  need_program mpirun openmpi-bin
+fi
 if $want_lint; then
   need_program git git
   need_program clang-format clang-format

@@ -37,7 +37,14 @@ struct Arguments {
   // For `explain`.
   bool source = false;
 
-  // For `generate` and `merge`.
+  // For `tune`.
+  std::vector<std::string> limits;
+  double budget_s = std::numeric_limits<double>::infinity();
+  double timeout_s = 0;  // zero leaves it to the tuner
+  int jobs = 0;          // likewise
+  bool retune = false;
+
+  // For `tune`, `generate` and `merge`.
   std::string output;
   std::vector<std::string> archs;
   std::vector<std::string> libraries;
@@ -48,6 +55,7 @@ struct Arguments {
 Exit run(const Arguments& arguments);
 Exit list(const Arguments& arguments);
 Exit explain(const Arguments& arguments);
+Exit tune_library(const Arguments& arguments);
 Exit generate(const Arguments& arguments);
 Exit merge(const Arguments& arguments);
 Exit devices(const Arguments& arguments);

@@ -13,7 +13,6 @@ constexpr i64 max_sets = 256;
 constexpr i64 set_alignment = 1024;
 
 constexpr int max_calls_in_graph = 256;  // more would take longer to capture than to run
-constexpr int min_rounds = 15;
 constexpr int max_rounds = 1000;
 constexpr int min_laps = 3;
 constexpr double longest_lap_us = 2500;  // against the few microseconds that launching a graph costs
@@ -121,9 +120,10 @@ BufferSets::BufferSets(Bench& bench, const gemmsmith_device_info& device, const 
 }
 
 std::vector<Timing> race(Stopwatch& stopwatch, const std::vector<Call>& calls, const std::vector<Contender>& contenders,
-                         double budget_ms) {
+                         double budget_ms, int min_rounds) {
   const double budget_us = 1000 * budget_ms;
-  const auto rounds = static_cast<int>(std::clamp<double>(budget_us / longest_lap_us, min_rounds, max_rounds));
+  const auto rounds =
+      static_cast<int>(std::clamp<double>(budget_us / longest_lap_us, std::max(min_rounds, min_laps), max_rounds));
   std::vector<Timing> timings(contenders.size());
 
   std::vector<Lane> lanes;

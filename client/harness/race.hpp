@@ -28,8 +28,10 @@ struct Timing {
   std::string failure;            // why the contender could not be captured, if there is no time
 };
 
-/// Gives each contender about `budget_ms` of the device's time, going round `calls`.
+constexpr int usual_rounds = 15;
+
+/// Gives each contender about `budget_ms` of the device's time, going round `calls`, in at least `min_rounds` turns.
 std::vector<Timing> race(Stopwatch& stopwatch, const std::vector<Call>& calls, const std::vector<Contender>& contenders,
-                         double budget_ms);
+                         double budget_ms, int min_rounds = usual_rounds);
 
 }  // namespace gemmsmith::harness

@@ -171,6 +171,38 @@ Records records_of(const RunRecord& run) {
                           "workspace_bytes", "baseline", "baseline_us", "ratio", "reason"}};
 }
 
+Json tuning_json(const Case& item, const tune::Result& result) {
+  constexpr std::array statuses{"tuned", "skipped", "skipped", "failed", "failed"};
+  const auto time_of = [](const tune::Timed& timed) { return timed.time_us > 0 ? Json(timed.time_us) : Json(); };
+  Json json{{"name", item.name}, {"status", statuses[static_cast<int>(result.status)]}};
+  if (!result.reason.empty()) json["reason"] = result.reason;
+  json["solution"] = result.winner.solution;
+  json["time_us"] = time_of(result.winner);
+  json["untuned"] = result.untuned.solution;
+  json["untuned_us"] = time_of(result.untuned);
+  json["reference"] = result.reference.solution;
+  json["reference_us"] = time_of(result.reference);
+  json["seconds"] = result.seconds;
+  json["problem"] = case_json(item);
+  json["candidates"] = Json::array();
+  for (const tune::Entrant& entrant : result.entrants) {
+    Json& candidate = json["candidates"].emplace_back(Json{{"solution", entrant.candidate.solution},
+                                                           {"time_us", or_null(entrant.score_us)},
+                                                           {"predicted_us", entrant.candidate.predicted_us},
+                                                           {"workspace_bytes", entrant.candidate.workspace_bytes}});
+    if (!entrant.fault.empty()) candidate["reason"] = entrant.fault;
+  }
+  return json;
+}
+
+Records records_of(const TuningRecord& run) {
+  return {.head = {{"device", {{"name", run.device}, {"model", run.model}}}},
+          .size = run.results.size(),
+          .at = [&run](std::size_t i) { return tuning_json(run.cases[run.results[i].problem], run.results[i]); },
+          .csv_columns = {"name", "status", "solution", "time_us", "untuned", "untuned_us", "reference", "reference_us",
+                          "seconds", "reason"}};
+}
+
 Json explanation_json(const Case& item, const api::Explanation& explanation) {
   const gemmsmith_explanation_info& info = explanation.info();
   Json json{{"name", item.name},        {"canonical_form", info.canonical_form},   {"solution", info.solution},
@@ -215,6 +247,13 @@ void write_cases(const Destinations& destinations, const std::vector<Case>& case
 void write_results(const Destinations& destinations, const RunRecord& run) { records_of(run).write(destinations); }
 
 void write_draft_results(const Destinations& destinations, const RunRecord& run) {
+  const Records records = records_of(run);
+  destinations.write_draft(records.json(), records.csv());
+}
+
+void write_tunings(const Destinations& destinations, const TuningRecord& run) { records_of(run).write(destinations); }
+
+void write_draft_tunings(const Destinations& destinations, const TuningRecord& run) {
   const Records records = records_of(run);
   destinations.write_draft(records.json(), records.csv());
 }

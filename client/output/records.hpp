@@ -7,6 +7,7 @@
 
 #include "client/output/destinations.hpp"
 #include "client/result.hpp"
+#include "client/tune/result.hpp"
 
 namespace gemmsmith::client {
 
@@ -23,6 +24,16 @@ struct RunRecord {
 
 void write_results(const Destinations& destinations, const RunRecord& run);
 void write_draft_results(const Destinations& destinations, const RunRecord& run);
+
+struct TuningRecord {
+  std::string device;
+  std::string model;
+  const std::vector<Case>& cases;
+  const std::vector<tune::Result>& results;
+};
+
+void write_tunings(const Destinations& destinations, const TuningRecord& run);
+void write_draft_tunings(const Destinations& destinations, const TuningRecord& run);
 
 /// There is one explanation for each case.
 void write_explanations(const Destinations& destinations, const std::vector<Case>& cases,

@@ -2,6 +2,7 @@
 #include "runtime/plan.hpp"
 
 #include "generator/compile/source.hpp"
+#include "generator/variations.hpp"
 #include "runtime/c_api/boundary.hpp"
 
 namespace gs = gemmsmith;
@@ -42,6 +43,15 @@ struct Request {
   gs::Conditions conditions;
 };
 
+std::vector<gs::RankedCandidate> variations_of(const std::string& solution, const Request& request) {
+  std::vector<gs::RankedCandidate> ranked;
+  const gs::Target& target = request.handle->device().info().target;
+  for (const auto& [candidate, parameter] : gs::variations(request.problem, request.conditions, target, solution)) {
+    ranked.push_back({candidate, std::string(parameter)});
+  }
+  return ranked;
+}
+
 }  // namespace
 
 gemmsmith_status gemmsmith_plan_create(gemmsmith_handle* handle, const gemmsmith_problem* problem,
@@ -79,7 +89,9 @@ gemmsmith_status gemmsmith_explanation_create(gemmsmith_handle* handle, const ge
     const Request request(handle, problem, options);
     made.canonical_form = gs::describe_canonical_form(request.problem);
     made.selection = gs::select(*request.handle, request.problem, request.options);
-    made.ranked = request.handle->selector()->candidates(request.problem, request.conditions);
+    made.ranked = request.options.list_variations
+                      ? variations_of(made.selection.solution, request)
+                      : request.handle->selector()->candidates(request.problem, request.conditions);
 
     made.info = {.canonical_form = made.canonical_form.c_str(),
                  .solution = made.selection.solution.c_str(),

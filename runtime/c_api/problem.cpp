@@ -132,3 +132,7 @@ gemmsmith_status gemmsmith_options_set_solution(gemmsmith_options* options, cons
 gemmsmith_status gemmsmith_options_set_expect_beta(gemmsmith_options* options, int expect_beta) {
   return on_options(options, [&](gs::Options& chosen) { chosen.conditions.expect_beta = expect_beta != 0; });
 }
+
+gemmsmith_status gemmsmith_options_set_list_variations(gemmsmith_options* options, int list_variations) {
+  return on_options(options, [&](gs::Options& chosen) { chosen.list_variations = list_variations != 0; });
+}

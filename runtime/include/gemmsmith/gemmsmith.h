@@ -183,6 +183,10 @@ GEMMSMITH_API gemmsmith_status gemmsmith_options_set_solution(gemmsmith_options*
 /* Hints that beta will not be zero. It only steers the choice: every plan serves every beta. */
 GEMMSMITH_API gemmsmith_status gemmsmith_options_set_expect_beta(gemmsmith_options* options, int expect_beta);
 
+/* For tuners. An explanation's candidates are then the solutions that differ from its own in one parameter, and the
+ * origin of each is that parameter. Plans ignore it. */
+GEMMSMITH_API gemmsmith_status gemmsmith_options_set_list_variations(gemmsmith_options* options, int list_variations);
+
 /* ---- Plans ---- */
 
 typedef struct gemmsmith_plan_info {

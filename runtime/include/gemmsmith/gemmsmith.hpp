@@ -141,6 +141,11 @@ class Options : public detail::Owner<gemmsmith_options, gemmsmith_options_destro
     throw_on_failure(gemmsmith_options_set_expect_beta(get(), expect_beta ? 1 : 0));
     return *this;
   }
+
+  Options& set_list_variations(bool list_variations = true) {
+    throw_on_failure(gemmsmith_options_set_list_variations(get(), list_variations ? 1 : 0));
+    return *this;
+  }
 };
 
 class Plan : public detail::Owner<gemmsmith_plan, gemmsmith_plan_destroy> {

@@ -1,0 +1,261 @@
+// `gemmsmith tune`: measures candidates for each problem, and stores each winner in the library as it is found.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstdlib>
+#include <filesystem>
+#include <map>
+
+#include "client/commands/commands.hpp"
+#include "client/output/progress.hpp"
+#include "client/output/records.hpp"
+#include "client/output/table.hpp"
+#include "client/spec/reader.hpp"
+#include "client/text.hpp"
+#include "client/tune/ranks.hpp"
+#include "client/tune/tuner.hpp"
+#include "runtime/disk_cache.hpp"
+#include "runtime/library/build.hpp"
+#include "runtime/settings.hpp"
+
+namespace gemmsmith::client {
+namespace {
+
+using Status = tune::Result::Status;
+
+/// With no budget to end it, a climb stops after this many solutions: three heats on 16 cores.
+constexpr i64 usual_max_solutions = 48;
+
+LibraryEntry entry_for(const Case& item, const std::string& platform = "", const std::string& model = "") {
+  return {.platform = platform, .model = model, .problem = item.problem, .conditions = tune::conditions_of(item)};
+}
+
+/// One case for each entry that a library would have, with the counts of its like added up, the most called first.
+std::vector<Case> distinct_cases(std::vector<Case> cases) {
+  Library seen;
+  std::map<const LibraryEntry*, std::size_t> places;
+  std::vector<Case> distinct;
+  for (Case& item : cases) {
+    if (item.alpha == 0.0) item.alpha = 1;  // otherwise no solution's own kernel would run
+    const LibraryEntry entry = entry_for(item);
+    if (const LibraryEntry* like = seen.find(entry)) {
+      i64& count = distinct[places.at(like)].count;
+      count += std::min(item.count, std::numeric_limits<i64>::max() - count);
+      continue;
+    }
+    seen.add(entry);
+    places[seen.find(entry)] = distinct.size();
+    distinct.push_back(std::move(item));
+  }
+  std::ranges::stable_sort(distinct, std::greater{}, &Case::count);
+  return distinct;
+}
+
+/// Unless one GPU is named, a rank takes the one of its number on the node.
+Arguments with_own_gpu(Arguments arguments, const tune::Rank& rank) {
+  const std::string asked = arguments.device.empty() ? Settings::from_environment().device : arguments.device;
+  if (rank.count == 1 || !(asked.empty() || asked == "cuda")) return arguments;
+  const api::Inventory inventory;
+  const auto gpus = std::ranges::count_if(inventory.components(), [](const gemmsmith_component& component) {
+    return component.available != 0 && std::string_view(component.name).starts_with("cuda:");
+  });
+  if (gpus == 0) return arguments;
+  arguments.device = fmt::format("cuda:{}", rank.local_index % gpus);
+  // A launcher that deals out the GPUs shows each rank only its own.
+  if (rank.local_index >= gpus && (gpus > 1 || std::getenv("CUDA_VISIBLE_DEVICES") == nullptr)) {
+    report(fmt::format("rank {} shares {} with another, which spoils their times", rank.index, arguments.device));
+  }
+  return arguments;
+}
+
+/// Kernels reach the measurer through the cache. Where there is none, a folder in the library stands in for a run.
+class KernelExchange {
+ public:
+  KernelExchange(const std::string& library, const tune::Rank& rank) {
+    if (DiskCache(Settings::from_environment().cache_dir).store("a probe for writing", "")) return;
+    stand_in_ = fmt::format("{}/.kernel-cache-{}", library, rank.index);
+    setenv("GEMMSMITH_CACHE_DIR", stand_in_.c_str(), 1);
+  }
+  KernelExchange(const KernelExchange&) = delete;
+  KernelExchange& operator=(const KernelExchange&) = delete;
+  ~KernelExchange() {
+    std::error_code ignored;
+    if (!stand_in_.empty()) std::filesystem::remove_all(stand_in_, ignored);
+  }
+
+ private:
+  std::string stand_in_;
+};
+
+tune::Settings settings_for(const Arguments& arguments, const tune::Rank& rank) {
+  tune::Settings settings{.limits = tune::Limits(arguments.limits),
+                          .workspace_limit_bytes = arguments.workspace_limit_bytes,
+                          .max_solutions = arguments.max_solutions,
+                          .budget_s = arguments.budget_s,
+                          .compilers = arguments.jobs > 0 ? arguments.jobs : std::max(rank.cores() - 1, 1)};
+  if (arguments.timeout_s > 0) settings.timeout_s = arguments.timeout_s;
+  if (std::isinf(settings.budget_s) && settings.max_solutions == Arguments().max_solutions) {
+    settings.max_solutions = usual_max_solutions;
+  }
+  return settings;
+}
+
+class Tuning {
+ public:
+  explicit Tuning(const Arguments& arguments)
+      : arguments_(arguments),
+        rank_(tune::Rank::from_environment([](const char* name) { return std::getenv(name); })),
+        settings_(settings_for(arguments, rank_)),
+        cases_(distinct_cases(read_cases(arguments))),
+        destinations_(rank_.own_path(arguments.json_path), rank_.own_path(arguments.csv_path), arguments.specs),
+        stored_(Library().merge_into(arguments.output)),  // a folder that cannot be used is refused before any work
+        exchange_(arguments.output, rank_),
+        measurer_(cases_, [this] { return open_meter(); }),
+        device_(measurer_.facts()),
+        platform_(platform_of(device_.target.arch, device_.is_gpu)) {}
+
+  Exit go() {
+    const std::vector<std::size_t> problems = take_share();
+    print_heading(problems);
+    settings_.budget_s -= tune::now_s() - start_s_;
+    const auto show_progress = [&](std::size_t under_way, std::size_t raced) {
+      progress_.show(fmt::format("[{}/{}] {} under way, {} solutions raced, {:.0f} s", results_.size(), problems.size(),
+                                 under_way, raced, tune::now_s() - start_s_));
+    };
+    tune::tune_all(cases_, problems, settings_, measurer_,
+                   [this](const Kernel& kernel) { tune::compile_into_cache(device_, kernel); },
+                   {.finished = [this](const tune::Result& result) { add(result); }, .waiting = show_progress});
+    progress_.clear();
+    write_tunings(destinations_, record());
+    const BuildReport built =
+        build_code_objects(own_, arguments_.output, {.platforms = {platform_}, .target = device_.target});
+    for (const std::string& warning : built.warnings) report(printable(warning));
+    print_footer(problems.size());
+
+    const auto any = [&](Status status) { return std::ranges::count(results_, status, &tune::Result::status) > 0; };
+    if (any(Status::failed)) return Exit::device_failure;
+    if (any(Status::wrong)) return Exit::wrong_result;
+    return any(Status::excluded) ? Exit::bad_input : Exit::success;
+  }
+
+ private:
+  /// Runs in the measurer's worker.
+  [[nodiscard]] std::unique_ptr<tune::Meter> open_meter() const {
+    try {
+      return tune::open_meter(open_device(with_own_gpu(arguments_, rank_)), arguments_.workspace_limit_bytes);
+    } catch (const api::Error& error) {
+      throw Error(kind_of(error), error.what());
+    }
+  }
+
+  /// This rank's problems that the library does not have yet. The share does not depend on the library, which other
+  /// ranks are already changing.
+  std::vector<std::size_t> take_share() {
+    std::vector<std::size_t> problems;
+    for (std::size_t place = 0; place < cases_.size(); ++place) {
+      if (!rank_.owns(place)) continue;
+      const LibraryEntry* entry = stored_.find(entry_for(cases_[place], platform_, device_.model));
+      if (entry != nullptr) own_.add(*entry);
+      const bool is_done = entry != nullptr && (entry->measured() || !device_.is_timed) && !arguments_.retune;
+      if (is_done) ++already_tuned_;
+      if (!is_done) problems.push_back(place);
+    }
+    return problems;
+  }
+
+  [[nodiscard]] std::string who() const { return rank_.count == 1 ? "" : fmt::format("Rank {}: ", rank_.index); }
+
+  void print_heading(const std::vector<std::size_t>& problems) {
+    for (const std::size_t problem : problems) table_.make_room({cases_[problem].name, "", "", "", ""});
+    std::string text = fmt::format("{}Device {}: {}\n", who(), device_.name, device_.model);
+    if (!device_.is_timed && rank_.index == 0) {
+      text += "Kernels are emulated on the CPU, so the best predicted is validated and stored as not measured.\n";
+    }
+    destinations_.print(problems.empty() || rank_.index > 0 ? text : text + "\n" + table_.header());
+  }
+
+  void print_footer(std::size_t problems) const {
+    const auto tuned = static_cast<std::size_t>(std::ranges::count(results_, Status::tuned, &tune::Result::status));
+    std::string text = fmt::format("\n{}{} tuned in {:.1f} s", who(), tuned, tune::now_s() - start_s_);
+    if (already_tuned_ > 0) text += fmt::format(", {} already in the library", already_tuned_);
+    if (tuned < results_.size()) text += fmt::format(", {} without a winner", results_.size() - tuned);
+    if (results_.size() < problems) {
+      text += fmt::format(", {} left when the budget ran out (run again to go on)", problems - results_.size());
+    }
+    destinations_.print(fmt::format("{}: {}\n", text, printable(arguments_.output)));
+  }
+
+  void add(const tune::Result& result) {
+    const Case& item = cases_[result.problem];
+    if (result.status == Status::tuned) store(item, result);
+    results_.push_back(result);
+
+    const double time_us = result.winner.time_us;
+    const bool compared = time_us > 0 && result.untuned.time_us > 0;
+    progress_.clear();
+    destinations_.print(table_.line({item.name, time_us > 0 ? figure(time_us) : "-",
+                                     compared ? fmt::format("{:.2f}x", result.untuned.time_us / time_us) : "-",
+                                     std::to_string(result.entrants.size()),
+                                     result.status == Status::tuned ? result.winner.solution : result.reason}));
+    for (const tune::Entrant& entrant : result.entrants) {
+      if (entrant.fault.empty()) continue;
+      report(fmt::format("{}: dropped {}: {}", place_of(item), entrant.candidate.solution, printable(entrant.fault)));
+    }
+    save_draft();
+  }
+
+  void store(const Case& item, const tune::Result& result) {
+    LibraryEntry entry = entry_for(item, platform_, device_.model);
+    entry.solution = result.winner.solution;
+    entry.time_us = result.winner.time_us;
+    if (result.reference.time_us > 0) {
+      entry.reference = result.reference.solution;
+      entry.reference_us = result.reference.time_us;
+    }
+    Library news;
+    news.add(entry);
+    // An older entry may have stayed, and its kernels are then the ones to keep.
+    const Library merged = news.merge_into(arguments_.output);
+    own_.add(*merged.find(entry));
+  }
+
+  /// So that a run that is killed leaves what it had, at no more than a fiftieth of its time.
+  void save_draft() {
+    const double start_s = tune::now_s();
+    if (start_s < next_draft_s_) return;
+    write_draft_tunings(destinations_, record());
+    next_draft_s_ = start_s + 50 * (tune::now_s() - start_s);
+  }
+
+  [[nodiscard]] TuningRecord record() const { return {device_.name, device_.model, cases_, results_}; }
+
+  const double start_s_ = tune::now_s();
+  const Arguments& arguments_;
+  const tune::Rank rank_;
+  tune::Settings settings_;
+  const std::vector<Case> cases_;
+  const Destinations destinations_;
+  const Library stored_;  // as it was at the start
+  const KernelExchange exchange_;
+  tune::Measurer measurer_;
+  const tune::DeviceFacts device_;
+  const std::string platform_;
+
+  Library own_;  // the entries of this rank's share
+  std::size_t already_tuned_ = 0;
+  std::vector<tune::Result> results_;
+  Table table_{{{"problem"},
+                {"time (us)", Table::Align::right},
+                {"gain", Table::Align::right, 6},
+                {"tried", Table::Align::right},
+                {"solution"}}};
+  Progress progress_;
+  double next_draft_s_ = 0;
+};
+
+}  // namespace
+
+Exit tune_library(const Arguments& arguments) { return Tuning(arguments).go(); }
+
+}  // namespace gemmsmith::client

@@ -1,0 +1,97 @@
+#include "client/tune/compilers.hpp"
+
+#include <sys/resource.h>
+
+#include <algorithm>
+#include <tuple>
+
+#include "generator/compile/nvrtc.hpp"
+#include "generator/compile/source.hpp"
+#include "runtime/disk_cache.hpp"
+#include "runtime/host/compiler.hpp"
+#include "runtime/host/prebuilt.hpp"
+#include "runtime/settings.hpp"
+
+namespace gemmsmith::tune {
+namespace {
+
+constexpr double patience_s = 300;
+constexpr double weight_of_latest = 0.05;
+
+/// The measurer must get a core at once, or the GPU would idle between two laps.
+constexpr int niceness = 5;
+
+void serve(const Channel& parent, const Compilers::Compile& compile) {
+  setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + niceness);
+  while (const std::optional<Message> message = parent.receive()) {
+    try {
+      compile({.name = message->at(0), .source = message->at(1)});
+      parent.send({""});
+    } catch (const std::exception& error) {
+      parent.send({std::string("it does not compile: ") + error.what()});
+    }
+  }
+}
+
+}  // namespace
+
+Unit::Unit(Kernel from) : kernel(std::move(from)), id(std::hash<std::string>{}(kernel.name + '\n' + kernel.source)) {}
+
+void compile_into_cache(const DeviceFacts& device, const Kernel& kernel) {
+  if (!device.is_gpu && host::find_prebuilt(kernel.name) != nullptr) return;
+  const std::string& arch = device.target.arch;
+  const std::string source = flatten(kernel);
+  const std::string key =
+      DiskCache::key_of(device.is_gpu ? nvrtc_identity(arch) : host::compiler_identity(), kernel.name, source);
+  const DiskCache cache(gemmsmith::Settings::from_environment().cache_dir);
+  if (cache.find(key)) return;
+  // If the cache cannot take it, the measurer compiles it again.
+  std::ignore = cache.store(key, device.is_gpu ? compile_cubin(kernel.name, source, arch).code
+                                               : host::compile_shared_object(kernel.name, source));
+}
+
+Compilers::Compilers(int count, Compile compile) : compile_(std::move(compile)), seats_(count) {}
+
+Compilers::State Compilers::state_of(const Unit& unit) const {
+  const auto record = records_.find(unit.id);
+  return record == records_.end() ? State::untouched : record->second.state;
+}
+
+void Compilers::offer(const Unit& unit) {
+  const auto seat = std::ranges::find(seats_, false, &Seat::busy);
+  if (seat == seats_.end() || !records_.try_emplace(unit.id).second) return;
+  if (!seat->worker)
+    seat->worker = std::make_unique<Worker>([this](const Channel& parent) { serve(parent, compile_); });
+  seat->worker->channel().send({unit.kernel.name, unit.kernel.source});
+  seat->busy = true;
+  seat->unit = unit.id;
+  seat->since_s = now_s();
+}
+
+void Compilers::poll() {
+  for (Seat& seat : seats_) {
+    if (!seat.busy) continue;
+    const bool has_news = seat.worker->channel().has_news();
+    if (!has_news && now_s() - seat.since_s < patience_s) continue;
+    if (const std::optional<Message> message = has_news ? seat.worker->channel().receive() : std::nullopt) {
+      finish(seat, message->front());
+    } else {
+      finish(seat, has_news ? "the compiler crashed: " + seat.worker->stop() : "the compiler hung");
+      seat.worker.reset();
+    }
+  }
+}
+
+void Compilers::finish(Seat& seat, const std::string& failure) {
+  records_[seat.unit] = {failure.empty() ? State::compiled : State::failed, failure};
+  typical_s_ += weight_of_latest * (now_s() - seat.since_s - typical_s_);
+  seat.busy = false;
+}
+
+void Compilers::watch(std::vector<Channel>& channels) const {
+  for (const Seat& seat : seats_) {
+    if (seat.busy) channels.push_back(seat.worker->channel());
+  }
+}
+
+}  // namespace gemmsmith::tune

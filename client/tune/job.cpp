@@ -1,0 +1,327 @@
+#include "client/tune/job.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "client/harness/geometry.hpp"
+
+namespace gemmsmith::tune {
+namespace {
+
+using Kind = Request::Kind;
+using State = Compilers::State;
+
+constexpr double heat_ms = 3;
+constexpr double final_ms = 30;
+constexpr double hurried_final_ms = 12;  // for a job that had no time to climb
+
+/// What a solution's place in a heat costs the device: loading and capturing it, and so many calls at least.
+constexpr double place_s = 0.007;
+constexpr double calls_in_heat = 6;
+
+constexpr int fewest_in_heat = 3;
+constexpr int most_in_heat = 24;
+constexpr int planned_heats = 3;  // a climb gains more from several small heats than from one large one
+constexpr std::size_t most_borrowed = 6;
+constexpr int most_crashes = 16;
+
+// How much longer than its solutions are predicted to take a step may be, before it is taken to have hung.
+constexpr double slack_of_a_race = 100;
+constexpr double slack_of_a_validation = 5000;  // the reference is computed in a wider type, without tensor cores
+constexpr double timeouts_in_a_validation = 12;
+
+}  // namespace
+
+Conditions conditions_of(const client::Case& the_case, i64 workspace_limit_bytes) {
+  Conditions conditions{.workspace_limit_bytes = workspace_limit_bytes, .expect_beta = the_case.beta != 0.0};
+  for (const Operand operand : {operand_a, operand_b, operand_c, operand_d}) {
+    conditions.alignment_bytes[operand] = static_cast<int>(harness::alignment_of(the_case, operand));
+  }
+  return conditions;
+}
+
+Job::Job(Commons& commons, const client::Case& the_case, std::size_t problem, double term_s, double share)
+    : commons_(commons),
+      problem_(the_case.problem),
+      conditions_(conditions_of(the_case, commons.settings.workspace_limit_bytes)),
+      start_s_(now_s()),
+      term_s_(term_s),
+      share_(share),
+      ranked_(rank_candidates(problem_, conditions_, commons.device.target)),
+      climb_(seeds(),
+             [this](const std::string& solution) {
+               return within_limits(variations(problem_, conditions_, commons_.device.target, solution));
+             }),
+      request_{.problem = problem},
+      result_{.problem = problem} {
+  if (std::ranges::any_of(problem_.extents, [](const auto& index) { return index.second == 0; })) {
+    finish(Result::Status::skipped, "there is nothing to multiply");
+  } else if (commons.device.is_timed) {
+    ask(Kind::choose, {});
+  } else {
+    next_final();
+  }
+}
+
+std::optional<Candidate> Job::assessed(const std::string& solution) const {
+  return assess(problem_, conditions_, commons_.device.target, solution);
+}
+
+std::vector<Variation> Job::within_limits(const std::vector<Variation>& offers) const {
+  std::vector<Variation> allowed;
+  for (const auto& [candidate, parameter] : offers) {
+    for (const std::string& solution : commons_.settings.limits.conform(candidate.solution)) {
+      const std::optional<Candidate> conformed = solution == candidate.solution ? candidate : assessed(solution);
+      if (conformed) allowed.push_back({*conformed, parameter});
+    }
+  }
+  return allowed;
+}
+
+std::vector<Candidate> Job::seeds() const {
+  const Limits& limits = commons_.settings.limits;
+  std::vector<Variation> offers;
+  for (const Candidate& candidate : ranked_) offers.push_back({candidate});
+  std::vector<Variation> allowed = within_limits(offers);
+  // A limit such as another tile may need further changes, which the variations make.
+  for (auto candidate = ranked_.begin(); allowed.empty() && candidate != ranked_.end(); ++candidate) {
+    allowed = within_limits(variations(problem_, conditions_, commons_.device.target, candidate->solution));
+  }
+
+  std::vector<Candidate> borrowed;
+  for (const std::string& winner : commons_.winners) {
+    const std::optional<Candidate> candidate = limits.allow(winner) ? assessed(winner) : std::nullopt;
+    if (candidate) borrowed.push_back(*candidate);
+  }
+  std::ranges::stable_sort(borrowed, {}, &Candidate::predicted_us);
+  borrowed.resize(std::min(borrowed.size(), most_borrowed));
+
+  std::vector<Candidate> seeds(allowed.size());
+  std::ranges::transform(allowed, seeds.begin(), &Variation::candidate);
+  if (!limits.empty()) std::ranges::stable_sort(seeds, {}, &Candidate::predicted_us);
+  seeds.insert(seeds.end(), borrowed.begin(), borrowed.end());
+  return seeds;
+}
+
+const std::vector<Unit>& Job::units_of(const std::string& solution) {
+  const auto [place, is_new] = units_.try_emplace(solution);
+  if (!is_new) return place->second;
+  try {
+    Program program = generate(problem_, conditions_, commons_.device.target, solution);
+    for (std::vector<Launch>* launches : {&program.launches, &program.zero_alpha}) {
+      for (Launch& launch : *launches) place->second.emplace_back(std::move(launch.kernel));
+    }
+  } catch (const Error&) {
+    place->second.clear();  // the measurer meets the same refusal, and reports it as the solution's fault
+  }
+  return place->second;
+}
+
+/// That of the kernel that is furthest behind.
+State Job::state_of(const std::string& solution) {
+  State state = State::compiled;
+  for (const Unit& unit : units_of(solution)) {
+    if (commons_.compilers.state_of(unit) == State::failed) return State::failed;
+    state = std::min(state, commons_.compilers.state_of(unit));
+  }
+  return state;
+}
+
+bool Job::is_essential(const std::string& solution) const {
+  return request_.kind != Kind::heat || solution == result_.reference.solution || solution == result_.untuned.solution;
+}
+
+bool Job::is_out(const std::string& solution) const { return !climb_.entrants().at(solution).fault.empty(); }
+
+void Job::ask(Kind kind, const std::vector<std::string>& solutions, double budget_ms) {
+  request_.kind = kind;
+  request_.budget_ms = budget_ms;
+  request_.solutions.clear();
+  for (const std::string& solution : solutions) {
+    if (solution.empty() || std::ranges::count(request_.solutions, solution) > 0) continue;
+    request_.solutions.push_back(solution);
+    units_of(solution);
+  }
+  waiting_since_s_ = now_s();
+}
+
+std::vector<const Unit*> Job::wanted(bool essential) const {
+  std::vector<const Unit*> units;
+  if (done_) return units;
+  for (const std::string& solution : request_.solutions) {
+    if (is_essential(solution) != essential) continue;
+    for (const Unit& unit : units_.at(solution)) units.push_back(&unit);
+  }
+  return units;
+}
+
+bool Job::prepare() {
+  if (done_) return false;
+  if (request_.kind == Kind::choose) return true;
+
+  const bool overdue = overrun_s() > 0;
+  std::vector<std::string> late;
+  for (const std::string& solution : request_.solutions) {
+    if (const auto ban = commons_.banned.find(solution); ban != commons_.banned.end())
+      disqualify(solution, ban->second);
+    for (const Unit& unit : units_of(solution)) {
+      if (commons_.compilers.state_of(unit) == State::failed) disqualify(solution, commons_.compilers.failure_of(unit));
+    }
+    if (is_out(solution) || state_of(solution) == State::compiled) continue;
+    if (!overdue || is_essential(solution) || state_of(solution) == State::started) return false;
+    late.push_back(solution);
+  }
+  std::erase_if(request_.solutions, [&](const std::string& solution) {
+    return is_out(solution) || std::ranges::count(late, solution) > 0;
+  });
+  for (const std::string& solution : late) climb_.withdraw(solution);
+
+  const auto is_news = [&](const std::string& solution) {
+    const Entrant& entrant = climb_.entrants().at(solution);
+    return entrant.eligible && (request_.kind != Kind::heat || !entrant.score_us);
+  };
+  if (std::ranges::any_of(request_.solutions, is_news)) return true;
+  take_readings({});
+  return prepare();
+}
+
+double Job::patience_s() const {
+  if (!commons_.device.is_timed) return std::numeric_limits<double>::infinity();  // the emulator reports deadlocks
+  double predicted_s = 0;
+  for (const std::string& solution : request_.solutions) {
+    predicted_s = std::max(predicted_s, climb_.entrants().at(solution).candidate.predicted_us / 1e6);
+  }
+  const double timeout_s = commons_.settings.timeout_s;
+  return request_.kind == Kind::validate ? timeouts_in_a_validation * timeout_s + slack_of_a_validation * predicted_s
+                                         : timeout_s + slack_of_a_race * predicted_s;
+}
+
+void Job::take(const Reply& reply) {
+  switch (reply.kind) {
+    case Reply::Kind::readings: return take_readings(reply.readings);
+    case Reply::Kind::refusal: return finish(Result::Status::skipped, reply.cause);
+    case Reply::Kind::crash: return take_crash(reply);
+  }
+}
+
+/// The request stands, and `prepare` takes the culprit out of it.
+void Job::take_crash(const Reply& reply) {
+  if (reply.culprit.empty()) {
+    request_.solo_first = true;
+  } else {
+    commons_.banned.emplace(reply.culprit, reply.cause);
+  }
+  if (++crashes_ == most_crashes) finish(Result::Status::failed, "the device failed again and again: " + reply.cause);
+}
+
+void Job::take_readings(const std::vector<Reading>& readings) {
+  if (request_.kind == Kind::choose) return start_climb(readings.front().solution);
+
+  std::map<std::string, double> times_us;
+  for (const Reading& reading : readings) {
+    if (reading.fault.empty()) times_us[reading.solution] = reading.time_us;
+    if (!reading.fault.empty()) disqualify(reading.solution, reading.fault);
+    any_wrong_ |= reading.wrong;
+  }
+  if (request_.kind == Kind::heat) {
+    climb_.record_heat(times_us);
+    return next_heat({});
+  }
+  if (request_.kind == Kind::final) {
+    final_times_us_ = times_us;
+    for (const auto& [solution, time_us] : times_us) {
+      if (climb_.entrants().at(solution).eligible) podium_.push_back(solution);
+    }
+    std::ranges::stable_sort(podium_, {}, [&](const std::string& solution) { return times_us.at(solution); });
+    // The reference and the untuned choice ran only to be compared with: others that are left may be faster.
+    const auto is_finalist = [finalists = climb_.finalists()](const std::string& solution) {
+      return std::ranges::count(finalists, solution) > 0;
+    };
+    while (!podium_.empty() && !is_finalist(podium_.back())) podium_.pop_back();
+  } else if (!times_us.empty()) {
+    result_.winner.solution = times_us.begin()->first;
+    return finish(Result::Status::tuned);
+  }
+  next_validation();
+}
+
+void Job::start_climb(const std::string& untuned) {
+  const auto enter = [&](const Candidate& candidate, Timed& role) {
+    climb_.enter(candidate, commons_.settings.limits.allow(candidate.solution));
+    role.solution = candidate.solution;
+  };
+  enter(ranked_.front(), result_.reference);
+  if (const auto candidate = untuned.empty() ? std::nullopt : assessed(untuned)) enter(*candidate, result_.untuned);
+  next_heat({result_.reference.solution, result_.untuned.solution});
+}
+
+void Job::next_heat(std::vector<std::string> field) {
+  const bool is_first = !field.empty();
+  if (!is_first && (overrun_s() > 0 || crashes_ >= most_crashes / 2)) return next_final();
+
+  const Compilers& compilers = commons_.compilers;
+  const double heat_s = term_s_ * share_ / planned_heats;
+  const double entrant_s = place_s + calls_in_heat * ranked_.front().predicted_us / 1e6;
+  const auto affordable = [](double count, int most) {
+    return static_cast<int>(std::clamp<double>(count, fewest_in_heat, most));
+  };
+  const i64 unused = commons_.settings.max_solutions - std::ssize(climb_.entrants());
+  const std::vector<std::string> picked = climb_.pick(
+      {.entrants = static_cast<int>(std::min<i64>(unused, affordable(heat_s / entrant_s, most_in_heat))),
+       // In the first heat the reference takes a compiler too.
+       .uncompiled = affordable(heat_s * compilers.count() / compilers.typical_s(), std::max(compilers.count(), 8)) -
+                     (is_first ? 1 : 0),
+       .is_compiled = [&](const std::string& solution) { return state_of(solution) != State::untouched; }});
+  if (!is_first && picked.empty()) return next_final();
+
+  for (const std::vector<std::string>& more : {climb_.anchors(), picked}) {
+    field.insert(field.end(), more.begin(), more.end());
+  }
+  ask(Kind::heat, field, heat_ms);
+}
+
+void Job::next_final() {
+  std::vector<std::string> field = climb_.finalists();
+  if (field.empty() && latest_fault_.empty())
+    return finish(Result::Status::excluded, "no solution is within the limits");
+  if (field.empty()) {
+    return finish(any_wrong_ ? Result::Status::wrong : Result::Status::failed, "no solution works: " + latest_fault_);
+  }
+  if (!commons_.device.is_timed) return ask(Kind::validate, {field.front()});
+  field.insert(field.end(), {result_.reference.solution, result_.untuned.solution});
+  ask(Kind::final, field, term_s_ > 0 ? final_ms : hurried_final_ms);
+}
+
+void Job::next_validation() {
+  if (podium_.empty()) return next_final();
+  ask(Kind::validate, {podium_.front()});
+  podium_.pop_front();
+}
+
+void Job::disqualify(const std::string& solution, const std::string& fault) {
+  if (is_out(solution)) return;
+  climb_.disqualify(solution, fault);
+  latest_fault_ = solution + ": " + fault;
+}
+
+void Job::finish(Result::Status status, const std::string& reason) {
+  done_ = true;
+  result_.status = status;
+  result_.reason = reason;
+  result_.seconds = now_s() - start_s_;
+}
+
+Result Job::result() const {
+  Result result = result_;
+  for (Timed* role : {&result.winner, &result.reference, &result.untuned}) {
+    const auto time = final_times_us_.find(role->solution);
+    if (time != final_times_us_.end() && !is_out(role->solution)) role->time_us = time->second;
+  }
+  for (auto [solution, entrant] : climb_.entrants()) {
+    if (!entrant.fault.empty()) entrant.score_us.reset();
+    result.entrants.push_back(std::move(entrant));
+  }
+  return result;
+}
+
+}  // namespace gemmsmith::tune

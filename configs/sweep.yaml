@@ -1,0 +1,113 @@
+# The sizes that, with the suites, make the shipped table: scripts/make_table.sh tunes them.
+defaults: {type: bf16}
+problems:
+  # Square.
+  - {name: sweep-256x256x256-nn, gemm: {m: 256, n: 256, k: 256, transa: N, transb: N}}
+  - {name: sweep-256x256x256-nt, gemm: {m: 256, n: 256, k: 256, transa: N, transb: T}}
+  - {name: sweep-256x256x256-tn, gemm: {m: 256, n: 256, k: 256, transa: T, transb: N}}
+  - {name: sweep-256x256x256-tt, gemm: {m: 256, n: 256, k: 256, transa: T, transb: T}}
+  - {name: sweep-768x768x768-nn, gemm: {m: 768, n: 768, k: 768, transa: N, transb: N}}
+  - {name: sweep-768x768x768-nt, gemm: {m: 768, n: 768, k: 768, transa: N, transb: T}}
+  - {name: sweep-768x768x768-tn, gemm: {m: 768, n: 768, k: 768, transa: T, transb: N}}
+  - {name: sweep-768x768x768-tt, gemm: {m: 768, n: 768, k: 768, transa: T, transb: T}}
+  - {name: sweep-1280x1280x1280-nn, gemm: {m: 1280, n: 1280, k: 1280, transa: N, transb: N}}
+  - {name: sweep-1280x1280x1280-nt, gemm: {m: 1280, n: 1280, k: 1280, transa: N, transb: T}}
+  - {name: sweep-1280x1280x1280-tn, gemm: {m: 1280, n: 1280, k: 1280, transa: T, transb: N}}
+  - {name: sweep-1280x1280x1280-tt, gemm: {m: 1280, n: 1280, k: 1280, transa: T, transb: T}}
+  - {name: sweep-2816x2816x2816-nn, gemm: {m: 2816, n: 2816, k: 2816, transa: N, transb: N}}
+  - {name: sweep-2816x2816x2816-nt, gemm: {m: 2816, n: 2816, k: 2816, transa: N, transb: T}}
+  - {name: sweep-2816x2816x2816-tn, gemm: {m: 2816, n: 2816, k: 2816, transa: T, transb: N}}
+  - {name: sweep-2816x2816x2816-tt, gemm: {m: 2816, n: 2816, k: 2816, transa: T, transb: T}}
+  - {name: sweep-5376x5376x5376-nn, gemm: {m: 5376, n: 5376, k: 5376, transa: N, transb: N}}
+  - {name: sweep-5376x5376x5376-nt, gemm: {m: 5376, n: 5376, k: 5376, transa: N, transb: T}}
+  # Skinny: few columns.
+  - {name: sweep-640x1x768-nn, gemm: {m: 640, n: 1, k: 768, transa: N, transb: N}}
+  - {name: sweep-640x8x768-nn, gemm: {m: 640, n: 8, k: 768, transa: N, transb: N}}
+  - {name: sweep-640x32x768-nn, gemm: {m: 640, n: 32, k: 768, transa: N, transb: N}}
+  - {name: sweep-640x32x768-tn, gemm: {m: 640, n: 32, k: 768, transa: T, transb: N}}
+  - {name: sweep-1280x2x1536-nn, gemm: {m: 1280, n: 2, k: 1536, transa: N, transb: N}}
+  - {name: sweep-1280x16x1536-nn, gemm: {m: 1280, n: 16, k: 1536, transa: N, transb: N}}
+  - {name: sweep-1280x16x1536-tn, gemm: {m: 1280, n: 16, k: 1536, transa: T, transb: N}}
+  - {name: sweep-1280x64x1536-nn, gemm: {m: 1280, n: 64, k: 1536, transa: N, transb: N}}
+  - {name: sweep-1280x128x1536-nn, gemm: {m: 1280, n: 128, k: 1536, transa: N, transb: N}}
+  - {name: sweep-1280x128x1536-tn, gemm: {m: 1280, n: 128, k: 1536, transa: T, transb: N}}
+  - {name: sweep-2304x1x2304-nn, gemm: {m: 2304, n: 1, k: 2304, transa: N, transb: N}}
+  - {name: sweep-2304x4x2304-nn, gemm: {m: 2304, n: 4, k: 2304, transa: N, transb: N}}
+  - {name: sweep-2304x16x2304-nn, gemm: {m: 2304, n: 16, k: 2304, transa: N, transb: N}}
+  - {name: sweep-2304x16x2304-tn, gemm: {m: 2304, n: 16, k: 2304, transa: T, transb: N}}
+  - {name: sweep-2304x32x2304-nn, gemm: {m: 2304, n: 32, k: 2304, transa: N, transb: N}}
+  - {name: sweep-2304x32x2304-tn, gemm: {m: 2304, n: 32, k: 2304, transa: T, transb: N}}
+  - {name: sweep-2304x64x2304-nn, gemm: {m: 2304, n: 64, k: 2304, transa: N, transb: N}}
+  - {name: sweep-2304x128x2304-nn, gemm: {m: 2304, n: 128, k: 2304, transa: N, transb: N}}
+  - {name: sweep-2304x128x2304-tn, gemm: {m: 2304, n: 128, k: 2304, transa: T, transb: N}}
+  - {name: sweep-2304x256x2304-nn, gemm: {m: 2304, n: 256, k: 2304, transa: N, transb: N}}
+  - {name: sweep-4608x2x3584-nn, gemm: {m: 4608, n: 2, k: 3584, transa: N, transb: N}}
+  - {name: sweep-4608x8x3584-nn, gemm: {m: 4608, n: 8, k: 3584, transa: N, transb: N}}
+  - {name: sweep-4608x32x3584-nn, gemm: {m: 4608, n: 32, k: 3584, transa: N, transb: N}}
+  - {name: sweep-4608x32x3584-tn, gemm: {m: 4608, n: 32, k: 3584, transa: T, transb: N}}
+  - {name: sweep-4608x64x3584-nn, gemm: {m: 4608, n: 64, k: 3584, transa: N, transb: N}}
+  - {name: sweep-4608x128x3584-nn, gemm: {m: 4608, n: 128, k: 3584, transa: N, transb: N}}
+  - {name: sweep-4608x128x3584-tn, gemm: {m: 4608, n: 128, k: 3584, transa: T, transb: N}}
+  - {name: sweep-9216x1x2816-nn, gemm: {m: 9216, n: 1, k: 2816, transa: N, transb: N}}
+  - {name: sweep-9216x4x2816-nn, gemm: {m: 9216, n: 4, k: 2816, transa: N, transb: N}}
+  - {name: sweep-9216x16x2816-nn, gemm: {m: 9216, n: 16, k: 2816, transa: N, transb: N}}
+  - {name: sweep-9216x16x2816-tn, gemm: {m: 9216, n: 16, k: 2816, transa: T, transb: N}}
+  - {name: sweep-9216x64x2816-nn, gemm: {m: 9216, n: 64, k: 2816, transa: N, transb: N}}
+  - {name: sweep-9216x64x2816-tn, gemm: {m: 9216, n: 64, k: 2816, transa: T, transb: N}}
+  - {name: sweep-9216x256x2816-nn, gemm: {m: 9216, n: 256, k: 2816, transa: N, transb: N}}
+  - {name: sweep-1280x32x1280-nt, gemm: {m: 1280, n: 32, k: 1280, transa: N, transb: T}}
+  - {name: sweep-3584x64x3584-nt, gemm: {m: 3584, n: 64, k: 3584, transa: N, transb: T}}
+  - {name: sweep-2304x16x2304-nt, gemm: {m: 2304, n: 16, k: 2304, transa: N, transb: T}}
+  - {name: sweep-2304x64x2304-tt, gemm: {m: 2304, n: 64, k: 2304, transa: T, transb: T}}
+  # Skinny: few rows.
+  - {name: sweep-8x4608x3584-tn, gemm: {m: 8, n: 4608, k: 3584, transa: T, transb: N}}
+  - {name: sweep-40x1280x2304-nn, gemm: {m: 40, n: 1280, k: 2304, transa: N, transb: N}}
+  - {name: sweep-48x9216x1792-tn, gemm: {m: 48, n: 9216, k: 1792, transa: T, transb: N}}
+  - {name: sweep-64x9216x2304-nn, gemm: {m: 64, n: 9216, k: 2304, transa: N, transb: N}}
+  - {name: sweep-128x1792x1280-nn, gemm: {m: 128, n: 1792, k: 1280, transa: N, transb: N}}
+  - {name: sweep-128x12288x3584-nt, gemm: {m: 128, n: 12288, k: 3584, transa: N, transb: T}}
+  - {name: sweep-256x4608x2304-tn, gemm: {m: 256, n: 4608, k: 2304, transa: T, transb: N}}
+  # Wide and tall.
+  - {name: sweep-640x2304x1792-nn, gemm: {m: 640, n: 2304, k: 1792, transa: N, transb: N}}
+  - {name: sweep-640x2304x1792-tn, gemm: {m: 640, n: 2304, k: 1792, transa: T, transb: N}}
+  - {name: sweep-1280x640x2304-nn, gemm: {m: 1280, n: 640, k: 2304, transa: N, transb: N}}
+  - {name: sweep-1280x640x2304-tn, gemm: {m: 1280, n: 640, k: 2304, transa: T, transb: N}}
+  - {name: sweep-1792x6656x1792-nn, gemm: {m: 1792, n: 6656, k: 1792, transa: N, transb: N}}
+  - {name: sweep-1792x6656x1792-tn, gemm: {m: 1792, n: 6656, k: 1792, transa: T, transb: N}}
+  - {name: sweep-4608x1280x1280-nn, gemm: {m: 4608, n: 1280, k: 1280, transa: N, transb: N}}
+  - {name: sweep-4608x1280x1280-tn, gemm: {m: 4608, n: 1280, k: 1280, transa: T, transb: N}}
+  - {name: sweep-768x20480x1792-nn, gemm: {m: 768, n: 20480, k: 1792, transa: N, transb: N}}
+  - {name: sweep-768x20480x1792-tn, gemm: {m: 768, n: 20480, k: 1792, transa: T, transb: N}}
+  - {name: sweep-3584x896x4608-nn, gemm: {m: 3584, n: 896, k: 4608, transa: N, transb: N}}
+  - {name: sweep-3584x896x4608-tn, gemm: {m: 3584, n: 896, k: 4608, transa: T, transb: N}}
+  - {name: sweep-6656x12288x2304-nn, gemm: {m: 6656, n: 12288, k: 2304, transa: N, transb: N}}
+  - {name: sweep-6656x12288x2304-tn, gemm: {m: 6656, n: 12288, k: 2304, transa: T, transb: N}}
+  - {name: sweep-2304x7680x2304-nt, gemm: {m: 2304, n: 7680, k: 2304, transa: N, transb: T}}
+  - {name: sweep-640x40960x1280-nt, gemm: {m: 640, n: 40960, k: 1280, transa: N, transb: T}}
+  - {name: sweep-3584x1792x896-tt, gemm: {m: 3584, n: 1792, k: 896, transa: T, transb: T}}
+  # Deep: a long sum and a small result.
+  - {name: sweep-384x1x393216-nn, gemm: {m: 384, n: 1, k: 393216, transa: N, transb: N}}
+  - {name: sweep-768x4x262144-nn, gemm: {m: 768, n: 4, k: 262144, transa: N, transb: N}}
+  - {name: sweep-768x16x393216-nn, gemm: {m: 768, n: 16, k: 393216, transa: N, transb: N}}
+  - {name: sweep-768x8x262144-tn, gemm: {m: 768, n: 8, k: 262144, transa: T, transb: N}}
+  - {name: sweep-384x16x393216-tn, gemm: {m: 384, n: 16, k: 393216, transa: T, transb: N}}
+  - {name: sweep-128x128x32768-nt, gemm: {m: 128, n: 128, k: 32768, transa: N, transb: T}}
+  - {name: sweep-512x512x16384-nt, gemm: {m: 512, n: 512, k: 16384, transa: N, transb: T}}
+  - {name: sweep-1024x256x24576-nn, gemm: {m: 1024, n: 256, k: 24576, transa: N, transb: N}}
+  - {name: sweep-1280x1280x20480-nt, gemm: {m: 1280, n: 1280, k: 20480, transa: N, transb: T}}
+  - {name: sweep-384x384x8192-tn, gemm: {m: 384, n: 384, k: 8192, transa: T, transb: N}}
+  # Shallow: a short sum.
+  - {name: sweep-3584x3584x64-nt, gemm: {m: 3584, n: 3584, k: 64, transa: N, transb: T}}
+  - {name: sweep-3584x1792x160-nn, gemm: {m: 3584, n: 1792, k: 160, transa: N, transb: N}}
+  - {name: sweep-6144x6144x128-tn, gemm: {m: 6144, n: 6144, k: 128, transa: T, transb: N}}
+  - {name: sweep-3584x1x192-nn, gemm: {m: 3584, n: 1, k: 192, transa: N, transb: N}}
+  # Batched.
+  - {name: sweep-128x128x128x1024-nn, gemm: {m: 128, n: 128, k: 128, transa: N, transb: N, batch: 1024}}
+  - {name: sweep-512x512x64x128-tn, gemm: {m: 512, n: 512, k: 64, transa: T, transb: N, batch: 128}}
+  - {name: sweep-64x512x512x128-nn, gemm: {m: 64, n: 512, k: 512, transa: N, transb: N, batch: 128}}
+  - {name: sweep-256x256x256x64-nt, gemm: {m: 256, n: 256, k: 256, transa: N, transb: T, batch: 64}}
+  # Columns that do not start on 16-byte boundaries.
+  - {name: sweep-45x5000x1792-nn, gemm: {m: 45, n: 5000, k: 1792, transa: N, transb: N}}
+  - {name: sweep-3004x1100x2304-nn, gemm: {m: 3004, n: 1100, k: 2304, transa: N, transb: N}}
+  - {name: sweep-2304x5003x2304-nt, gemm: {m: 2304, n: 5003, k: 2304, transa: N, transb: T}}
+  - {name: sweep-1792x1280x3001-tn, gemm: {m: 1792, n: 1280, k: 3001, transa: T, transb: N}}

@@ -1,0 +1,109 @@
+// `gemmsmith tune` from outside: on the host device, and on a GPU where there is one.
+#include "tests/client/command.hpp"
+
+#include "runtime/library/library.hpp"
+
+namespace gemmsmith::client {
+namespace {
+
+class TuneCommand : public CommandTest {
+ protected:
+  /// So many problems, each too small for anything but the plain kernel.
+  std::string tiny(int count) {
+    const std::string extents = "{from: 2, to: " + std::to_string(count + 1) + "}";
+    return write("tiny.yaml", "problems: [{gemm: {m: 3, n: 2, k: " + extents + "}, type: f32}]");
+  }
+
+  [[nodiscard]] std::string on_host() const { return " --device host -o " + path("library"); }
+  [[nodiscard]] Library library() const { return Library::read(path("library")); }
+  static bool has(const std::string& text, const std::string& part) { return text.find(part) != std::string::npos; }
+};
+
+TEST_F(TuneCommand, MakesALibraryThatServesWithNoCompiler) {
+  const std::string spec = " configs/quickstart.yaml --filter plain-gemm";
+  const Output output = gemmsmith("tune" + spec + on_host() + " --only family=wgmma --only stages=3 --json -");
+  ASSERT_EQ(output.status, 0) << output.err;
+  EXPECT_TRUE(has(output.out, R"("status":"tuned")") && has(output.out, R"("time_us":null)")) << output.out;
+
+  const Library made = library();
+  ASSERT_EQ(made.size(), 1);
+  EXPECT_FALSE(made.entries()[0]->measured());
+  EXPECT_TRUE(has(made.entries()[0]->solution, "stages=3"));
+
+  const Output run = gemmsmith("run" + spec + " --device host --json - --library " + path("library"),
+                               "GEMMSMITH_JIT=0 GEMMSMITH_CACHE_DIR=" + path("empty"));
+  EXPECT_EQ(run.status, 0) << run.err;
+  EXPECT_TRUE(has(run.out, made.entries()[0]->solution)) << run.out;
+}
+
+TEST_F(TuneCommand, TheSameWorkIsTunedOnceAndTheMostCalledFirst) {
+  const std::string spec = write("spec.yaml", R"(
+    defaults: {type: f32}
+    problems:
+      - {name: rare, gemm: {m: 2, n: 3, k: 5}, count: 10}
+      - {name: common, contraction: "ik,kj->ij", sizes: {i: 4, j: 3, k: 2}, count: 50}
+      - {name: renamed, contraction: "ac,cb->ab", sizes: {a: 4, b: 3, c: 2}, count: 50}
+      - {name: empty, gemm: {m: 0, n: 3, k: 5}})");
+  const Output output = gemmsmith("tune " + spec + on_host(), "GEMMSMITH_CACHE_DIR=" + spec + "/unwritable");
+  EXPECT_EQ(output.status, 0) << output.err;
+  EXPECT_EQ(library().size(), 2);
+  EXPECT_LT(output.out.find("common"), output.out.find("rare"));
+  EXPECT_TRUE(has(output.out, "nothing to multiply") && !has(output.out, "renamed")) << output.out;
+}
+
+TEST_F(TuneCommand, ResumesAfterAKillWithNothingLost) {
+  const std::string command = "tune " + tiny(14) + on_host();
+  std::size_t stored = 0;
+  for (const int lines : {5, 7}) {
+    // It is killed once it has printed so many lines, three or four of which are the heading.
+    shell("(mkfifo " + path("pipe") + "; '" GEMMSMITH_COMMAND "' " + command + " >" + path("pipe") + " & { head -n " +
+          std::to_string(lines) + "; kill -9 $!; } <" + path("pipe") + "; wait; rm " + path("pipe") + ")");
+    EXPECT_GE(library().size(), std::min<std::size_t>(stored + lines - 4, 14));
+    stored = library().size();
+  }
+  const Output output = gemmsmith(command);
+  EXPECT_TRUE(has(output.out, "\n" + std::to_string(14 - stored) + " tuned in")) << output.out;
+  EXPECT_EQ(library().size(), 14);
+  EXPECT_TRUE(has(gemmsmith(command + " --retune").out, "\n14 tuned in"));
+}
+
+TEST_F(TuneCommand, RanksShareTheProblemsAndMakeOneLibrary) {
+  if (!has(shell("mpirun --version").out, "Open MPI")) GTEST_SKIP() << "Open MPI's mpirun is not installed";
+  const Output output = shell(
+      "mpirun --allow-run-as-root --oversubscribe -np 3 --host localhost:3 --mca btl self --mca oob_tcp_if_include lo "
+      "'" GEMMSMITH_COMMAND "' tune " +
+      tiny(12) + on_host() + " --json " + path("times.json"));
+  ASSERT_EQ(output.status, 0) << output.err;
+  EXPECT_EQ(library().size(), 12);
+  for (const std::string rank : {"0", "1", "2"}) {
+    EXPECT_TRUE(has(output.out, "Rank " + rank + ": 4 tuned")) << output.out;
+    EXPECT_TRUE(has(read("times." + rank + ".json"), "tuned"));
+  }
+}
+
+TEST_F(TuneCommand, RefusesBadInputAndLeavesADamagedLibraryAlone) {
+  const std::string command = "tune " + tiny(1);
+  EXPECT_EQ(gemmsmith(command).status, 2);
+  for (const char* option : {"--only colour=red", "--only family=mma", "--budget -1", "--budget nan", "--jobs 0"}) {
+    EXPECT_EQ(gemmsmith(command + on_host() + " " + option).status, 2) << option;
+  }
+  EXPECT_EQ(gemmsmith(command + " --device abacus -o " + path("library")).status, 2);
+  EXPECT_EQ(gemmsmith(command + " --device host -o " + path("tiny.yaml")).status, 2);
+
+  write("library/index.tsv", "rubbish");
+  EXPECT_EQ(gemmsmith(command + on_host()).status, 2);
+  EXPECT_EQ(read("library/index.tsv"), "rubbish");
+}
+
+TEST_F(TuneCommand, OnAGpuTheWinnerIsMeasuredBesideTheReference) {
+  if (gemmsmith("explain " + tiny(1) + " --device cuda").status != 0) GTEST_SKIP() << "there is no GPU";
+  const std::string spec = write("spec.yaml", "problems: [{gemm: {m: 1024, n: 512, k: 1024}, type: bf16}]");
+  const Output output = gemmsmith("tune " + spec + " --device cuda --max-solutions 6 -o " + path("library"));
+  ASSERT_EQ(output.status, 0) << output.err;
+  const Library made = library();
+  EXPECT_TRUE(made.entries().at(0)->measured());
+  EXPECT_LE(made.entries().at(0)->time_us, made.entries().at(0)->reference_us);
+}
+
+}  // namespace
+}  // namespace gemmsmith::client
