@@ -20,7 +20,8 @@ add_library(gemmsmith_generator STATIC
   families/tiled/search.cpp
   families/tiled/shapes.cpp
   families/tiled/tiling.cpp
-  families/tiled/tma.cpp)
+  families/tiled/tma.cpp
+  families/tiled/traffic.cpp)
 target_include_directories(gemmsmith_generator PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(gemmsmith_generator PUBLIC fmt::fmt-header-only gemmsmith_cuda_headers ${CMAKE_DL_LIBS})
 

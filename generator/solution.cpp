@@ -136,6 +136,7 @@ void for_fields(Solution& s, const Visit& visit) {
     visit("cluster", Pair{s.cluster_m, s.cluster_n});
     visit("pieces", Number{s.pieces});
     visit("buffers", Number{s.buffers});
+    visit("prefetch", Number{s.prefetch});
   }
   visit("split", Number{s.split});
 }

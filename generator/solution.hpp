@@ -55,6 +55,7 @@ struct Solution {
   int cluster_m = 1, cluster_n = 1;
   int pieces = 1;
   int buffers = 1;
+  int prefetch = 0;
 
   // The direct family: one for each mode of the canonical form.
   std::vector<kernels::Sharing> sharing;

@@ -63,15 +63,16 @@ std::string text_of(const TiledSpec& spec) {
       .rows = {}, .columns = {},
       .operands = {},
       .stages = {}, .producers = {}, .teams = {}, .warps_m = {}, .warps_n = {}, .cluster_m = {}, .cluster_n = {},
-      .pieces = {}, .buffers = {},
+      .pieces = {}, .buffers = {}, .prefetch = {}, .blocks_per_sm = {}, .moves_registers = {},
       .shared = {{.stage_bytes = {}, .b_offset = {}, .staging = {}, .buffer_bytes = {}, .team_bytes = {},
                  .c_offset = {}, .barriers = {}, .total_bytes = {}}}}})",
                      text_of(spec.space), text_of(spec.rows), text_of(spec.columns),
                      list(
                          operand_count, [&](int i) { return text_of(spec.operands[i]); }, ","),
                      spec.stages, spec.producers, spec.teams, spec.warps_m, spec.warps_n, spec.cluster_m,
-                     spec.cluster_n, spec.pieces, spec.buffers, plan.stage_bytes, plan.b_offset, plan.staging,
-                     plan.buffer_bytes, plan.team_bytes, plan.c_offset, plan.barriers, plan.total_bytes);
+                     spec.cluster_n, spec.pieces, spec.buffers, spec.prefetch, spec.blocks_per_sm, spec.moves_registers,
+                     plan.stage_bytes, plan.b_offset, plan.staging, plan.buffer_bytes, plan.team_bytes, plan.c_offset,
+                     plan.barriers, plan.total_bytes);
 }
 
 constexpr std::array role_names{"multiply", "reduce", "copy"};

@@ -66,4 +66,7 @@ class Footprint {
 /// The larger of two times that overlap, plus a little when they are close, since overlap is never perfect.
 inline double overlapped(double x, double y) { return std::sqrt(std::sqrt(x * x * x * x + y * y * y * y)); }
 
+/// Likewise, for two times that overlap well.
+inline double closely_overlapped(double x, double y) { return std::sqrt(overlapped(x * x, y * y)); }
+
 }  // namespace gemmsmith

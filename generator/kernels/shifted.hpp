@@ -17,7 +17,7 @@ constexpr int word_bytes = sizeof(Word);
 
 GS_DEVICE int misalignment_of(const void* address) { return static_cast<int>(bit_cast<u64>(address) % word_bytes); }
 
-/// The 16 bytes that start `shift` bytes into `low`.
+/// The 16 bytes that start `shift % 16` bytes into `low`.
 GS_DEVICE Word shift_words(const Word& low, const Word& high, int shift) {
   const bool by_two = (shift & 8) != 0;
   const bool by_one = (shift & 4) != 0;
@@ -38,8 +38,7 @@ GS_DEVICE Word shift_words(const Word& low, const Word& high, int shift) {
 GS_DEVICE Word keep_bytes(Word word, int bytes) {
   GS_UNROLL
   for (int i = 0; i < 4; ++i) {
-    const int kept = bytes - 4 * i;
-    word.at[i] &= kept >= 4 ? ~0U : (1U << 8 * max_of(kept, 0)) - 1;
+    word.at[i] &= static_cast<u32>((u64{1} << min_of(max_of(8 * bytes - 32 * i, 0), 32)) - 1);
   }
   return word;
 }
@@ -47,10 +46,10 @@ GS_DEVICE Word keep_bytes(Word word, int bytes) {
 /// A load in two halves, so that a thread can have many in flight before it uses the first.
 class ShiftedLoad {
  public:
+  /// Whether a run is so close to an end of the view that one of its words might pass it.
   static GS_DEVICE bool is_at_an_end(const View& view, const char* address, int bytes) {
-    const int shift = misalignment_of(address);
-    const int words = shift + bytes > word_bytes ? 2 : 1;
-    return bytes > 0 && (address - shift < view.begin || address - shift + words * word_bytes > view.end);
+    const u64 inner_bytes = max_of<i64>(view.end - view.begin - i64{3} * word_bytes, 0);
+    return bytes > 0 && bit_cast<u64>(address) - (bit_cast<u64>(view.begin) + word_bytes) >= inner_bytes;
   }
 
   /// Starts to load `bytes` bytes, 0 to 16.
@@ -70,7 +69,8 @@ class ShiftedLoad {
 
   /// The run, followed by zeros.
   [[nodiscard]] GS_DEVICE Word finish() const {
-    return keep_bytes(shift_words(low_, high_, state_ & 0xFF), state_ >> 8 & 0xFF);
+    const Word word = shift_words(low_, high_, state_);
+    return (state_ & partial_bits) == 0 ? word : keep_bytes(word, (state_ & partial_bits) >> 8);
   }
 
   static GS_DEVICE Word load_slowly(const char* address, int bytes) {
@@ -84,6 +84,7 @@ class ShiftedLoad {
   }
 
  private:
+  static constexpr int partial_bits = 15 << 8;  // of the length: zero for a whole run, and for one that is all zeros
   static constexpr int at_an_end_bit = 1 << 16;
 
   Word low_, high_;

@@ -180,6 +180,7 @@ class Sharer {
     int threads = 2 * sharing_[i].threads;
     if (pass_.modes[i].group != Group::k && covering <= std::min(2 * threads, room))
       threads = static_cast<int>(covering);
+    if (pass_.modes[i].group != Group::k && threads > room && 4 * room >= 5 * sharing_[i].threads) threads = room;
     if (threads > room) return false;
     sharing_[i].threads = threads;
     return true;
@@ -198,7 +199,7 @@ class Sharer {
 std::vector<std::vector<Sharing>> propose_sharings(const Contraction& pass, DirectRole role, const Target& target,
                                                    bool may_split) {
   std::vector<std::vector<Sharing>> proposals;
-  for (int choices = 0; choices < 16; ++choices) {
+  for (int choices = 0; choices < 24; ++choices) {
     Sharer sharer(pass, role, target, may_split);
     for (const Operand operand : operands_of(role)) {
       if ((choices & (operand == operand_d ? 1 : 2)) == 0) sharer.widen(operand);
@@ -206,7 +207,7 @@ std::vector<std::vector<Sharing>> propose_sharings(const Contraction& pass, Dire
     sharer.keep_short_modes((choices & 4) == 0);
     sharer.lengthen_runs(512);
     sharer.fill_block();
-    sharer.deepen((choices & 8) == 0 ? 64 : 128);
+    sharer.deepen(32 << choices / 8);
     if (std::find(proposals.begin(), proposals.end(), sharer.result()) == proposals.end())
       proposals.push_back(sharer.result());
   }

@@ -2,161 +2,254 @@
 //
 // An SM takes its tiles one after another. A step of a tile costs the slowest of the tensor cores, shared memory and
 // the loads; an epilogue adds to that unless another team hides it. The whole cannot beat the memory's bandwidth.
-// Constants are fitted to measurements on an H100, and times are in clocks unless named otherwise.
+//
+// Prices are in clocks of one SM unless named otherwise. They are fitted together to measurements on an H100, so each
+// also absorbs what the model leaves out, and none is a datasheet figure.
 #include <algorithm>
 
 #include "generator/families/direct/direct.hpp"
 #include "generator/families/footprint.hpp"
 #include "generator/families/tiled/tiled.hpp"
+#include "generator/families/tiled/traffic.hpp"
 
 namespace gemmsmith {
 namespace {
 
 using kernels::Path;
 
-constexpr double clocks_per_us = 1600;
-constexpr double launch_us = 1.2;
-constexpr double cluster_launch_us = 0.4;
-constexpr double latency = 1100;             // from asking for a stage to having it
-constexpr double step_overhead = 20;         // barriers and issue, where no other warpgroup covers them
-constexpr double min_step = 120;             // of one turn of the main loop
-constexpr double fill_weight = 0.4;          // of a byte written to a stage, against one that wgmma reads
-constexpr double sm_bytes_per_clock = 55;    // from the L2 to one SM
-constexpr double l2_bytes_per_clock = 4800;  // to all SMs
-constexpr double l2_power_weight = 0.08;     // traffic costs power, and power costs clocks
-constexpr double tma_line = 1.5;             // for each line of a box
-constexpr double tma_box = 25;
-constexpr double thread_run = 10;      // for each run that a warp moves; twice that if shifted
-constexpr double tile_overhead = 250;  // finding the tile and draining the tensor cores
-constexpr double piece_overhead = 90;
-constexpr double store_bytes_per_clock = 3000;  // from all SMs
-constexpr double staging_bytes_per_clock = 80;
-constexpr double scattered_staging = 0.15;  // for each element staged without stmatrix
-constexpr double short_run_bytes = 10;      // runs of this length get half the memory bandwidth
-constexpr double pingpong_overlap = 0.1;    // the part of a hidden epilogue that shows all the same
+// The launch.
+constexpr double clocks_per_us = 1670;
+constexpr double launch_us = 0.302;
+constexpr double full_sm_launch_us = 0.291;  // more, for a block that must wait for the one ahead to leave
+constexpr double cluster_launch_us = 0.409;
+constexpr double pass_weight = 0.973;
+constexpr double edge_weight = 0.187;  // how much more than their share the tiles at the edges count
 
-/// What moving one tile, or one piece, of an operand takes.
-struct Move {
-  double bytes;   // to or from the L2, in whole sectors
-  double engine;  // time of the copy engine
-  double issue;   // time of threads, if all four schedulers take part
-  double run_bytes;
-};
+// The main loop.
+constexpr double shared_bytes_per_clock = 123;
+constexpr double fill_weight = 0.0949;    // of a byte written to a stage, against one that wgmma reads
+constexpr double shared_power = 0.0782;  // traffic costs power, and power costs clocks
+constexpr double l2_power = 0.0628;
+constexpr double idle_power = 0.176;  // what the busy SMs gain when others idle
+constexpr double step_overhead = 4.17;
+constexpr double lone_step_overhead = 12.5;  // more, where no other warpgroup covers it
+constexpr double min_step = 73.1;
+constexpr double shallow_ring = 0.0324;  // the part of a load's latency that shows through the ring
+constexpr double f64_products_per_clock = 99.4;
 
-Move move_of(const Tiling& tiling, Operand operand) {
-  const kernels::OperandSpec& spec = tiling.spec.operands[operand];
-  const kernels::TileLayout& layout = spec.layout;
-  Footprint footprint(layout.element_bytes);
-  int alignment = power_of_two_in(tiling.product.operands[operand].alignment_bytes, 32);
-  double filled = 1;  // the part of an average tile that is inside the operand
-  const auto add = [&](const kernels::Span& span) {
-    const i64 extent = tiling.extent(span.axis);
-    const i64 covered = tiling.tiles(span.axis) * tiling.spec.space.axes[span.axis].side;
-    i64 left = std::min<i64>(span.side, extent);
-    filled *= static_cast<double>(extent * span.side) / static_cast<double>(covered * left);
-    for (const Mode& mode : tiling.modes_of(span.axis)) {
-      footprint.add(mode.stride[operand] * layout.element_bytes, std::min(left, mode.extent));
-      left = ceil_div(left, mode.extent);
+// Loads.
+constexpr double latency = 1030;
+constexpr double sm_bytes_per_clock = 90.1;
+constexpr double l2_bytes_per_clock = 10500;  // for all SMs
+constexpr double l2_request_bytes = 8.36;      // what a request costs the L2 beside its sectors
+constexpr double tma_box = 21.3;
+constexpr double tma_line = 0.334;
+constexpr double tma_request = 0.753;
+constexpr double tma_empty_line = 2.84;
+constexpr double tma_clipped_line = 1.98;
+constexpr double gather_run = 5.38;  // for each run of a warp, if all four schedulers take part
+constexpr double gather_shifted_run = 28.6;
+constexpr double gather_mode = 2.93;
+constexpr double gather_latency = 822;
+constexpr double gather_stall = 4.51;  // how much longer than its share of issue one producer takes
+
+// The epilogue.
+constexpr double tile_overhead = 524;
+constexpr double piece_overhead = 214;
+constexpr double staging_bytes_per_clock = 134;
+constexpr double scattered_staging = 0.0969;  // for each element that stmatrix cannot place
+constexpr double sm_store_bytes_per_clock = 45.2;
+constexpr double store_bytes_per_clock = 3240;  // for all SMs
+constexpr double store_line = 0.638;
+constexpr double store_request = 2.06;
+constexpr double store_latency = 243;  // until a buffer can be used again
+constexpr double store_run = 16;       // for each run of a warp, in a team of one warpgroup
+constexpr double store_shifted_run = 87.2;
+constexpr double store_mode = 2.78;
+constexpr double c_latency = 1130;
+constexpr double hidden_epilogue = 0.119;  // the part that shows even behind another team
+
+// Memory, in bytes at the bandwidth of a copy.
+constexpr double read_weight = 0.99;
+constexpr double write_weight = 1.02;
+constexpr double cached_weight = 1.78;  // for workspace small enough to stay in the L2
+constexpr double read_run_bytes = 5.06;  // lost for each contiguous stretch
+constexpr double write_run_bytes = 13.8;
+constexpr double overfetch_weight = 0.349;
+constexpr double paired_overfetch_weight = 0.15;  // a cluster's blocks keep in step, and so share more lines
+constexpr double partial_sector_bytes = 36.4;       // the L2 reads in the rest of a sector that is written in part
+constexpr double memory_exposure = 0.21;  // the part of the shorter of memory and SM time that adds to the longer
+
+class Model {
+ public:
+  Model(const Tiling& tiling, const Conditions& conditions, const Target& target)
+      : tiling_(tiling),
+        spec_(tiling.spec),
+        target_(target),
+        reads_c_(conditions.expect_beta && tiling.product.writes_result()),
+        items_(static_cast<double>(tiling.work_items())),
+        waves_(std::ceil(items_ / std::max(target.sm_count / spec_.cluster(), 1))),
+        busy_sms_(items_ * spec_.cluster() / waves_) {
+    const double weight = std::min(edge_weight + 1 / waves_, 1.0);
+    for (const Operand operand : {operand_a, operand_b, operand_c, operand_d}) {
+      if (operand != operand_c || reads_c_) traffic_[operand] = traffic_of(tiling, operand, weight);
     }
-  };
-  std::for_each_n(layout.along.spans, layout.along.rank, add);
-  std::for_each_n(layout.across.spans, layout.across.rank, add);
-  for (const Mode& mode : tiling.product.modes) {
-    const i64 stride_bytes = mode.stride[operand] * layout.element_bytes;
-    if (static_cast<double>(std::abs(stride_bytes)) >= footprint.run_bytes())
-      alignment = power_of_two_in(stride_bytes, alignment);
   }
 
-  Move move{32 * footprint.granules(32, alignment) * filled, 0, 0, footprint.run_bytes()};
-  if (spec.path == Path::tma) {
-    const double lines = 1.0 * layout.bytes() / std::min(layout.line_bytes, 128);
-    move.engine = (lines * tma_line + spec.boxes.count() * tma_box) / spec.boxes.sharers;
-  } else {
-    const double warp_runs = spec.walk.size() / (32.0 * spec.vector);
-    move.issue = warp_runs * thread_run * (spec.path == Path::shifted ? 2 : 1) * (1 + 0.2 * (spec.walk.rank - 2));
+  [[nodiscard]] double total_us() const {
+    const double sm = sm_clocks() / clocks_per_us;
+    const double memory = memory_bytes() / target_.memory_bytes_per_us;
+    double us =
+        launch_us + (spec_.cluster() > 1 ? cluster_launch_us : 0) + (spec_.blocks_per_sm == 1 ? full_sm_launch_us : 0);
+    us += closely_overlapped(sm, memory) + memory_exposure * std::min(sm, memory);
+    for (const Contraction& pack : tiling_.packs) us += pass_weight * predict_pass_us(pack, target_);
+    return us + (tiling_.reduction ? predict_pass_us(*tiling_.reduction, target_) : 0);
   }
-  return move;
-}
 
-/// The tensor cores' time for one step, or shared memory's if that is longer.
-double multiply_clocks(const Tiling& tiling) {
-  const kernels::TiledSpec& spec = tiling.spec;
-  const double rows = spec.rows.size();
-  const double n = spec.space.size(Group::n);
-  const double k = spec.space.size(Group::k);
-  if (spec.producers == 0) return rows * n * k / 110 + 10 * step_overhead;
-  const double shared_bytes = rows / 64 * (64 + n) * k * 2 + fill_weight * spec.shared.stage_bytes;
-  const double busy = std::max({rows * n * k / 2048, shared_bytes / 128, min_step});
-  return busy + (spec.warps_m == 4 ? step_overhead : 0);
-}
+ private:
+  [[nodiscard]] Path path(Operand operand) const { return spec_.operands[operand].path; }
+  [[nodiscard]] int sharers(Operand operand) const { return operand == operand_a ? spec_.cluster_n : spec_.cluster_m; }
 
-double staging_clocks(const Tiling& tiling) {
-  const kernels::TiledSpec& spec = tiling.spec;
-  const kernels::TileLayout& layout = spec.operands[operand_d].layout;
-  const int axis = layout.along.spans[0].axis;
-  const bool in_order = axis == spec.rows.spans[0].axis || axis == spec.columns.spans[0].axis;
-  const double scattered = in_order ? 0 : scattered_staging * layout.bytes() / layout.element_bytes;
-  return layout.bytes() / staging_bytes_per_clock + scattered + piece_overhead;
-}
-
-double memory_us(const Tiling& tiling, const std::array<Move, operand_count>& moves, bool reads_c,
-                 const Target& target) {
-  double bytes = 0;
-  for (const Operand operand : {operand_a, operand_b, operand_c, operand_d}) {
-    if (operand == operand_c && !reads_c) continue;
-    bytes += tiling.product.distinct_bytes(operand) * (1 + short_run_bytes / moves[operand].run_bytes);
+  template <class Cost>
+  static double both_inputs(const Cost& cost) {
+    return cost(operand_a) + cost(operand_b);
   }
-  return bytes / target.memory_bytes_per_us;
-}
+
+  /// Of one step, with all busy SMs at it.
+  [[nodiscard]] double l2_clocks() const {
+    return both_inputs([&](Operand o) {
+      return (traffic_[o].sector_bytes + l2_request_bytes * traffic_[o].requests) / sharers(o) * busy_sms_ /
+             l2_bytes_per_clock;
+    });
+  }
+
+  [[nodiscard]] double engine_clocks() const {
+    return both_inputs([&](Operand o) {
+      const Traffic& t = traffic_[o];
+      if (path(o) != Path::tma) return 0.0;
+      return (t.boxes * tma_box + t.lines * tma_line + t.requests * tma_request + t.clipped_lines * tma_clipped_line) /
+                 sharers(o) +
+             t.empty_lines * tma_empty_line;
+    });
+  }
+
+  [[nodiscard]] double gather_clocks(Operand o) const {
+    return traffic_[o].warp_runs *
+           ((path(o) == Path::shifted ? gather_shifted_run : gather_run) + gather_mode * traffic_[o].modes);
+  }
+
+  [[nodiscard]] double multiply_clocks() const {
+    const double rows = spec_.rows.size();
+    const double n = spec_.space.size(Group::n);
+    const double k = spec_.space.size(Group::k);
+    if (spec_.producers == 0) return rows * n * k / f64_products_per_clock;
+    const double shared =
+        (rows / 64 * (64 + n) * k * 2 + fill_weight * spec_.shared.stage_bytes) / shared_bytes_per_clock;
+    const double busy =
+        std::max({rows * n * k / 2048, shared, min_step}) + shared_power * shared + l2_power * l2_clocks();
+    return busy * (1 - idle_power * (1 - busy_sms_ / target_.sm_count)) + step_overhead +
+           (spec_.warps_m == 4 ? lone_step_overhead : 0) + shallow_ring * latency / (spec_.stages - 1);
+  }
+
+  [[nodiscard]] double load_clocks() const {
+    const double bytes = both_inputs([&](Operand o) { return traffic_[o].sector_bytes; });
+    const double issue = both_inputs([&](Operand o) { return gather_clocks(o); });
+    const double throughput = std::max({l2_clocks(), bytes / sm_bytes_per_clock, engine_clocks(), issue});
+    if (spec_.producers == 0) return throughput;
+    const double round_trip = (latency + bytes / sm_bytes_per_clock) / (spec_.stages - 1);
+    return std::max(
+        {throughput, round_trip, spec_.gathers() ? (gather_latency + gather_stall * issue) / spec_.producers : 0});
+  }
+
+  [[nodiscard]] double store_engine_clocks() const {
+    const Traffic& d = traffic_[operand_d];
+    return path(operand_d) == Path::tma ? d.boxes * tma_box + d.lines * store_line + d.requests * store_request : 0;
+  }
+
+  /// For one piece to leave the SM.
+  [[nodiscard]] double write_clocks() const {
+    const Traffic& d = traffic_[operand_d];
+    const double bytes = d.sector_bytes + l2_request_bytes * d.requests;
+    return std::max(
+        {bytes * busy_sms_ / store_bytes_per_clock, bytes / sm_store_bytes_per_clock, store_engine_clocks()});
+  }
+
+  [[nodiscard]] double staging_clocks() const {
+    const kernels::TileLayout& layout = spec_.operands[operand_d].layout;
+    const int axis = layout.along.spans[0].axis;
+    const bool in_order = axis == spec_.rows.spans[0].axis || axis == spec_.columns.spans[0].axis;
+    const double scattered = in_order ? 0 : scattered_staging * layout.bytes() / layout.element_bytes;
+    return layout.bytes() / staging_bytes_per_clock + scattered + piece_overhead;
+  }
+
+  /// The copy engine empties buffers in the background; threads, and pieces that wait for a buffer, hold the team up.
+  [[nodiscard]] double epilogue_clocks() const {
+    const Traffic& d = traffic_[operand_d];
+    const double staging = staging_clocks();
+    const double warpgroups = spec_.team_threads() / 128.0;
+    double clocks = tile_overhead + spec_.pieces * staging;
+    if (path(operand_d) == Path::tma) {
+      const double wait =
+          std::max(write_clocks(), (write_clocks() + store_latency + staging) / spec_.buffers) - staging;
+      clocks += (spec_.pieces - spec_.buffers) * std::max(wait, 0.0);
+    } else {
+      const double run = (path(operand_d) == Path::shifted ? store_shifted_run : store_run) + store_mode * d.modes;
+      clocks += spec_.pieces * std::max(write_clocks(), d.warp_runs * run / warpgroups);
+    }
+    if (!reads_c_) return clocks;
+    const int fetched_late = spec_.pieces - (path(operand_c) == Path::tma ? spec_.buffers : 0);
+    return clocks + fetched_late * (c_latency + gather_stall * gather_clocks(operand_c) / warpgroups) +
+           spec_.pieces * staging / 2;
+  }
+
+  [[nodiscard]] double sm_clocks() const {
+    const double steps = tiling_.steps.per_slice;
+    const double multiply = multiply_clocks();
+    const double load = load_clocks();
+    const double epilogue = epilogue_clocks();
+    const double teams = spec_.teams == 1 ? steps * multiply + epilogue
+                                          : std::max(steps * multiply + hidden_epilogue * epilogue,
+                                                     (steps * multiply + epilogue) / spec_.teams);
+    const double moves = std::max(
+        {steps * load, steps * engine_clocks() + spec_.pieces * store_engine_clocks(), spec_.pieces * write_clocks()});
+    const double last_write = path(operand_d) == Path::tma ? write_clocks() : 0;
+    return latency + load + (waves_ - 1) * closely_overlapped(teams, moves) +
+           steps * closely_overlapped(multiply, load) + epilogue + last_write;
+  }
+
+  [[nodiscard]] double weight_of(Operand operand, double bytes) const {
+    const bool in_workspace = tiling_.product.operands[operand].location.buffer == Buffer::workspace;
+    if (in_workspace && bytes < 0.4 * static_cast<double>(target_.l2_bytes)) return cached_weight;
+    const Traffic& t = traffic_[operand];
+    if (operand == operand_d) return write_weight + write_run_bytes / t.run_bytes;
+    return read_weight + read_run_bytes / t.run_bytes +
+           std::min(t.overfetch, 3.0) * (spec_.cluster() > 1 ? paired_overfetch_weight : overfetch_weight);
+  }
+
+  [[nodiscard]] double memory_bytes() const {
+    double total = partial_sector_bytes * traffic_[operand_d].partial_sectors * spec_.pieces * items_ * spec_.cluster();
+    for (const Operand operand : {operand_a, operand_b, operand_c, operand_d}) {
+      if (operand == operand_c && !reads_c_) continue;
+      const double bytes = tiling_.product.distinct_bytes(operand);
+      total += bytes * weight_of(operand, bytes);
+    }
+    return total;
+  }
+
+  const Tiling& tiling_;
+  const kernels::TiledSpec& spec_;
+  const Target& target_;
+  bool reads_c_;
+  double items_;
+  double waves_;
+  double busy_sms_;
+  std::array<Traffic, operand_count> traffic_;
+};
 
 }  // namespace
 
 double predict_tiled_us(const Tiling& tiling, const Conditions& conditions, const Target& target) {
-  const kernels::TiledSpec& spec = tiling.spec;
-  const std::array moves{move_of(tiling, operand_a), move_of(tiling, operand_b), move_of(tiling, operand_c),
-                         move_of(tiling, operand_d)};
-  const auto& [a, b, c, d] = moves;
-  const bool reads_c = conditions.expect_beta && tiling.product.writes_result();
-  const auto items = static_cast<double>(tiling.work_items());
-  const double waves = std::ceil(items / std::max(target.sm_count / spec.cluster(), 1));
-  const double busy_sms = items * spec.cluster() / waves;
-  const double steps = tiling.steps.per_slice;
-
-  const double l2_clocks = (a.bytes / spec.cluster_n + b.bytes / spec.cluster_m) * busy_sms / l2_bytes_per_clock;
-  const double multiply = multiply_clocks(tiling) + l2_power_weight * l2_clocks;
-  double load = std::max({l2_clocks, (a.bytes + b.bytes) / sm_bytes_per_clock, a.engine + b.engine, a.issue + b.issue,
-                          (latency + multiply) / (spec.stages - 1)});
-  if (spec.producers > 0 && spec.gathers()) load = std::max(load, (latency + 3 * (a.issue + b.issue)) / spec.producers);
-
-  // The copy engine empties buffers in the background; threads, and pieces that wait for a buffer, hold the team up.
-  const double write = std::max({d.bytes * busy_sms / store_bytes_per_clock, d.bytes / sm_bytes_per_clock, d.engine});
-  const double issue_scale = 3.0 * 128 / spec.team_threads();
-  const bool background = spec.operands[operand_d].path == Path::tma;
-  const double staging = staging_clocks(tiling);
-  double epilogue = tile_overhead + spec.pieces * staging;
-  if (background) {
-    epilogue +=
-        (spec.pieces - spec.buffers) * (spec.buffers == 1 ? write + latency / 4 : std::max(write - staging, 0.0));
-  } else {
-    epilogue += spec.pieces * std::max(write, d.issue * issue_scale);
-  }
-  if (reads_c) {
-    const bool prefetched = spec.operands[operand_c].path == Path::tma;
-    epilogue +=
-        (spec.pieces - (prefetched ? spec.buffers : 0)) * (latency + c.issue * issue_scale) + spec.pieces * staging / 2;
-  }
-
-  const double team_time = (steps * multiply + epilogue) / spec.teams;
-  const double shared_time =
-      std::max({steps * multiply + (spec.teams > 1 ? pingpong_overlap * epilogue : 0), team_time, steps * load,
-                steps * (a.engine + b.engine) + spec.pieces * d.engine, spec.pieces * write});
-  const double clocks =
-      latency + (waves - 1) * shared_time + steps * std::max(multiply, load) + epilogue + (background ? write : 0);
-
-  double us = launch_us + (spec.cluster() > 1 ? cluster_launch_us : 0);
-  us += overlapped(clocks / clocks_per_us, memory_us(tiling, moves, reads_c, target));
-  for (const Contraction& pack : tiling.packs) us += predict_pass_us(pack, target);
-  return us + (tiling.reduction ? predict_pass_us(*tiling.reduction, target) : 0);
+  return Model(tiling, conditions, target).total_us();
 }
 
 }  // namespace gemmsmith

@@ -8,6 +8,7 @@
 #include <map>
 #include <set>
 
+#include "generator/families/direct/direct.hpp"
 #include "generator/families/tiled/shapes.hpp"
 #include "generator/families/tiled/tiled.hpp"
 
@@ -15,6 +16,8 @@ namespace gemmsmith {
 namespace {
 
 constexpr double never = std::numeric_limits<double>::infinity();
+constexpr double hopeless = 1.2;  // times the best so far
+constexpr int most_stages = 12;
 constexpr std::size_t refined_overall = 16;
 constexpr std::size_t kept_overall = 12;
 
@@ -62,15 +65,28 @@ class Search {
             fastest->group == Group::batch || std::abs(fastest->stride[operand_d]) != 1 || fastest->extent < 8);
   }
 
-  /// Gives the solution as many stages as fit, and predicts its time. `tiling_` is left as it was made.
+  /// Gives the solution the best number of stages, and predicts its time. `tiling_` is left as it was made.
   Trial measure(const Contraction& arranged, Solution solution) {
-    solution.stages = std::max(solution.producers, 2);
+    const int fewest = solution.stages = std::max(solution.producers, 2);
     if (!make_tiling(arranged, solution, target_, tiling_).empty()) return {};
     if (tiling_.workspace_bytes > conditions_.workspace_limit_bytes) return {};
-    kernels::TiledSpec& spec = tiling_.spec;
-    const int room = (target_.shared_bytes - spec.shared.total_bytes) / (spec.shared.stage_bytes + 16);
-    spec.stages = solution.stages = std::min(solution.stages + room, family_ == Family::wgmma ? 12 : 4);
-    return {std::move(solution), predict_tiled_us(tiling_, conditions_, target_), tiling_.workspace_bytes};
+    const kernels::SharedPlan plan = tiling_.spec.shared;
+    const i64 steps_of_an_sm =
+        ceil_div<i64>(tiling_.work_items() * tiling_.spec.cluster(), target_.sm_count) * tiling_.steps.per_slice;
+    const int useful = family_ == Family::wgmma && steps_of_an_sm > 4 ? most_stages : 4;
+
+    Trial best;
+    for (const int bytes : {target_.shared_bytes, half_an_sm_bytes(target_)}) {
+      const int stages = std::min(fewest + (bytes - plan.total_bytes) / (plan.stage_bytes + 16), useful);
+      if (best.us != never && (stages == best.solution.stages || stages < 3 || bytes < plan.total_bytes)) break;
+      if (!set_stages(stages, target_, tiling_).empty()) break;
+      solution.stages = stages;
+      solution.prefetch = tiling_.spec.prefetch =
+          family_ == Family::wgmma && !tiling_.spec.gathers() && tiling_.packs.empty() ? stages : 0;
+      const double us = predict_tiled_us(tiling_, conditions_, target_);
+      if (us < best.us) best = {solution, us, tiling_.workspace_bytes};
+    }
+    return best;
   }
 
   /// The ways in which a tile can leave, as (pieces, buffers).
@@ -118,7 +134,11 @@ class Search {
           static_cast<int>(std::min<i64>(target_.sm_count / tiling_.work_items(), tiling_.steps.total / 2));
       if (solution.split > 1) trial = std::min(trial, measure(arranged, solution), faster);
     }
-    return trial;
+    if (trial.us == never || trial.us > 2 * best_us_ || family_ != Family::wgmma || gathers) return trial;
+    solution = trial.solution;
+    (product_of(solution.sides_of(Group::n)) >= product_of(solution.sides_of(Group::m)) ? solution.cluster_m
+                                                                                        : solution.cluster_n) = 2;
+    return std::min(trial, measure(arranged, solution), faster);
   }
 
   [[nodiscard]] bool is_tensor_output() const {
@@ -168,8 +188,19 @@ class Search {
       }
       columns.erase(columns.begin());
       vary_sides(arranged, Group::n, columns, base, best);
+      best_us_ = std::min(best_us_, best.us);
       trials_.push_back(std::move(best));
+      if (floor_us() > hopeless * best_us_) return;
     }
+  }
+
+  /// No tiling of the same kind as `tiling_` can take less.
+  [[nodiscard]] double floor_us() const {
+    double us = (canonical_.distinct_bytes(operand_a) + canonical_.distinct_bytes(operand_b) +
+                 canonical_.distinct_bytes(operand_d)) /
+                target_.memory_bytes_per_us;
+    for (const Contraction& pack : tiling_.packs) us += predict_pass_us(pack, target_);
+    return us;
   }
 
   void refine(Trial& best) {
@@ -181,11 +212,11 @@ class Search {
     };
     for (const Sides& sides : sum_sides_for(family_, arranged))
       attempt([&](Solution& s) { s.sides_of(Group::k) = sides; });
-    for (const auto& cluster : {std::pair{2, 1}, {1, 2}}) {
+    for (const auto& cluster : {std::pair{1, 1}, {2, 1}, {1, 2}}) {
       attempt([&](Solution& s) { std::tie(s.cluster_m, s.cluster_n) = cluster; });
     }
     for (const auto& cut : cuts_of(best.solution)) attempt([&](Solution& s) { std::tie(s.pieces, s.buffers) = cut; });
-    for (const int producers : {1, 2, 3}) attempt([&](Solution& s) { s.producers = producers; });
+    for (const int producers : {1, 2, 3, 4}) attempt([&](Solution& s) { s.producers = producers; });
     const int split = best.solution.split;
     for (const int other : {split / 2, split - 1, split + 1, 2 * split, 2 * split + 1}) {
       if (other >= 1 && best.solution.storer == Storer::workspace) attempt([&](Solution& s) { s.split = other; });
@@ -209,6 +240,7 @@ class Search {
   Family family_;
   Tiling tiling_;
   std::vector<Trial> trials_;
+  double best_us_ = never;
 };
 
 }  // namespace

@@ -33,6 +33,9 @@ std::set<int> sides_along(i64 extent, int size) {
   for (const int side : {8, 16, 32, 64, 128, small, round_up(small, 8), static_cast<int>(std::bit_ceil<u32>(small))}) {
     if (side > 1 && side < size && size % side == 0 && (side < 2 * extent || side == 8)) sides.insert(side);
   }
+  for (int side = 24; side < std::min<i64>(extent, size); side += 8) {
+    if (extent % side == 0 && size % side == 0) sides.insert(side);
+  }
   return sides;
 }
 
@@ -42,7 +45,7 @@ std::set<int> widths_for(const Contraction& arranged) {
   const i64 n = arranged.extent(Group::n);
   const i64 first = extents_of(arranged, Group::n)[0];
   std::set<int> widths;
-  for (const int width : {16, 32, 64, 96, 128, 160, 192, 208, 224, 256}) {
+  for (const int width : {16, 32, 48, 64, 96, 128, 144, 160, 192, 208, 224, 256}) {
     if (width < n) widths.insert(width);
   }
   for (const i64 extent : {n, first}) {
@@ -60,16 +63,17 @@ std::set<int> widths_for(const Contraction& arranged) {
 }  // namespace
 
 std::vector<Shape> shapes_for(Family family, const Contraction& arranged) {
-  if (family == Family::mma) return {{128, 128, 4, 2, 1}, {128, 64, 4, 2, 1}, {64, 64, 2, 2, 1}, {128, 32, 4, 1, 1}};
+  if (family == Family::mma) return {{64, 64, 2, 2, 1}, {128, 32, 4, 1, 1}};
 
   struct Schedule {
     int rows, warps, teams, widest;
   };
   constexpr std::array schedules{Schedule{64, 4, 1, 128},   Schedule{128, 8, 1, 256},
-                                 Schedule{192, 12, 1, 216}, Schedule{256, 8, 1, 208},  // cooperative
+                                 Schedule{192, 12, 1, 200}, Schedule{256, 8, 1, 208},  // cooperative
                                  Schedule{64, 4, 2, 256},   Schedule{128, 4, 2, 208},
                                  Schedule{192, 4, 2, 128},  Schedule{256, 4, 2, 96},  // ping-pong
-                                 Schedule{512, 4, 2, 48}};
+                                 Schedule{384, 4, 2, 48},   Schedule{512, 4, 2, 48},
+                                 Schedule{384, 12, 1, 72},  Schedule{768, 12, 1, 32}};
   std::vector<Shape> shapes;
   const std::set<int> widths = widths_for(arranged);
   for (const Schedule& schedule : schedules) {
@@ -103,7 +107,7 @@ std::vector<Sides> sum_sides_for(Family family, const Contraction& arranged) {
     sizes = {k <= 16 ? 16 : k <= 32 ? 32 : 64};
     if (k > 32) sizes.push_back(32);
     if (k > 64) sizes.push_back(128);
-    const i64 covering = round_up<i64>(extents[0], 16);
+    const i64 covering = round_up<i64>(extents[0] <= 128 ? extents[0] : ceil_div<i64>(extents[0], 2), 16);
     if (covering <= 128 && !std::has_single_bit(static_cast<u64>(covering)))
       sizes.push_back(static_cast<int>(covering));
   }

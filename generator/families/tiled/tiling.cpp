@@ -11,6 +11,9 @@ constexpr int max_stages = 16;
 /// Registers that a team's thread needs beside its accumulators.
 constexpr int spare_registers = 36;
 
+/// Registers that a gathering thread needs.
+constexpr int gather_registers = 80;
+
 Refusal check_wgmma(const Contraction& contraction, const Solution& s, int rows) {
   const Type type = contraction.operands[operand_a].type;
   const int m = product_of(s.sides_of(Group::m));
@@ -67,19 +70,31 @@ Refusal check_pieces(const Solution& s) {
   return {};
 }
 
-Refusal check_registers(const Tiling& tiling) {
-  const kernels::TiledSpec& spec = tiling.spec;
+/// A block takes half an SM if it can, and the teams take the producers' registers if they must.
+Refusal plan_registers(const Target& target, Tiling& tiling) {
+  kernels::TiledSpec& spec = tiling.spec;
   if (spec.threads() > 1024) return fmt::format("{} threads are more than the 1024 of a block", spec.threads());
-  const int accumulators =
-      spec.rows.size() * spec.space.size(Group::n) / spec.team_threads() * (bytes_of(tiling.product.sum_type()) / 4);
-  const int spare = spec.operands[operand_c].path == kernels::Path::tma ? spare_registers : 2 * spare_registers;
-  if (accumulators + spare > spec.team_registers()) {
-    return fmt::format("{} accumulator registers leave too few of a thread's {}", accumulators, spec.team_registers());
+  const int n = spec.space.size(Group::n);
+  const bool f64 = tiling.product.sum_type() == Type::f64;
+  const int accumulators = spec.rows.size() * n / spec.team_threads() * (f64 ? 2 : 1);
+  const bool by_threads = spec.operands[operand_c].path != kernels::Path::tma;
+  const int needed = std::max(accumulators + spare_registers * (f64          ? 4
+                                                                : by_threads ? 2
+                                                                             : 1),
+                              spec.gathers() ? gather_registers : 0);
+
+  spec.blocks_per_sm = 2;
+  if (spec.shared.total_bytes > half_an_sm_bytes(target) || needed > spec.launch_registers()) spec.blocks_per_sm = 1;
+  spec.moves_registers = needed + spare_registers > spec.launch_registers() && spec.blocks_per_sm == 1 &&
+                         spec.team_registers() > spec.launch_registers();
+  // The assembler wants each instruction to fit in the registers that a thread has at launch.
+  if (needed > spec.team_registers() || (!f64 && n / 2 + 26 > spec.launch_registers())) {
+    return fmt::format("it needs about {} registers, and {} threads have too few each", needed, spec.threads());
   }
   return {};
 }
 
-Refusal plan_shared_memory(Family family, const Target& target, kernels::TiledSpec& spec) {
+Refusal plan_shared_memory(const Target& target, kernels::TiledSpec& spec) {
   const auto bytes = [&](Operand operand) { return round_up(spec.operands[operand].layout.bytes(), tile_alignment); };
   kernels::SharedPlan& plan = spec.shared;
   plan.b_offset = bytes(operand_a);
@@ -91,7 +106,7 @@ Refusal plan_shared_memory(Family family, const Target& target, kernels::TiledSp
     plan.team_bytes += bytes(operand_c);
   }
   const int ring_bytes = spec.stages * plan.stage_bytes;
-  if (family == Family::wgmma) {
+  if (spec.producers > 0) {
     plan.staging = ring_bytes;
     plan.barriers = ring_bytes + spec.teams * plan.team_bytes;
     plan.total_bytes = plan.barriers + 8 * (2 * spec.stages + spec.teams * spec.buffers);
@@ -142,7 +157,7 @@ Refusal check_shape(const Contraction& arranged, const Solution& s, const Target
 Refusal make_tiling(const Contraction& arranged, const Solution& solution, const Target& target, Tiling& tiling) {
   tiling = {};
   kernels::TiledSpec& spec = tiling.spec;
-  spec.stages = solution.stages;
+  spec.prefetch = solution.prefetch;
   spec.producers = solution.family == Family::wgmma ? solution.producers : 0;
   spec.teams = solution.teams;
   spec.warps_m = solution.warps_m;
@@ -155,9 +170,13 @@ Refusal make_tiling(const Contraction& arranged, const Solution& solution, const
   Refusal refusal = check_shape(arranged, solution, target);
   if (refusal.empty()) refusal = make_axes(arranged, solution, tiling);
   if (refusal.empty()) refusal = make_movers(solution, tiling);
-  if (refusal.empty()) refusal = check_registers(tiling);
-  if (refusal.empty()) refusal = plan_shared_memory(solution.family, target, spec);
-  return refusal;
+  return refusal.empty() ? set_stages(solution.stages, target, tiling) : refusal;
+}
+
+Refusal set_stages(int stages, const Target& target, Tiling& tiling) {
+  tiling.spec.stages = stages;
+  const Refusal refusal = plan_shared_memory(target, tiling.spec);
+  return refusal.empty() ? plan_registers(target, tiling) : refusal;
 }
 
 }  // namespace gemmsmith

@@ -48,6 +48,12 @@ Contraction arrange_modes(const Contraction& canonical, const Solution& solution
 /// `arranged` comes from `arrange_modes`.
 Refusal make_tiling(const Contraction& arranged, const Solution& solution, const Target& target, Tiling& tiling);
 
+/// Changes the number of stages of a tiling that has been made.
+Refusal set_stages(int stages, const Target& target, Tiling& tiling);
+
+/// The shared memory with which two blocks fit on an SM, each of which also costs a reserved KiB.
+inline int half_an_sm_bytes(const Target& target) { return (target.shared_bytes - 1024) / 2; }
+
 /// The steps of `make_tiling`, in order.
 Refusal check_shape(const Contraction& arranged, const Solution& solution, const Target& target);
 Refusal make_axes(const Contraction& arranged, const Solution& solution, Tiling& tiling);

@@ -22,7 +22,7 @@ class StagedEpilogue {
  public:
   /// Called by one thread of the block, with room for `teams * buffers` barriers.
   static GS_DEVICE void set_up(const TiledArguments& args, SharedAddress barriers) {
-    if constexpr (MoverD::uses_tma) MoverD::prefetch(args);
+    if constexpr (MoverD::uses_tma) MoverD::set_up(args);
     if constexpr (MoverC::uses_tma) {
       constexpr int count = spec.teams * buffers;
       for (int i = 0; i < count; ++i) barrier_init(barriers + 8 * i, 1);
@@ -46,9 +46,7 @@ class StagedEpilogue {
     if (!work.stores) return;
     // By the copy engine a piece takes few instructions; by threads, too many to compile once for each.
     if constexpr (MoverC::uses_tma) {
-      for_constant<pieces>([&](auto piece) {
-        store_piece(work, piece, [&] { stage<decltype(piece)::value>(atom); });
-      });
+      for_constant<pieces>([&](auto piece) { store_piece(work, piece, [&] { stage<decltype(piece)::value>(atom); }); });
     } else {
       GS_ROLLED
       for (int piece = 0; piece < pieces; ++piece) {

@@ -90,8 +90,11 @@ struct TiledSpec {
   int teams;             // groups of warps that each multiply and store a tile of their own
   int warps_m, warps_n;  // of a team
   int cluster_m, cluster_n;
-  int pieces;   // in which a tile leaves
-  int buffers;  // for pieces, for each team
+  int pieces;            // in which a tile leaves
+  int buffers;           // for pieces, for each team
+  int prefetch;          // steps that are asked for before the kernel ahead has finished
+  int blocks_per_sm;     // 2 leaves room for the next kernel to start beside this one
+  bool moves_registers;  // producers hand their spare registers to the teams
   SharedPlan shared;
 
   [[nodiscard]] GS_CONSTEXPR int team_threads() const { return 32 * warps_m * warps_n; }
@@ -108,7 +111,9 @@ struct TiledSpec {
   }
 
   // Registers of a thread: at launch, and after producers have handed their spare ones to the teams.
-  [[nodiscard]] GS_CONSTEXPR int launch_registers() const { return min_of(65536 / threads() / 8 * 8, 248); }
+  [[nodiscard]] GS_CONSTEXPR int launch_registers() const {
+    return min_of(65536 / blocks_per_sm / threads() / 8 * 8, 248);
+  }
   [[nodiscard]] GS_CONSTEXPR int producer_registers() const {
     return gathers() ? launch_registers() : teams * team_threads() > 256 ? 32 : 40;
   }

@@ -32,13 +32,13 @@ class SpecialisedWarps {
  public:
   using Arguments = TiledArguments;
   static constexpr int threads = spec.threads();
-  static constexpr int blocks_per_sm = 1;
+  static constexpr int blocks_per_sm = spec.blocks_per_sm;
 
   static GS_DEVICE void run(const Arguments& args) {
     // The shuffle shows the compiler that the value is uniform, which keeps descriptors in uniform registers.
     const int warp = static_cast<int>(shuffle(thread_index() / warp_threads, 0));
     set_up(args);
-    constexpr bool moves_registers = spec.team_registers() > spec.launch_registers();
+    constexpr bool moves_registers = spec.moves_registers;
     if (warp < 4 * producers) {
       if constexpr (moves_registers) shrink_registers<spec.producer_registers()>();
       if (gathers || thread_index() == 0) produce(args, warp / 4);
@@ -89,8 +89,8 @@ class SpecialisedWarps {
       barrier_init(full(thread), (any_tma ? 1 : 0) + (gathers ? warpgroup_threads / warp_threads : 0));
       barrier_init(empty(thread), cluster * team_threads / warp_threads);
     } else if (thread == warp_threads) {
-      if constexpr (LoaderA::uses_tma) LoaderA::prefetch(args);
-      if constexpr (LoaderB::uses_tma) LoaderB::prefetch(args);
+      if constexpr (LoaderA::uses_tma) LoaderA::set_up(args);
+      if constexpr (LoaderB::uses_tma) LoaderB::set_up(args);
       Epilogue::set_up(args, epilogue_barriers());
     }
     fence_barrier_init();
@@ -131,11 +131,23 @@ class SpecialisedWarps {
     }
   }
 
+  /// While the kernel ahead finishes, the first steps can be on their way from memory to the L2.
+  static GS_DEVICE void prefetch(const Arguments& args, Work work) {
+    constexpr int steps = spec.prefetch;
+    GS_ROLLED
+    for (int step = 0; step < min_of(steps, work.steps.count); ++step) {
+      Order::move_to_step(work.origin, work.steps.first + step, args);
+      if constexpr (LoaderA::uses_tma) LoaderA::prefetch(args, work.origin, Order::rank_n());
+      if constexpr (LoaderB::uses_tma) LoaderB::prefetch(args, work.origin, Order::rank_m());
+    }
+  }
+
   static GS_DEVICE void produce(const Arguments& args, int producer) {
     Cursor cursor;
     int turn = 0;
     int item = Order::first_item();
     Work work = Order::work(item, args);
+    if (thread_index() == 0) prefetch(args, work);
     wait_for_prior_grid();
     while (true) {
       GS_ROLLED

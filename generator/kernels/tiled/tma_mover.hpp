@@ -11,32 +11,28 @@ struct TmaMover {
   static constexpr bool uses_tma = true;
   static constexpr int bytes = spec.layout.bytes();
 
-  static GS_DEVICE void prefetch(const TiledArguments& args) { prefetch_tensor_map(&args.maps[O]); }
+  static GS_DEVICE void set_up(const TiledArguments& args) { prefetch_tensor_map(&args.maps[O]); }
+
+  /// Brings to the L2 what `load` would fetch.
+  static GS_DEVICE void prefetch(const TiledArguments& args, const Point& origin, int sharer) {
+    for_own_boxes(args, origin, sharer, [&](int /*box*/, const int(&at)[5]) { tma_prefetch<rank>(&args.maps[O], at); });
+  }
 
   /// The barrier must expect `bytes`. Of the blocks in the mask `sharers`, this one is number `sharer`.
   static GS_DEVICE void load(const TiledArguments& args, const Point& origin, SharedAddress tile, SharedAddress barrier,
                              int sharer = 0, u16 sharers = 1) {
-    constexpr int own_boxes = box_count / spec.boxes.sharers;
-    GS_UNROLL
-    for (int i = 0; i < own_boxes; ++i) {
-      const int box = own_boxes == box_count ? i : sharer * own_boxes + i;
-      int at[5] = {};
-      locate(at, args, origin, box);
+    for_own_boxes(args, origin, sharer, [&](int box, const int(&at)[5]) {
       if constexpr (own_boxes == box_count) {
         tma_load<rank>(tile + box * box_bytes, &args.maps[O], at, barrier);
       } else {
         tma_load_multicast<rank>(tile + box * box_bytes, &args.maps[O], at, barrier, sharers);
       }
-    }
+    });
   }
 
   static GS_DEVICE void store(const TiledArguments& args, const Point& origin, SharedAddress tile) {
-    GS_UNROLL
-    for (int box = 0; box < box_count; ++box) {
-      int at[5] = {};
-      locate(at, args, origin, box);
-      tma_store<rank>(&args.maps[O], at, tile + box * box_bytes);
-    }
+    for_own_boxes(args, origin, 0,
+                  [&](int box, const int(&at)[5]) { tma_store<rank>(&args.maps[O], at, tile + box * box_bytes); });
     commit_tma_stores();
   }
 
@@ -44,6 +40,19 @@ struct TmaMover {
   static constexpr int rank = spec.boxes.rank;
   static constexpr int box_count = spec.boxes.count();
   static constexpr int box_bytes = bytes / box_count;
+  static constexpr int own_boxes = box_count / spec.boxes.sharers;
+
+  /// Calls `body(box, coordinates)` for this block's part of the boxes.
+  template <class Body>
+  static GS_DEVICE void for_own_boxes(const TiledArguments& args, const Point& origin, int sharer, const Body& body) {
+    GS_UNROLL
+    for (int i = 0; i < own_boxes; ++i) {
+      const int box = own_boxes == box_count ? i : sharer * own_boxes + i;
+      int at[5] = {};
+      locate(at, args, origin, box);
+      body(box, at);
+    }
+  }
 
   static GS_CONSTEXPR u32 rest_axes() {
     constexpr TmaBoxes boxes = spec.boxes;

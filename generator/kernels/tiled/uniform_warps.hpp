@@ -18,7 +18,7 @@ class UniformWarps {
  public:
   using Arguments = TiledArguments;
   static constexpr int threads = spec.threads();
-  static constexpr int blocks_per_sm = 1;
+  static constexpr int blocks_per_sm = spec.blocks_per_sm;
 
   static GS_DEVICE void run(const Arguments& args) {
     const int thread = thread_index();
