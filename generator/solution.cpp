@@ -18,6 +18,7 @@ constexpr int largest_product = 1 << 20;
 constexpr std::array<std::string_view, 4> family_names{"plain", "direct", "wgmma", "mma"};
 constexpr std::array<std::string_view, 4> loader_names{"tma", "gather", "pack-k", "pack-outer"};
 constexpr std::array<std::string_view, 3> storer_names{"tma", "threads", "workspace"};
+constexpr std::array<std::string_view, 8> staged_names{"none", "a", "b", "ab", "d", "ad", "bd", "abd"};
 constexpr std::array<std::string_view, 2> flag_names{"no", "yes"};
 
 [[noreturn]] void fail(const std::string& cause) { throw Error(ErrorKind::invalid_argument, cause); }
@@ -120,6 +121,7 @@ void for_fields(Solution& s, const Visit& visit) {
   if (s.family == Family::plain) return;
   if (s.family == Family::direct) {
     visit("sharing", SharingList{s.sharing});
+    visit("staged", Choice<Staged>{s.staged, staged_names});
   } else {
     visit("m", SideList{s.sides[0]});
     visit("n", SideList{s.sides[1]});
@@ -136,7 +138,6 @@ void for_fields(Solution& s, const Visit& visit) {
     visit("cluster", Pair{s.cluster_m, s.cluster_n});
     visit("pieces", Number{s.pieces});
     visit("buffers", Number{s.buffers});
-    visit("prefetch", Number{s.prefetch});
   }
   visit("split", Number{s.split});
 }

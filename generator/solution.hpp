@@ -39,6 +39,14 @@ constexpr bool packs(Loader loader) { return loader == Loader::pack_k || loader 
 /// A tile's sides along the first axes of a group.
 using Sides = std::vector<int>;
 
+/// Which operands of a direct kernel pass through shared memory.
+enum class Staged { none, a, b, ab, d, ad, bd, abd };
+
+constexpr int staged_bit(Operand operand) { return operand == operand_d ? 4 : operand == operand_c ? 0 : 1 << operand; }
+constexpr bool is_staged(Staged staged, Operand operand) {
+  return (static_cast<int>(staged) & staged_bit(operand)) != 0;
+}
+
 struct Solution {
   Family family = Family::plain;
   int split = 1;  // slices of the sum
@@ -55,10 +63,10 @@ struct Solution {
   int cluster_m = 1, cluster_n = 1;
   int pieces = 1;
   int buffers = 1;
-  int prefetch = 0;
 
-  // The direct family: one for each mode of the canonical form.
-  std::vector<kernels::Sharing> sharing;
+  // The direct family.
+  std::vector<kernels::Sharing> sharing;  // one for each mode of the canonical form
+  Staged staged = Staged::none;
 
   [[nodiscard]] const Sides& sides_of(kernels::Group group) const { return sides[static_cast<int>(group)]; }
   Sides& sides_of(kernels::Group group) { return sides[static_cast<int>(group)]; }

@@ -63,16 +63,22 @@ std::string text_of(const TiledSpec& spec) {
       .rows = {}, .columns = {},
       .operands = {},
       .stages = {}, .producers = {}, .teams = {}, .warps_m = {}, .warps_n = {}, .cluster_m = {}, .cluster_n = {},
-      .pieces = {}, .buffers = {}, .prefetch = {}, .blocks_per_sm = {}, .moves_registers = {},
+      .pieces = {}, .buffers = {}, .blocks_per_sm = {}, .moves_registers = {},
       .shared = {{.stage_bytes = {}, .b_offset = {}, .staging = {}, .buffer_bytes = {}, .team_bytes = {},
                  .c_offset = {}, .barriers = {}, .total_bytes = {}}}}})",
                      text_of(spec.space), text_of(spec.rows), text_of(spec.columns),
                      list(
                          operand_count, [&](int i) { return text_of(spec.operands[i]); }, ","),
                      spec.stages, spec.producers, spec.teams, spec.warps_m, spec.warps_n, spec.cluster_m,
-                     spec.cluster_n, spec.pieces, spec.buffers, spec.prefetch, spec.blocks_per_sm, spec.moves_registers,
+                     spec.cluster_n, spec.pieces, spec.buffers, spec.blocks_per_sm, spec.moves_registers,
                      plan.stage_bytes, plan.b_offset, plan.staging, plan.buffer_bytes, plan.team_bytes, plan.c_offset,
                      plan.barriers, plan.total_bytes);
+}
+
+std::string text_of(const Stage& stage) {
+  if (!stage.used()) return "";
+  return fmt::format(",\n           .stage = {{.row = {}, .rows = {}, .vector = {}, .pitch = {}, .offset_bytes = {}}}",
+                     text_of(stage.row), text_of(stage.rows), stage.vector, stage.pitch, stage.offset_bytes);
 }
 
 constexpr std::array role_names{"multiply", "reduce", "copy"};
@@ -84,8 +90,9 @@ std::string text_of(const DirectSpec& spec) {
   const auto operand = [&](int i) {
     const DirectOperand& o = spec.operands[i];
     return fmt::format(
-        "\n          {{.type = Type::{}, .axes = {:#b}, .fragment = {}, .vector = {}, .shifted = {}, .conjugate = {}}}",
-        name_of(o.type), o.axes, text_of(o.fragment), o.vector, o.shifted, o.conjugate);
+        "\n          {{.type = Type::{}, .axes = {:#b}, .fragment = {}, .vector = {}, .shifted = {}, .conjugate = "
+        "{}{}}}",
+        name_of(o.type), o.axes, text_of(o.fragment), o.vector, o.shifted, o.conjugate, text_of(o.stage));
   };
   return fmt::format(R"({{
       .role = DirectRole::{},

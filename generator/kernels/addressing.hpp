@@ -78,6 +78,24 @@ GS_DEVICE i64 offset_of(const Point& point, const View& view, const AxisSize* si
   return offset;
 }
 
+/// Deals the numbers below `Count` to the threads in turn. A thread takes its own `Batch` at a time, and calls each
+/// `phase(slot, number)` for the whole batch before the next phase, so that a batch's loads are in flight together.
+template <u32 Count, u32 Threads, u32 Batch, class... Phases>
+GS_DEVICE void for_batches(u32 thread, const Phases&... phases) {
+  constexpr u32 slots = min_of(Batch, ceil_div(Count, Threads));
+  GS_ROLLED
+  for (u32 first = 0; first < Count; first += slots * Threads) {
+    const auto run_phase = [&](const auto& phase) {
+      GS_UNROLL
+      for (u32 slot = 0; slot < slots; ++slot) {
+        const u32 number = first + slot * Threads + thread % Threads;
+        if (Count % (slots * Threads) == 0 || number < Count) phase(static_cast<int>(slot), number);
+      }
+    };
+    (run_phase(phases), ...);
+  }
+}
+
 /// The steps of the sum that one work item does.
 struct StepRange {
   int first;

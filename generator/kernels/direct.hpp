@@ -1,96 +1,13 @@
 // The kernel for work that is bound by memory: thin contractions, packing, and adding up the slices of a split sum.
 //
-// Nothing is staged. Each thread loads a small box of A and of B straight into registers, as wide as each operand's own
-// contiguous axis allows, multiplies, and stores its box of D likewise. A transposition happens in the registers, and
-// reuse between threads in the L1.
+// Each thread loads a small box of A and of B into registers, as wide as each operand's own contiguous axis allows,
+// multiplies, and stores its box of D likewise. A transposition happens in the registers, and reuse between threads in
+// the L1. Only an operand that no such boxes can cover in long runs is staged in shared memory.
 #pragma once
 
-#include "addressing.hpp"
-#include "direct_spec.hpp"
-#include "numbers.hpp"
-#include "shifted.hpp"
+#include "direct_fragment.hpp"
 
 namespace gemmsmith::kernels {
-
-/// Where a thread's box starts on every axis, and how far the axis goes on from there.
-struct Corner {
-  i64 at[max_modes];
-  int remaining[max_modes];
-};
-
-/// One thread's elements of an operand.
-template <class Config, Operand O>
-struct Fragment {
-  static constexpr DirectOperand spec = Config::spec.operands[O];
-  static constexpr int size = spec.fragment.size();
-  static constexpr int vector = spec.vector;
-  using Element = Stored<spec.type>;
-  using Run = Vector<Element, vector>;
-
-  Run runs[size / vector];
-
-  GS_DEVICE Element& operator[](const Point& point) {
-    const int number = number_in<spec.fragment>(point);
-    return runs[number / vector].at[number % vector];
-  }
-
-  GS_DEVICE auto value(const Point& point) { return conjugate_if(spec_conjugate, widen<spec.type>((*this)[point])); }
-
-  /// What lies past an edge reads as zero.
-  GS_DEVICE void load(const View& view, const Corner& corner) {
-    if constexpr (spec.shifted) {
-      ShiftedLoad loads[size / vector];
-      const auto bytes = [](int remaining) { return max_of(min_of(remaining, int{vector}), 0) * int{sizeof(Element)}; };
-      for_runs(view, corner,
-               [&](int i, char* address, int remaining) { loads[i].start(view, address, bytes(remaining)); });
-      for_runs(view, corner, [&](int i, char* address, int remaining) {
-        runs[i] = bit_cast<Run>(loads[i].at_an_end() ? ShiftedLoad::load_slowly(address, bytes(remaining))
-                                                     : loads[i].finish());
-      });
-    } else {
-      for_runs(view, corner, [&](int i, char* address, int remaining) {
-        runs[i] = bit_cast<Run>(remaining > 0 ? load_global<Bits>(address) : Bits{});
-      });
-    }
-  }
-
-  /// Stores whole runs: the extent is a multiple of them, or the operand is workspace with room for the last.
-  GS_DEVICE void store(const View& view, const Corner& corner) {
-    for_runs(view, corner, [&](int i, char* address, int remaining) {
-      if (remaining > 0) store_global(address, bit_cast<Bits>(runs[i]));
-    });
-  }
-
- private:
-  static constexpr bool spec_conjugate = spec.conjugate;
-  using Bits = RawBytes<sizeof(Run)>;
-
-  /// Calls `body(run, address, elements up to the edge)` for each run.
-  template <class Body>
-  static GS_DEVICE void for_runs(const View& view, const Corner& corner, const Body& body) {
-    char* first = view.data;
-    for_axes<spec.axes>([&](auto axis) { first += corner.at[axis] * view.stride[axis]; });
-    GS_UNROLL
-    for (int i = 0; i < size / vector; ++i) {
-      const Point point = point_in<spec.fragment>(i * vector);
-      char* address = first;
-      int remaining = 1;
-      bool inside = true;
-      for_axes<spec.axes>([&](auto axis) {
-        constexpr Sharing sharing = Config::spec.sharing[axis];
-        const int step =
-            point.at[axis] / sharing.vector * sharing.vector * sharing.threads + point.at[axis] % sharing.vector;
-        address += step * view.stride[axis];
-        if constexpr (spec.shifted && axis == spec.fragment.spans[0].axis) {
-          remaining = corner.remaining[axis] - step;
-        } else if constexpr (sharing.side() > 1) {
-          inside = inside && step < corner.remaining[axis];
-        }
-      });
-      body(i, address, inside ? remaining : 0);
-    }
-  }
-};
 
 template <class Config>
 class DirectKernel {
@@ -122,16 +39,20 @@ class DirectKernel {
       Corner corner{};
       move_to_tile<output_axes>(corner, static_cast<int>(item), seat, args);
       D d;
+      bool holds_result = !spare;
       if constexpr (spec.role == DirectRole::copy) {
         copy(d, corner, args);
-        if (!spare) d.store(args.views[operand_d], corner);
       } else {
         Sum sums[D::size] = {};
         add_steps(sums, corner, seat, args);
-        if (add_threads(sums, seat, spare)) {
-          scale(d, sums, corner, args);
-          d.store(args.views[operand_d], corner);
-        }
+        holds_result = add_threads(sums, seat, spare);
+        if (holds_result) scale(d, sums, corner, args);
+      }
+      if (holds_result) d.store(args.views[operand_d], corner);
+      if constexpr (D::staged) {
+        sync_block();
+        Stager<Config, operand_d>::flush(args.views[operand_d], corner);
+        sync_block();
       }
     }
   }
@@ -142,13 +63,25 @@ class DirectKernel {
     find_tile<Axes>(number, args.axes, [&](auto axis, int tile) {
       constexpr Sharing sharing = spec.sharing[axis];
       constexpr i64 side = sharing.side();
-      const int into_tile = seat.at[axis] * sharing.vector;
-      corner.at[axis] = tile * side + into_tile;
-      corner.remaining[axis] = static_cast<int>(min_of(args.axes[axis].extent - tile * side, side)) - into_tile;
+      corner.at[axis] = tile * side;
+      corner.inside[axis] = static_cast<int>(min_of(args.axes[axis].extent - tile * side, side));
+      corner.thread.at[axis] = seat.at[axis] * sharing.vector;
     });
   }
 
+  static GS_DEVICE void fetch_staged(const Corner& corner, const Arguments& args) {
+    if constexpr (A::staged || B::staged) {
+      sync_block();  // all have read what was there
+      if constexpr (A::staged) Stager<Config, operand_a>::fetch(args.views[operand_a], corner);
+      if constexpr (B::staged) Stager<Config, operand_b>::fetch(args.views[operand_b], corner);
+      commit_copies();
+      wait_for_copies<0>();
+      sync_block();
+    }
+  }
+
   static GS_DEVICE void copy(D& d, const Corner& corner, const Arguments& args) {
+    fetch_staged(corner, args);
     A a;
     a.load(args.views[operand_a], corner);
     GS_UNROLL
@@ -163,6 +96,7 @@ class DirectKernel {
     GS_ROLLED
     for (int step = 0; step < steps.count; ++step) {
       move_to_tile<sum_axes>(corner, steps.first + step, seat, args);
+      fetch_staged(corner, args);
       A a;
       B b;
       a.load(args.views[operand_a], corner);

@@ -18,6 +18,18 @@ struct Sharing {
   [[nodiscard]] GS_CONSTEXPR int side() const { return vector * threads * repeat; }
 };
 
+/// A block's box of one operand in shared memory, as rows that are contiguous in global memory too.
+struct Stage {
+  Box row;  // all its axes but the last are whole, and each continues the one before
+  Box rows;
+  int vector;  // elements that move together
+  int pitch;   // elements from row to row
+  int offset_bytes;
+
+  [[nodiscard]] GS_CONSTEXPR bool used() const { return row.rank > 0; }
+  [[nodiscard]] GS_CONSTEXPR int runs() const { return rows.size() * row.size() / vector; }
+};
+
 struct DirectOperand {
   Type type;
   u32 axes;      // along which it varies
@@ -25,6 +37,7 @@ struct DirectOperand {
   int vector;    // of them move together, along the fragment's first axis
   bool shifted;  // as 16 bytes at any alignment
   bool conjugate;
+  Stage stage;
 };
 
 enum class DirectRole : int {

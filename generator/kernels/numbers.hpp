@@ -144,6 +144,12 @@ GS_DEVICE SumOf<T> widen(Stored<T> x) {
     return bit_cast<float>(static_cast<u32>(x) << 16);
   } else if constexpr (T == Type::i8) {
     return (x ^ 0x80U) - 0x80U;
+  } else if constexpr (T == Type::e5m2) {
+    return f16_to_f32(static_cast<u16>(x << 8));
+  } else if constexpr (T == Type::e4m3) {
+    // As an f16 the fields are off by the biases' difference, and the carry makes the one NaN code an f16 NaN.
+    const u32 magnitude = x & 0x7FU;
+    return f16_to_f32(static_cast<u16>((x + (x & 0x80U)) << 7 | ((magnitude + 1) << 7 & 0x4000U))) * 256;
   } else if constexpr (is_fp8(T)) {
     return detail::fp8_to_f32(T, x);
   } else {

@@ -1,4 +1,6 @@
 // Predicts a direct kernel's time: the slowest of memory, the caches, instruction issue and latency.
+//
+// Prices are in clocks of one SM unless named otherwise, and are fitted together to measurements on Hopper GPUs.
 #include <algorithm>
 
 #include "generator/families/direct/direct.hpp"
@@ -7,46 +9,120 @@
 namespace gemmsmith {
 namespace {
 
-constexpr double clocks_per_us = 1750;
-constexpr double launch_us = 1.6;
-constexpr double latency_clocks = 900;     // of a load under traffic
-constexpr double sectors_per_clock = 1.0;  // between one SM and the L2
-constexpr double issues_per_clock = 3.0;   // warp instructions, on one SM
-constexpr double short_run_bytes = 12;     // runs of this length get half the memory bandwidth
+constexpr double clocks_per_us = 1900;
+constexpr double launch_us = 0.957;
+constexpr double latency = 135;  // of a load under traffic
+constexpr double block_start = 1160;
+constexpr double block_dispatch = 40;
+constexpr double barrier = 8.16;
+constexpr double serial_issue = 2.39;  // a warp's own time for each instruction
+constexpr double sectors_per_clock = 0.932;
+constexpr double line_clocks = 0.749;
 
-/// What one warp, or one block, does to an operand in one step.
+// Instructions of one warp.
+constexpr double issues_per_clock = 3.53;
+constexpr double axis_issues = 12.6;
+constexpr double access_issues = 11.7;
+constexpr double shifted_issues = 109;
+constexpr double staged_issues = 8.02;
+constexpr double staged_row_issues = 4.03;
+
+// Registers, which decide how many blocks an SM holds.
+constexpr double base_registers = 19.4;
+constexpr double data_registers = 1.42;  // for each that the fragments fill
+constexpr double access_registers = 0.226;
+
+// Memory, in bytes at the bandwidth of a copy.
+constexpr double read_weight = 0.992;
+constexpr double write_weight = 1.03;
+constexpr double read_run_bytes = 20.8;  // lost for each contiguous stretch
+constexpr double write_run_bytes = 127;
+constexpr double partial_sector_bytes = 2.35;  // for each store that covers part of a sector
+constexpr double edge_sector_bytes = 33.8;     // more, if no other store of the block covers the rest
+
+/// What one warp, and one block, does to an operand in one step.
 struct Traffic {
-  double accesses;  // instructions of a warp
-  double lines;     // L1 lines that they touch, one after another
-  double sectors;   // that the block moves to or from the L2
+  double accesses;  // to global memory, by a warp
+  double issues;
+  double lines;    // of the L1 or shared memory, that a warp touches one after another
+  double sectors;  // that the block moves to or from the L2
+  double partial_sectors;
+  double edge_sectors;
   double run_bytes;
 };
+
+/// The memory that the lanes of one access touch, as the threads are arranged.
+Footprint warp_footprint(const DirectPlan& plan, Operand operand) {
+  const kernels::DirectSpec& spec = plan.spec;
+  const int element_bytes = plan.pass.element_bytes(operand);
+  Footprint warp(spec.operands[operand].vector * element_bytes);
+  for (int i = 0; i < spec.threads.rank && spec.threads.stride(i) < 32; ++i) {
+    const kernels::Span span = spec.threads.spans[i];
+    warp.add(plan.pass.modes[span.axis].stride[operand] * element_bytes * spec.sharing[span.axis].vector,
+             std::min(span.side, ceil_div(32, spec.threads.stride(i))));
+  }
+  return warp;
+}
+
+/// How many lanes meet in a bank when they read their fragments from the stage.
+double bank_conflicts(const kernels::DirectSpec& spec, const kernels::Stage& stage, int element_bytes) {
+  if (spec.threads.rank == 0) return 1;
+  const int axis = spec.threads.spans[0].axis;
+  int step = 0;
+  for (int i = 0; i < stage.row.rank; ++i) step += stage.row.spans[i].axis == axis ? stage.row.stride(i) : 0;
+  for (int i = 0; i < stage.rows.rank; ++i)
+    step += stage.rows.spans[i].axis == axis ? stage.rows.stride(i) * stage.pitch : 0;
+  return step == 0 ? 1 : std::max(power_of_two_in(i64{step} * spec.sharing[axis].vector * element_bytes, 128) / 4, 1);
+}
 
 Traffic traffic_of(const DirectPlan& plan, Operand operand) {
   const kernels::DirectSpec& spec = plan.spec;
   const kernels::DirectOperand& described = spec.operands[operand];
+  const kernels::Stage& stage = described.stage;
   const int element_bytes = plan.pass.element_bytes(operand);
+  const double elements = described.fragment.size();
   const auto stride_bytes = [&](int axis) { return plan.pass.modes[axis].stride[operand] * element_bytes; };
 
-  Footprint warp(described.vector * element_bytes);
-  for (int i = 0; i < spec.threads.rank && spec.threads.stride(i) < 32; ++i) {
-    const kernels::Span span = spec.threads.spans[i];
-    warp.add(stride_bytes(span.axis) * spec.sharing[span.axis].vector,
-             std::min(span.side, ceil_div(32, spec.threads.stride(i))));
-  }
   Footprint block(element_bytes);
-  int alignment = power_of_two_in(plan.pass.operands[operand].alignment_bytes, 128);
   for (int axis = 0; axis < spec.space.rank; ++axis) {
     block.add(stride_bytes(axis), std::min<i64>(spec.sharing[axis].side(), plan.pass.modes[axis].extent));
-    if (plan.tiles(axis) > 1) alignment = power_of_two_in(stride_bytes(axis) * spec.sharing[axis].side(), alignment);
   }
-  const double accesses = (described.shifted ? 2.0 : 1.0) * described.fragment.size() / described.vector;
-  const double warps = spec.block_threads() / 32.0;
+  int alignment = power_of_two_in(static_cast<i64>(block.run_bytes()),
+                                  power_of_two_in(plan.pass.operands[operand].alignment_bytes, 128));
+  for (int axis = 0; axis < spec.space.rank; ++axis) {
+    if (static_cast<double>(std::abs(stride_bytes(axis))) >= block.run_bytes())
+      alignment = power_of_two_in(stride_bytes(axis), alignment);
+  }
+
+  Footprint warp = warp_footprint(plan, operand);
+  int access_bytes = described.vector * element_bytes;
+  Traffic traffic{.accesses = elements / described.vector, .run_bytes = block.run_bytes()};
+  if (stage.used()) {
+    access_bytes = stage.vector * element_bytes;
+    const int row_lanes = std::min(stage.row.size() / stage.vector, 32);
+    warp = Footprint(row_lanes * access_bytes);
+    if (stage.rows.rank > 0) warp.add(stride_bytes(stage.rows.spans[0].axis), 32 / row_lanes);
+    traffic.accesses = std::ceil(1.0 * stage.runs() / spec.block_threads());
+    traffic.issues = traffic.accesses * (staged_issues + staged_row_issues * stage.rows.rank) + elements;
+    traffic.lines =
+        traffic.accesses * std::max(access_bytes / 4, 1) + elements * bank_conflicts(spec, stage, element_bytes);
+  } else {
+    traffic.issues = traffic.accesses * (described.shifted ? shifted_issues : access_issues);
+    if (described.shifted) traffic.accesses *= 2;
+  }
+  const int warp_alignment = power_of_two_in(static_cast<i64>(warp.run_bytes()), alignment);
+  traffic.lines += traffic.accesses * std::max(warp.granules(128, warp_alignment), access_bytes / 4.0);
+
   // Loads meet in the L1; each store goes to the L2 by itself.
-  const double sectors =
-      operand == operand_d ? warps * accesses * warp.granules(32, alignment) : block.granules(32, alignment);
-  return {accesses, accesses * std::max(warp.granules(128, alignment), described.vector * element_bytes / 4.0), sectors,
-          block.run_bytes()};
+  traffic.sectors = block.granules(32, alignment);
+  if (operand != operand_d) return traffic;
+  const double whole_sectors =
+      static_cast<double>(plan.pass.outputs()) * element_bytes / 32 / static_cast<double>(plan.work_items);
+  traffic.edge_sectors = std::max(traffic.sectors - whole_sectors, 0.0);
+  traffic.sectors =
+      traffic.accesses * spec.block_threads() / 32 * warp.granules(32, warp_alignment) / spec.summing_threads();
+  traffic.partial_sectors = std::max(traffic.sectors - whole_sectors, 0.0);
+  return traffic;
 }
 
 double issues_per_product(Type type) {
@@ -54,53 +130,66 @@ double issues_per_product(Type type) {
   return type == Type::f64 || type == Type::c128 ? 2 * multiply_adds : multiply_adds;
 }
 
+double issues_per_conversion(Type type) {
+  if (type == Type::e4m3fnuz || type == Type::e5m2fnuz) return 10;
+  return is_fp8(type) ? 5 : bytes_of(type) < 4 ? 1 : 0;
+}
+
 }  // namespace
 
 double predict_direct_us(const DirectPlan& plan, const Target& target) {
   const kernels::DirectSpec& spec = plan.spec;
+  const bool copies = spec.role == kernels::DirectRole::copy;
   const double steps = plan.steps.per_slice;
   const double warps = spec.block_threads() / 32.0;
-  const int outputs = spec.operands[operand_d].fragment.size();
+  const auto items = static_cast<double>(plan.work_items);
+  const double outputs = spec.operands[operand_d].fragment.size();
   const double rounds = std::log2(spec.summing_threads());
 
-  double issues = 30 + 12 * spec.space.rank + rounds * (3 * outputs + 10);
-  issues += steps * (15 + outputs * spec.terms.size() * issues_per_product(plan.pass.sum_type()));
+  double issues = axis_issues * (spec.space.rank + 2 + steps) + rounds * (3 * outputs + 10);
+  if (!copies) issues += steps * outputs * spec.terms.size() * issues_per_product(plan.pass.sum_type());
   double lines = 2 * rounds * outputs;
+  double barriers = 2 * rounds;
   double sectors = 0;
   double memory_bytes = 0;
-  int registers = 24;
+  double registers = base_registers;
   for (const Operand operand : operands_of(spec.role)) {
     const kernels::DirectOperand& described = spec.operands[operand];
     const Traffic traffic = traffic_of(plan, operand);
-    const double times = operand == operand_d ? 1 : steps;
-    const int element_bytes = bytes_of(described.type);
-    const double conversion = spec.role == kernels::DirectRole::copy ? 0
-                              : is_fp8(described.type)               ? 10
-                              : element_bytes < 4                    ? 1
-                                                                     : 0;
-    issues += times * (traffic.accesses * (described.shifted ? 25 : 5) + conversion * described.fragment.size());
+    const bool output = operand == operand_d;
+    const double times = output ? 1 : steps;
+    issues +=
+        times * (traffic.issues + (copies ? 0 : issues_per_conversion(described.type)) * described.fragment.size());
     lines += times * traffic.lines;
     sectors += times * traffic.sectors;
-    memory_bytes += plan.pass.distinct_bytes(operand) * (1 + short_run_bytes / traffic.run_bytes);
-    registers += described.fragment.size() * std::max(element_bytes, 2) / 4;
+    barriers += described.stage.used() ? 2 * times : 0;
+    memory_bytes += plan.pass.distinct_bytes(operand) * (output ? write_weight + write_run_bytes / traffic.run_bytes
+                                                                : read_weight + read_run_bytes / traffic.run_bytes);
+    memory_bytes += items * (partial_sector_bytes * traffic.partial_sectors + edge_sector_bytes * traffic.edge_sectors);
+    registers += data_registers * described.fragment.size() * std::max(bytes_of(described.type), copies ? 2 : 4) / 4;
+    registers += described.stage.used() ? 0 : access_registers * traffic.accesses;
   }
 
-  const double blocks_per_sm = std::ceil(static_cast<double>(plan.work_items) / target.sm_count);
-  const double resident = std::clamp(std::floor(std::min(2048.0 / registers, 64.0) / warps), 1.0, 32.0);
-  const double busy_clocks = std::max({warps * issues / issues_per_clock, warps * lines, sectors / sectors_per_clock});
-  const double waiting_clocks =
-      std::max(blocks_per_sm / resident, 1.0) * (steps * latency_clocks + 60 * rounds + issues * 2);
-  const double sm_us = overlapped(blocks_per_sm * busy_clocks, waiting_clocks) / clocks_per_us;
+  const double blocks_per_sm = std::ceil(items / target.sm_count);
+  const double by_shared = target.shared_bytes / (plan.shared_bytes + 1024.0);
+  const double resident =
+      std::clamp(std::min(std::floor(std::min(2048 / registers, 64.0) / warps), by_shared), 1.0, 32.0);
+  const double busy = std::max(
+      {warps * issues / issues_per_clock, warps * lines * line_clocks, sectors / sectors_per_clock, block_dispatch});
+  const double lifetime = block_start + steps * latency + barriers * barrier + issues * serial_issue;
+  const double sm_us =
+      overlapped(blocks_per_sm * busy, std::max(blocks_per_sm / resident, 1.0) * lifetime) / clocks_per_us;
   return launch_us + overlapped(sm_us, memory_bytes / target.memory_bytes_per_us);
 }
 
 double predict_pass_us(const Contraction& pass, const Target& target) {
+  constexpr double start_us = 1.6;
   constexpr double efficiency = 0.9;
   constexpr double cached_speed_up = 1.5;  // what a pass reads or writes of workspace is often in the L2
   const double bytes = pass.distinct_bytes(operand_a) + pass.distinct_bytes(operand_d);
   const bool cached = bytes < 0.5 * static_cast<double>(target.l2_bytes);
   const double slices_us = 0.03 * std::min<double>(static_cast<double>(pass.extent(Group::k)), 32);
-  return launch_us + slices_us + bytes / (target.memory_bytes_per_us * efficiency * (cached ? cached_speed_up : 1));
+  return start_us + slices_us + bytes / (target.memory_bytes_per_us * efficiency * (cached ? cached_speed_up : 1));
 }
 
 }  // namespace gemmsmith

@@ -14,6 +14,7 @@ struct DirectPlan {
   kernels::DirectSpec spec{};
   kernels::Steps steps{};
   i64 work_items = 0;
+  int shared_bytes = 0;  // partial sums, then the stages
 
   [[nodiscard]] i64 tiles(int axis) const { return ceil_div<i64>(pass.modes[axis].extent, spec.sharing[axis].side()); }
 };
@@ -22,6 +23,9 @@ struct DirectPlan {
 constexpr int max_direct_threads = 256;
 constexpr int max_direct_products = 256;
 constexpr int max_fragment_bytes = 256;
+
+/// What a block may have on any GPU.
+constexpr int max_direct_shared_bytes = 48 << 10;
 
 /// The operands that a kernel of this role always touches.
 std::vector<Operand> operands_of(kernels::DirectRole role);
@@ -36,16 +40,14 @@ inline bool spans(const Mode& mode, Operand operand) {
 /// The most elements of the operand that one aligned access along the mode can move.
 int aligned_vector(const Contraction& pass, Operand operand, const Mode& mode);
 
-/// `sharing` has one entry for each mode. With a `split` above 1, D gains a last mode for the slices, whose stride is
-/// left to the caller.
-Refusal make_direct_plan(const Contraction& pass, kernels::DirectRole role,
-                         const std::vector<kernels::Sharing>& sharing, int split, DirectPlan& plan);
+/// With a split sum, D gains a last mode for the slices, whose stride is left to the caller.
+Refusal make_direct_plan(const Contraction& pass, kernels::DirectRole role, const Solution& solution, DirectPlan& plan);
 
 double predict_direct_us(const DirectPlan& plan, const Target& target);
 
 /// A few sensible ways to share out the pass. With `may_split`, they count on a split sum to fill the GPU.
-std::vector<std::vector<kernels::Sharing>> propose_sharings(const Contraction& pass, kernels::DirectRole role,
-                                                            const Target& target, bool may_split);
+std::vector<Solution> propose_sharings(const Contraction& pass, kernels::DirectRole role, const Target& target,
+                                       bool may_split);
 
 /// The launch of a pack or a reduction, shared out as the cost model thinks best.
 Launch pass_launch(const Contraction& pass, kernels::DirectRole role, const Target& target);

@@ -23,8 +23,7 @@ struct Passes {
 
 /// A split sum's slices go to workspace, each dense and in D's order.
 Refusal make_passes(const Contraction& canonical, const Solution& solution, Passes& passes) {
-  if (solution.split == 1)
-    return make_direct_plan(canonical, DirectRole::multiply, solution.sharing, 1, passes.product);
+  if (solution.split == 1) return make_direct_plan(canonical, DirectRole::multiply, solution, passes.product);
   if (static_cast<double>(canonical.outputs()) * solution.split > max_workspace_elements) {
     return "a pass would move more than 2^36 elements";
   }
@@ -47,7 +46,7 @@ Refusal make_passes(const Contraction& canonical, const Solution& solution, Pass
   Storage sums = workspace.take(canonical.sum_type(), slice_size * solution.split);
   sums.padded = false;
   product.operands[operand_c] = product.operands[operand_d] = sums;
-  Refusal refusal = make_direct_plan(product, DirectRole::multiply, solution.sharing, solution.split, passes.product);
+  Refusal refusal = make_direct_plan(product, DirectRole::multiply, solution, passes.product);
   if (!refusal.empty()) return refusal;
 
   Mode& slices = passes.product.pass.modes.back();
@@ -58,19 +57,12 @@ Refusal make_passes(const Contraction& canonical, const Solution& solution, Pass
   return {};
 }
 
-/// Threads that share a sum add it up through shared memory.
-int shared_bytes_of(const DirectPlan& plan) {
-  const kernels::DirectSpec& spec = plan.spec;
-  const int sums_bytes = spec.operands[operand_d].fragment.size() * bytes_of(plan.pass.sum_type());
-  return spec.summing_threads() > 1 ? spec.block_threads() * sums_bytes : 0;
-}
-
 Launch direct_launch(const DirectPlan& plan) {
   const kernels::DirectSpec& spec = plan.spec;
   Launch launch{.kernel = remembered_unit(spec, 0, [&] { return direct_kernel(spec); }),
                 .blocks = static_cast<u32>(plan.work_items),
                 .threads = spec.block_threads(),
-                .shared_bytes = shared_bytes_of(plan),
+                .shared_bytes = plan.shared_bytes,
                 .persistent = true};
 
   ArgumentWriter<kernels::DirectArguments> arguments(launch);
@@ -103,10 +95,10 @@ Launch pass_launch(const Contraction& pass, DirectRole role, const Target& targe
   DirectPlan best;
   double best_us = std::numeric_limits<double>::infinity();
   Refusal refusal;
-  for (const auto& sharing : propose_sharings(pass, role, target, false)) {
+  for (const Solution& solution : propose_sharings(pass, role, target, false)) {
     DirectPlan plan;
-    refusal = make_direct_plan(pass, role, sharing, 1, plan);
-    if (!refusal.empty() || shared_bytes_of(plan) > target.shared_bytes) continue;
+    refusal = make_direct_plan(pass, role, solution, plan);
+    if (!refusal.empty()) continue;
     if (const double us = predict_direct_us(plan, target); us < best_us) {
       best_us = us;
       best = std::move(plan);
@@ -120,7 +112,6 @@ Refusal add_direct(const Contraction& canonical, const Solution& solution, const
   Passes passes;
   if (Refusal refusal = make_passes(canonical, solution, passes); !refusal.empty()) return refusal;
   program.launches.push_back(direct_launch(passes.product));
-  if (program.launches.back().shared_bytes > target.shared_bytes) return "its partial sums do not fit in shared memory";
   if (passes.reduction) program.launches.push_back(pass_launch(*passes.reduction, DirectRole::reduce, target));
   program.workspace_bytes = passes.workspace_bytes;
   return {};
@@ -140,12 +131,10 @@ std::vector<Candidate> direct_candidates(const Contraction& canonical, const Con
                                          const Target& target) {
   std::vector<Candidate> candidates;
   if (canonical.outputs() == 0 || canonical.extent(Group::k) == 0) return candidates;
-  for (auto& sharing :
+  for (Solution& solution :
        propose_sharings(canonical, DirectRole::multiply, target, conditions.workspace_limit_bytes > 0)) {
-    Solution solution{.family = Family::direct, .sharing = std::move(sharing)};
     Passes unsplit;
     if (!make_passes(canonical, solution, unsplit).empty()) continue;
-    if (shared_bytes_of(unsplit.product) > target.shared_bytes) continue;
     for (const int split : splits_for(unsplit.product, target)) {
       solution.split = split;
       if (auto candidate = assess_direct(canonical, conditions, target, solution)) candidates.push_back(*candidate);

@@ -30,12 +30,13 @@ Box make_box(int rank, const Side& side, const Key& key) {
 }
 
 /// Neighbouring threads should be neighbours in memory, so modes are ordered by their smallest step in a large operand.
-i64 closest_step_bytes(const Contraction& pass, DirectRole role, const Mode& mode, int vector) {
+i64 closest_step_bytes(const Contraction& pass, DirectRole role, Staged staged, const Mode& mode, int vector) {
   double largest = 0;
   for (const Operand operand : operands_of(role)) largest = std::max(largest, pass.distinct_bytes(operand));
   i64 closest = std::numeric_limits<i64>::max();
   for (const Operand operand : operands_of(role)) {
     if (mode.stride[operand] == 0 || pass.distinct_bytes(operand) < largest / 8) continue;
+    if (is_staged(staged, operand) && operand != operand_d) continue;
     const i64 step =
         std::abs(mode.stride[operand]) * pass.element_bytes(operand) * std::min<i64>(vector, mode.extent - 1);
     closest = std::min(closest, step - (operand == operand_d ? 0 : 1));  // loads win a tie
@@ -43,7 +44,45 @@ i64 closest_step_bytes(const Contraction& pass, DirectRole role, const Mode& mod
   return closest;
 }
 
-Refusal describe_operand(Operand operand, DirectPlan& plan) {
+/// The row takes the contiguous axis and as many more as continue it.
+Refusal make_stage(Operand operand, DirectPlan& plan) {
+  const kernels::DirectSpec& spec = plan.spec;
+  const std::vector<Mode>& modes = plan.pass.modes;
+  kernels::DirectOperand& result = plan.spec.operands[operand];
+  kernels::Stage& stage = result.stage;
+  const auto side = [&](int axis) { return kernels::contains(result.axes, axis) ? spec.sharing[axis].side() : 1; };
+  u32 in_row = 0;
+  for (int axis = 0; axis < spec.space.rank; ++axis) {
+    if (side(axis) == 1 || modes[axis].stride[operand] != stage.row.size()) continue;
+    stage.row.spans[stage.row.rank++] = {axis, side(axis)};
+    in_row |= 1U << axis;
+    if (side(axis) != modes[axis].extent) break;
+    axis = -1;  // the next may be any
+  }
+  if (!stage.used()) return "a staged operand must be contiguous along a side";
+  stage.rows = make_box(
+      spec.space.rank, [&](int axis) { return kernels::contains(in_row, axis) ? 1 : side(axis); },
+      [&](int axis) { return std::abs(modes[axis].stride[operand]); });
+
+  const int element_bytes = plan.pass.element_bytes(operand);
+  const int row_bytes = stage.row.size() * element_bytes;
+  int run_bytes = power_of_two_in(plan.pass.operands[operand].alignment_bytes | row_bytes, 16);
+  for (int axis = 0; axis < spec.space.rank; ++axis) {
+    if (!kernels::contains(in_row, axis))
+      run_bytes = power_of_two_in(modes[axis].stride[operand] * element_bytes, run_bytes);
+  }
+  if (run_bytes < 4) run_bytes = element_bytes;  // only an asynchronous copy can stop within a run
+  // An odd number of units from row to row spreads a column over the banks.
+  const int unit_bytes = std::max(run_bytes, 4);
+  const int pitch_bytes = (ceil_div(row_bytes, unit_bytes) | 1) * unit_bytes;
+  stage.vector = run_bytes / element_bytes;
+  stage.pitch = pitch_bytes / element_bytes;
+  stage.offset_bytes = plan.shared_bytes;
+  plan.shared_bytes += round_up(stage.rows.size() * pitch_bytes, 16);
+  return {};
+}
+
+Refusal describe_operand(Operand operand, bool staged, DirectPlan& plan) {
   const Contraction& pass = plan.pass;
   const kernels::DirectSpec& spec = plan.spec;
   kernels::DirectOperand& result = plan.spec.operands[operand];
@@ -59,7 +98,7 @@ Refusal describe_operand(Operand operand, DirectPlan& plan) {
     const int word = 16 / pass.element_bytes(operand);
     const bool shifts = operand != operand_d && mode.stride[operand] == 1 && spec.sharing[axis].vector % word == 0 &&
                         vector * pass.element_bytes(operand) < 4;
-    if ((shifts ? word : vector) <= result.vector) continue;
+    if (staged || (shifts ? word : vector) <= result.vector) continue;
     wide_axis = axis;
     result.vector = shifts ? word : vector;
     result.shifted = shifts;
@@ -71,7 +110,7 @@ Refusal describe_operand(Operand operand, DirectPlan& plan) {
   if (result.fragment.size() * register_bytes > max_fragment_bytes) {
     return fmt::format("a thread would hold more than {} bytes of one operand", max_fragment_bytes);
   }
-  return {};
+  return staged ? make_stage(operand, plan) : Refusal{};
 }
 
 Refusal check_sharing(const Contraction& pass, const std::vector<Sharing>& sharing) {
@@ -129,8 +168,10 @@ int aligned_vector(const Contraction& pass, Operand operand, const Mode& mode) {
   return bytes / element_bytes;
 }
 
-Refusal make_direct_plan(const Contraction& pass, DirectRole role, const std::vector<Sharing>& sharing, int split,
-                         DirectPlan& plan) {
+Refusal make_direct_plan(const Contraction& pass, DirectRole role, const Solution& solution, DirectPlan& plan) {
+  const std::vector<Sharing>& sharing = solution.sharing;
+  const int split = solution.split;
+  if (split > 1 && is_staged(solution.staged, operand_d)) return "the slices of a split sum cannot be staged";
   const int rank = static_cast<int>(pass.modes.size());
   if (rank + (split > 1 ? 1 : 0) > kernels::max_modes)
     return fmt::format("there are more than {} modes", kernels::max_modes);
@@ -140,7 +181,7 @@ Refusal make_direct_plan(const Contraction& pass, DirectRole role, const std::ve
   std::vector<std::pair<i64, int>> order;
   order.reserve(rank);
   for (int i = 0; i < rank; ++i)
-    order.emplace_back(closest_step_bytes(pass, role, pass.modes[i], sharing[i].vector), i);
+    order.emplace_back(closest_step_bytes(pass, role, solution.staged, pass.modes[i], sharing[i].vector), i);
   std::sort(order.begin(), order.end());
   plan = {.pass = pass};
   kernels::DirectSpec& spec = plan.spec;
@@ -159,8 +200,16 @@ Refusal make_direct_plan(const Contraction& pass, DirectRole role, const std::ve
       as_they_are);
 
   Refusal refusal = count_work(split, plan);
+  if (spec.summing_threads() > 1) {
+    plan.shared_bytes = spec.block_threads() * bytes_of(pass.sum_type());
+    for (int axis = 0; axis < rank; ++axis)
+      plan.shared_bytes *= spec.space.axes[axis].group == Group::k ? 1 : spec.sharing[axis].each();
+  }
   for (const Operand operand : {operand_a, operand_b, operand_c, operand_d}) {
-    if (refusal.empty()) refusal = describe_operand(operand, plan);
+    if (refusal.empty()) refusal = describe_operand(operand, is_staged(solution.staged, operand), plan);
+  }
+  if (refusal.empty() && plan.shared_bytes > max_direct_shared_bytes) {
+    return fmt::format("it needs {} bytes of shared memory, of at most {}", plan.shared_bytes, max_direct_shared_bytes);
   }
   return refusal;
 }

@@ -27,12 +27,17 @@ class Sharer {
     }
   }
 
-  [[nodiscard]] const std::vector<Sharing>& result() const { return sharing_; }
+  [[nodiscard]] Solution result() const { return {.family = Family::direct, .sharing = sharing_, .staged = staged_}; }
+
+  /// Sends the operand through shared memory if it is large.
+  void stage(Operand operand) {
+    if (is_large(operand)) staged_ = static_cast<Staged>(static_cast<int>(staged_) | staged_bit(operand));
+  }
 
   /// Gives each thread as wide an access as the operand's contiguous mode allows.
   void widen(Operand operand) {
     const Mode* mode = pass_.fastest_mode(operand);
-    if (mode == nullptr || mode->stride[operand] != 1 || !is_large(operand)) return;
+    if (mode == nullptr || mode->stride[operand] != 1 || !is_large(operand) || is_staged(staged_, operand)) return;
     const int word = 16 / pass_.element_bytes(operand);
     int vector = aligned_vector(pass_, operand, *mode);
     if (operand != operand_d && vector * pass_.element_bytes(operand) < 4 && mode->extent >= word) vector = word;
@@ -61,11 +66,22 @@ class Sharer {
   /// Adds threads where the large operands' contiguous runs are shortest, until all reach `run_bytes`.
   void lengthen_runs(double run_bytes) {
     std::vector<Operand> open = large_;
+    std::erase_if(open, [&](Operand operand) { return is_staged(staged_, operand); });
     while (!open.empty()) {
       const auto shortest =
           std::min_element(open.begin(), open.end(), [&](Operand x, Operand y) { return run(x) < run(y); });
       const int next = closest_unfinished(*shortest, [](const Mode& /*mode*/) { return true; });
       if (run(*shortest) >= run_bytes || next < 0 || !add_threads(next)) open.erase(shortest);
+    }
+  }
+
+  /// A staged operand's runs grow by any means: which thread takes an element does not matter to it.
+  void lengthen_staged_runs(double run_bytes) {
+    for (const Operand operand : large_) {
+      while (is_staged(staged_, operand) && run(operand) < run_bytes) {
+        const int next = closest_unfinished(operand, [](const Mode& /*mode*/) { return true; });
+        if (next < 0 || !(add_threads(next) || double_repeat(next))) break;
+      }
     }
   }
 
@@ -154,16 +170,21 @@ class Sharer {
     return best;
   }
 
-  /// Makes the change if a thread's registers allow it.
+  /// Makes the change if registers and shared memory allow it.
   bool attempt(int i, Sharing sharing) {
     std::swap(sharing_[i], sharing);
     int products = 1;
     for (const Sharing& each : sharing_) products *= each.each();
     bool fits = products <= max_direct_products;
+    int threads = 1;
+    for (const Sharing& each : sharing_) threads *= each.threads;
+    int staged_bytes = 0;
     for (const Operand operand : operands_of(role_)) {
       const int register_bytes = std::max(pass_.element_bytes(operand), role_ == DirectRole::copy ? 2 : 4);
       fits = fits && elements(operand) * register_bytes <= max_fragment_bytes;
+      if (is_staged(staged_, operand)) staged_bytes += threads * elements(operand) * pass_.element_bytes(operand);
     }
+    fits = fits && staged_bytes <= max_direct_shared_bytes * 7 / 8;  // the rest is for padding
     if (!fits) sharing_[i] = sharing;
     return fits;
   }
@@ -181,9 +202,7 @@ class Sharer {
     if (pass_.modes[i].group != Group::k && covering <= std::min(2 * threads, room))
       threads = static_cast<int>(covering);
     if (pass_.modes[i].group != Group::k && threads > room && 4 * room >= 5 * sharing_[i].threads) threads = room;
-    if (threads > room) return false;
-    sharing_[i].threads = threads;
-    return true;
+    return threads <= room && attempt(i, {sharing_[i].vector, threads, sharing_[i].repeat});
   }
 
   const Contraction& pass_;
@@ -192,24 +211,43 @@ class Sharer {
   i64 wanted_blocks_;
   std::vector<Operand> large_;  // operands that account for much of the traffic
   std::vector<Sharing> sharing_;
+  Staged staged_ = Staged::none;
 };
 
 }  // namespace
 
-std::vector<std::vector<Sharing>> propose_sharings(const Contraction& pass, DirectRole role, const Target& target,
-                                                   bool may_split) {
-  std::vector<std::vector<Sharing>> proposals;
-  for (int choices = 0; choices < 24; ++choices) {
-    Sharer sharer(pass, role, target, may_split);
-    for (const Operand operand : operands_of(role)) {
-      if ((choices & (operand == operand_d ? 1 : 2)) == 0) sharer.widen(operand);
+std::vector<Solution> propose_sharings(const Contraction& pass, DirectRole role, const Target& target, bool may_split) {
+  // What is done for the inputs and for D, and how long runs must be before threads go elsewhere.
+  enum Treatment { narrow, wide, staged };
+  struct Recipe {
+    Treatment inputs, output;
+    double run_bytes;
+  };
+  constexpr std::array recipes{Recipe{wide, wide, 512},     Recipe{wide, narrow, 512},  Recipe{narrow, wide, 512},
+                               Recipe{narrow, narrow, 512}, Recipe{staged, wide, 256},  Recipe{staged, narrow, 128},
+                               Recipe{wide, staged, 256},   Recipe{staged, staged, 128}};
+  std::vector<Solution> proposals;
+  for (const Recipe& recipe : recipes) {
+    for (const bool reuse : {true, false}) {
+      Sharer sharer(pass, role, target, may_split);
+      const auto treatment = [&](Operand operand) { return operand == operand_d ? recipe.output : recipe.inputs; };
+      for (const Operand operand : operands_of(role)) {
+        if (treatment(operand) == staged) sharer.stage(operand);
+        if (treatment(operand) == wide) sharer.widen(operand);
+      }
+      sharer.keep_short_modes(reuse);
+      sharer.lengthen_runs(recipe.run_bytes);
+      sharer.lengthen_staged_runs(recipe.run_bytes);
+      sharer.fill_block();
+      for (const int bytes : {32, 64, 128}) {
+        sharer.deepen(bytes);
+        Solution solution = sharer.result();
+        const auto same = [&](const Solution& other) {
+          return other.sharing == solution.sharing && other.staged == solution.staged;
+        };
+        if (std::none_of(proposals.begin(), proposals.end(), same)) proposals.push_back(std::move(solution));
+      }
     }
-    sharer.keep_short_modes((choices & 4) == 0);
-    sharer.lengthen_runs(512);
-    sharer.fill_block();
-    sharer.deepen(32 << choices / 8);
-    if (std::find(proposals.begin(), proposals.end(), sharer.result()) == proposals.end())
-      proposals.push_back(sharer.result());
   }
   return proposals;
 }

@@ -19,66 +19,66 @@ using kernels::Path;
 
 // The launch.
 constexpr double clocks_per_us = 1670;
-constexpr double launch_us = 0.302;
-constexpr double full_sm_launch_us = 0.291;  // more, for a block that must wait for the one ahead to leave
-constexpr double cluster_launch_us = 0.409;
-constexpr double pass_weight = 0.973;
-constexpr double edge_weight = 0.187;  // how much more than their share the tiles at the edges count
+constexpr double launch_us = 0.197;
+constexpr double full_sm_launch_us = 0.144;  // more, for a block that must wait for the one ahead to leave
+constexpr double cluster_launch_us = 0.463;
+constexpr double pass_weight = 1.09;
+constexpr double edge_weight = 0.168;  // how much more than their share the tiles at the edges count
 
 // The main loop.
-constexpr double shared_bytes_per_clock = 123;
-constexpr double fill_weight = 0.0949;    // of a byte written to a stage, against one that wgmma reads
-constexpr double shared_power = 0.0782;  // traffic costs power, and power costs clocks
-constexpr double l2_power = 0.0628;
-constexpr double idle_power = 0.176;  // what the busy SMs gain when others idle
-constexpr double step_overhead = 4.17;
-constexpr double lone_step_overhead = 12.5;  // more, where no other warpgroup covers it
-constexpr double min_step = 73.1;
-constexpr double shallow_ring = 0.0324;  // the part of a load's latency that shows through the ring
-constexpr double f64_products_per_clock = 99.4;
+constexpr double shared_bytes_per_clock = 182;
+constexpr double fill_weight = 0.0896;   // of a byte written to a stage, against one that wgmma reads
+constexpr double shared_power = 0.0843;  // traffic costs power, and power costs clocks
+constexpr double l2_power = 0.0341;
+constexpr double idle_power = 0.274;  // what the busy SMs gain when others idle
+constexpr double step_overhead = 3.14;
+constexpr double lone_step_overhead = 7.12;  // more, where no other warpgroup covers it
+constexpr double min_step = 60.2;
+constexpr double shallow_ring = 0.0265;  // the part of a load's latency that shows through the ring
+constexpr double f64_products_per_clock = 102;
 
 // Loads.
-constexpr double latency = 1030;
-constexpr double sm_bytes_per_clock = 90.1;
-constexpr double l2_bytes_per_clock = 10500;  // for all SMs
-constexpr double l2_request_bytes = 8.36;      // what a request costs the L2 beside its sectors
-constexpr double tma_box = 21.3;
-constexpr double tma_line = 0.334;
-constexpr double tma_request = 0.753;
-constexpr double tma_empty_line = 2.84;
-constexpr double tma_clipped_line = 1.98;
-constexpr double gather_run = 5.38;  // for each run of a warp, if all four schedulers take part
-constexpr double gather_shifted_run = 28.6;
-constexpr double gather_mode = 2.93;
-constexpr double gather_latency = 822;
-constexpr double gather_stall = 4.51;  // how much longer than its share of issue one producer takes
+constexpr double latency = 1240;
+constexpr double sm_bytes_per_clock = 70.8;
+constexpr double l2_bytes_per_clock = 8950;  // for all SMs
+constexpr double l2_request_bytes = 7.59;     // what a request costs the L2 beside its sectors
+constexpr double tma_box = 11.5;
+constexpr double tma_line = 0.755;
+constexpr double tma_request = 0.814;
+constexpr double tma_empty_line = 2.44;
+constexpr double tma_clipped_line = 4.05;
+constexpr double gather_run = 6.53;  // for each run of a warp, if all four schedulers take part
+constexpr double gather_shifted_run = 27.7;
+constexpr double gather_mode = 2.92;
+constexpr double gather_latency = 2570;
+constexpr double gather_stall = 3.9;  // how much longer than its share of issue one producer takes
 
 // The epilogue.
-constexpr double tile_overhead = 524;
-constexpr double piece_overhead = 214;
-constexpr double staging_bytes_per_clock = 134;
-constexpr double scattered_staging = 0.0969;  // for each element that stmatrix cannot place
-constexpr double sm_store_bytes_per_clock = 45.2;
-constexpr double store_bytes_per_clock = 3240;  // for all SMs
-constexpr double store_line = 0.638;
-constexpr double store_request = 2.06;
-constexpr double store_latency = 243;  // until a buffer can be used again
-constexpr double store_run = 16;       // for each run of a warp, in a team of one warpgroup
-constexpr double store_shifted_run = 87.2;
-constexpr double store_mode = 2.78;
-constexpr double c_latency = 1130;
-constexpr double hidden_epilogue = 0.119;  // the part that shows even behind another team
+constexpr double tile_overhead = 812;
+constexpr double piece_overhead = 201;
+constexpr double staging_bytes_per_clock = 229;
+constexpr double scattered_staging = 0.106;  // for each element that stmatrix cannot place
+constexpr double sm_store_bytes_per_clock = 65.2;
+constexpr double store_bytes_per_clock = 4300;  // for all SMs
+constexpr double store_line = 0.273;
+constexpr double store_request = 0.632;
+constexpr double store_latency = 234;  // until a buffer can be used again
+constexpr double store_run = 18.6;       // for each run of a warp, in a team of one warpgroup
+constexpr double store_shifted_run = 72.6;
+constexpr double store_mode = 5.39;
+constexpr double c_latency = 1200;
+constexpr double hidden_epilogue = 0.142;  // the part that shows even behind another team
 
 // Memory, in bytes at the bandwidth of a copy.
-constexpr double read_weight = 0.99;
-constexpr double write_weight = 1.02;
-constexpr double cached_weight = 1.78;  // for workspace small enough to stay in the L2
-constexpr double read_run_bytes = 5.06;  // lost for each contiguous stretch
-constexpr double write_run_bytes = 13.8;
-constexpr double overfetch_weight = 0.349;
-constexpr double paired_overfetch_weight = 0.15;  // a cluster's blocks keep in step, and so share more lines
-constexpr double partial_sector_bytes = 36.4;       // the L2 reads in the rest of a sector that is written in part
-constexpr double memory_exposure = 0.21;  // the part of the shorter of memory and SM time that adds to the longer
+constexpr double read_weight = 0.936;
+constexpr double write_weight = 1.04;
+constexpr double cached_weight = 1.96;   // for workspace small enough to stay in the L2
+constexpr double read_run_bytes = 6.52;  // lost for each contiguous stretch
+constexpr double write_run_bytes = 16.1;
+constexpr double overfetch_weight = 0.282;
+constexpr double paired_overfetch_weight = 0.139;  // a cluster's blocks keep in step, and so share more lines
+constexpr double partial_sector_bytes = 34.5;     // the L2 reads in the rest of a sector that is written in part
+constexpr double memory_exposure = 0.297;  // the part of the shorter of memory and SM time that adds to the longer
 
 class Model {
  public:
@@ -219,7 +219,8 @@ class Model {
 
   [[nodiscard]] double weight_of(Operand operand, double bytes) const {
     const bool in_workspace = tiling_.product.operands[operand].location.buffer == Buffer::workspace;
-    if (in_workspace && bytes < 0.4 * static_cast<double>(target_.l2_bytes)) return cached_weight;
+    if (in_workspace && operand != operand_d && bytes < 0.4 * static_cast<double>(target_.l2_bytes))
+      return cached_weight;
     const Traffic& t = traffic_[operand];
     if (operand == operand_d) return write_weight + write_run_bytes / t.run_bytes;
     return read_weight + read_run_bytes / t.run_bytes +

@@ -81,8 +81,6 @@ class Search {
       if (best.us != never && (stages == best.solution.stages || stages < 3 || bytes < plan.total_bytes)) break;
       if (!set_stages(stages, target_, tiling_).empty()) break;
       solution.stages = stages;
-      solution.prefetch = tiling_.spec.prefetch =
-          family_ == Family::wgmma && !tiling_.spec.gathers() && tiling_.packs.empty() ? stages : 0;
       const double us = predict_tiled_us(tiling_, conditions_, target_);
       if (us < best.us) best = {solution, us, tiling_.workspace_bytes};
     }

@@ -157,7 +157,6 @@ Refusal check_shape(const Contraction& arranged, const Solution& s, const Target
 Refusal make_tiling(const Contraction& arranged, const Solution& solution, const Target& target, Tiling& tiling) {
   tiling = {};
   kernels::TiledSpec& spec = tiling.spec;
-  spec.prefetch = solution.prefetch;
   spec.producers = solution.family == Family::wgmma ? solution.producers : 0;
   spec.teams = solution.teams;
   spec.warps_m = solution.warps_m;

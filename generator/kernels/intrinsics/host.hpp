@@ -238,9 +238,6 @@ void tma_load_multicast(SharedAddress target, const TensorMap* map, const int (&
 }
 
 template <int Rank>
-void tma_prefetch(const TensorMap* /*map*/, const int (&/*at*/)[5]) {}
-
-template <int Rank>
 void tma_store(const TensorMap* map, const int (&at)[5], SharedAddress source) {
   host::calls->tma_store(map, Rank, at, source);
 }

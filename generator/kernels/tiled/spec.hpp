@@ -92,7 +92,6 @@ struct TiledSpec {
   int cluster_m, cluster_n;
   int pieces;            // in which a tile leaves
   int buffers;           // for pieces, for each team
-  int prefetch;          // steps that are asked for before the kernel ahead has finished
   int blocks_per_sm;     // 2 leaves room for the next kernel to start beside this one
   bool moves_registers;  // producers hand their spare registers to the teams
   SharedPlan shared;

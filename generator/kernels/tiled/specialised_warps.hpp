@@ -131,23 +131,11 @@ class SpecialisedWarps {
     }
   }
 
-  /// While the kernel ahead finishes, the first steps can be on their way from memory to the L2.
-  static GS_DEVICE void prefetch(const Arguments& args, Work work) {
-    constexpr int steps = spec.prefetch;
-    GS_ROLLED
-    for (int step = 0; step < min_of(steps, work.steps.count); ++step) {
-      Order::move_to_step(work.origin, work.steps.first + step, args);
-      if constexpr (LoaderA::uses_tma) LoaderA::prefetch(args, work.origin, Order::rank_n());
-      if constexpr (LoaderB::uses_tma) LoaderB::prefetch(args, work.origin, Order::rank_m());
-    }
-  }
-
   static GS_DEVICE void produce(const Arguments& args, int producer) {
     Cursor cursor;
     int turn = 0;
     int item = Order::first_item();
     Work work = Order::work(item, args);
-    if (thread_index() == 0) prefetch(args, work);
     wait_for_prior_grid();
     while (true) {
       GS_ROLLED

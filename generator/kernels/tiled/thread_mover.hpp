@@ -21,13 +21,13 @@ struct ThreadMover {
     if constexpr (spec.path == Path::shifted) {
       load_shifted<Threads>(args, origin, tile, thread);
     } else if constexpr (run_bytes >= 4) {
-      for_batches<Threads, 8>(thread, [&](int /*slot*/, u32 number) {
+      for_batches<runs, Threads, 8>(thread, [&](int /*slot*/, u32 number) {
         const Run run = locate(args, origin, number);
         copy_async<run_bytes>(tile + run.shared_offset(), run.address, run.bytes());
       });
     } else {
       Bits bits[8];
-      for_batches<Threads, 8>(
+      for_batches<runs, Threads, 8>(
           thread,
           [&](int slot, u32 number) {
             const Run run = locate(args, origin, number);
@@ -40,11 +40,11 @@ struct ThreadMover {
   template <int Threads>
   static GS_DEVICE void store(const TiledArguments& args, const Point& origin, SharedAddress tile, u32 thread) {
     if constexpr (spec.path == Path::shifted) {
-      for_batches<Threads, 2>(thread,
-                              [&](int /*slot*/, u32 number) { store_shifted(locate(args, origin, number), tile); });
+      for_batches<runs, Threads, 2>(
+          thread, [&](int /*slot*/, u32 number) { store_shifted(locate(args, origin, number), tile); });
     } else {
       Bits bits[4];
-      for_batches<Threads, 4>(
+      for_batches<runs, Threads, 4>(
           thread,
           [&](int slot, u32 number) {
             bits[slot] = load_shared<Bits>(tile + locate(args, origin, number).shared_offset());
@@ -93,30 +93,13 @@ struct ThreadMover {
             view.data + offset_of<Config::spec.space, spec.axes, spec.linear_axes>(point, view, args.axes), remaining};
   }
 
-  /// Takes this thread's runs `Batch` at a time, and does each phase for the whole batch before the next.
-  template <int Threads, int Batch, class... Phases>
-  static GS_DEVICE void for_batches(u32 thread, const Phases&... phases) {
-    constexpr u32 slots = min_of<u32>(Batch, ceil_div<u32>(runs, Threads));
-    GS_ROLLED
-    for (u32 first = 0; first < runs; first += slots * Threads) {
-      const auto run_phase = [&](const auto& phase) {
-        GS_UNROLL
-        for (u32 slot = 0; slot < slots; ++slot) {
-          const u32 number = first + slot * Threads + thread % Threads;
-          if (runs % (slots * Threads) == 0 || number < runs) phase(static_cast<int>(slot), number);
-        }
-      };
-      (run_phase(phases), ...);
-    }
-  }
-
   template <int Threads>
   static GS_DEVICE void load_shifted(const TiledArguments& args, const Point& origin, SharedAddress tile, u32 thread) {
     // Each load in flight takes nine registers. In an epilogue, the accumulators hold most of them.
     constexpr int batch = O == operand_c ? 2 : Config::spec.producer_registers() >= 128 ? 8 : 4;
     ShiftedLoad loads[batch];
     bool at_an_end = false;
-    for_batches<Threads, batch>(
+    for_batches<runs, Threads, batch>(
         thread,
         [&](int slot, u32 number) {
           const Run run = locate(args, origin, number);
@@ -127,7 +110,7 @@ struct ThreadMover {
           at_an_end = at_an_end || loads[slot].at_an_end();
         });
     if (!at_an_end) return;
-    for_batches<Threads, 1>(thread, [&](int /*slot*/, u32 number) {
+    for_batches<runs, Threads, 1>(thread, [&](int /*slot*/, u32 number) {
       const Run run = locate(args, origin, number);
       if (ShiftedLoad::is_at_an_end(args.views[O], run.address, run.bytes())) {
         store_shared(tile + run.shared_offset(), ShiftedLoad::load_slowly(run.address, run.bytes()));

@@ -13,11 +13,6 @@ struct TmaMover {
 
   static GS_DEVICE void set_up(const TiledArguments& args) { prefetch_tensor_map(&args.maps[O]); }
 
-  /// Brings to the L2 what `load` would fetch.
-  static GS_DEVICE void prefetch(const TiledArguments& args, const Point& origin, int sharer) {
-    for_own_boxes(args, origin, sharer, [&](int /*box*/, const int(&at)[5]) { tma_prefetch<rank>(&args.maps[O], at); });
-  }
-
   /// The barrier must expect `bytes`. Of the blocks in the mask `sharers`, this one is number `sharer`.
   static GS_DEVICE void load(const TiledArguments& args, const Point& origin, SharedAddress tile, SharedAddress barrier,
                              int sharer = 0, u16 sharers = 1) {
