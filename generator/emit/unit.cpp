@@ -51,9 +51,9 @@ std::string text_of(const OperandSpec& operand) {
                         operand.vector, text_of(operand.walk));
   return fmt::format(
       "\n          {{.type = Type::{}, .layout = {{.along = {}, .across = {}, .element_bytes = {}, .line_bytes = {}}},"
-      "\n           .axes = {:#b}, .linear_axes = {:#b}, .path = {}}}",
+      "\n           .axes = {:#b}, .linear_axes = {:#b}, .path = {}, .resident = {}}}",
       name_of(operand.type), text_of(layout.along), text_of(layout.across), layout.element_bytes, layout.line_bytes,
-      operand.axes, operand.linear_axes, path);
+      operand.axes, operand.linear_axes, path, operand.resident);
 }
 
 std::string text_of(const TiledSpec& spec) {

@@ -18,67 +18,74 @@ namespace {
 using kernels::Path;
 
 // The launch.
-constexpr double clocks_per_us = 1670;
-constexpr double launch_us = 0.197;
-constexpr double full_sm_launch_us = 0.144;  // more, for a block that must wait for the one ahead to leave
-constexpr double cluster_launch_us = 0.463;
+constexpr double clocks_per_us = 1720;
+constexpr double launch_us = 0.149;
+constexpr double full_sm_launch_us = 0.0977;  // more, for a block that must wait for the one ahead to leave
+constexpr double cluster_launch_us = 0.466;
 constexpr double pass_weight = 1.09;
-constexpr double edge_weight = 0.168;  // how much more than their share the tiles at the edges count
+constexpr double edge_weight = 0.18;  // how much more than their share the tiles at the edges count
 
 // The main loop.
-constexpr double shared_bytes_per_clock = 182;
-constexpr double fill_weight = 0.0896;   // of a byte written to a stage, against one that wgmma reads
-constexpr double shared_power = 0.0843;  // traffic costs power, and power costs clocks
-constexpr double l2_power = 0.0341;
-constexpr double idle_power = 0.274;  // what the busy SMs gain when others idle
-constexpr double step_overhead = 3.14;
-constexpr double lone_step_overhead = 7.12;  // more, where no other warpgroup covers it
-constexpr double min_step = 60.2;
-constexpr double shallow_ring = 0.0265;  // the part of a load's latency that shows through the ring
-constexpr double f64_products_per_clock = 102;
+constexpr double shared_bytes_per_clock = 209;
+constexpr double fill_weight = 0.0792;   // of a byte written to a stage, against one that wgmma reads
+constexpr double shared_power = 0.161;  // traffic costs power, and power costs clocks
+constexpr double l2_power = 0.049;
+constexpr double idle_power = 0.299;  // what the busy SMs gain when others idle
+constexpr double step_overhead = 2.76;
+constexpr double lone_step_overhead = 5.26;  // more, where no other warpgroup covers it
+constexpr double min_step = 52.8;
+constexpr double shallow_ring = 0.0253;  // the part of a load's latency that shows through the ring
+constexpr double f64_step_overhead = 40.2;
+constexpr double f64_products_per_clock = 115;
 
 // Loads.
-constexpr double latency = 1240;
-constexpr double sm_bytes_per_clock = 70.8;
-constexpr double l2_bytes_per_clock = 8950;  // for all SMs
-constexpr double l2_request_bytes = 7.59;     // what a request costs the L2 beside its sectors
-constexpr double tma_box = 11.5;
-constexpr double tma_line = 0.755;
-constexpr double tma_request = 0.814;
-constexpr double tma_empty_line = 2.44;
-constexpr double tma_clipped_line = 4.05;
-constexpr double gather_run = 6.53;  // for each run of a warp, if all four schedulers take part
-constexpr double gather_shifted_run = 27.7;
-constexpr double gather_mode = 2.92;
-constexpr double gather_latency = 2570;
-constexpr double gather_stall = 3.9;  // how much longer than its share of issue one producer takes
+constexpr double latency = 1260;
+constexpr double sm_bytes_per_clock = 70.4;
+constexpr double l2_bytes_per_clock = 8800;  // for all SMs
+constexpr double l2_request_bytes = 8.92;    // what a request costs the L2 beside its sectors
+constexpr double queued_request = 4.22;
+constexpr double tma_box = 10.8;
+constexpr double tma_line = 0.775;
+constexpr double tma_request = 0.837;
+constexpr double tma_empty_line = 2.41;
+constexpr double tma_clipped_line = 4.16;
+constexpr double gather_run = 8.4;  // for each run of a warp, if all four schedulers take part
+constexpr double gather_shifted_run = 34.7;
+constexpr double gather_mode = 3.24;
+constexpr double gather_latency = 2370;
+constexpr double gather_stall = 3.45;  // how much longer than its share of issue one producer takes
 
 // The epilogue.
-constexpr double tile_overhead = 812;
-constexpr double piece_overhead = 201;
-constexpr double staging_bytes_per_clock = 229;
-constexpr double scattered_staging = 0.106;  // for each element that stmatrix cannot place
-constexpr double sm_store_bytes_per_clock = 65.2;
-constexpr double store_bytes_per_clock = 4300;  // for all SMs
-constexpr double store_line = 0.273;
-constexpr double store_request = 0.632;
-constexpr double store_latency = 234;  // until a buffer can be used again
-constexpr double store_run = 18.6;       // for each run of a warp, in a team of one warpgroup
-constexpr double store_shifted_run = 72.6;
-constexpr double store_mode = 5.39;
-constexpr double c_latency = 1200;
-constexpr double hidden_epilogue = 0.142;  // the part that shows even behind another team
+constexpr double tile_overhead = 786;
+constexpr double piece_overhead = 211;
+constexpr double staging_bytes_per_clock = 307;
+constexpr double scattered_staging = 0.161;  // for each element that stmatrix cannot place
+constexpr double sm_store_bytes_per_clock = 77.9;
+constexpr double store_bytes_per_clock = 5110;  // for all SMs
+constexpr double store_line = 0.205;
+constexpr double store_request = 0.408;
+constexpr double store_latency = 336;  // until a buffer can be used again
+constexpr double store_run = 10.6;     // for each run of a warp, in a team of one warpgroup
+constexpr double store_shifted_run = 74.9;
+constexpr double store_mode = 7.22;
+constexpr double c_latency = 1230;
+constexpr double hidden_epilogue = 0.111;  // the part that shows even behind another team
 
 // Memory, in bytes at the bandwidth of a copy.
-constexpr double read_weight = 0.936;
-constexpr double write_weight = 1.04;
-constexpr double cached_weight = 1.96;   // for workspace small enough to stay in the L2
-constexpr double read_run_bytes = 6.52;  // lost for each contiguous stretch
-constexpr double write_run_bytes = 16.1;
-constexpr double overfetch_weight = 0.282;
-constexpr double paired_overfetch_weight = 0.139;  // a cluster's blocks keep in step, and so share more lines
-constexpr double partial_sector_bytes = 34.5;     // the L2 reads in the rest of a sector that is written in part
-constexpr double memory_exposure = 0.297;  // the part of the shorter of memory and SM time that adds to the longer
+constexpr double read_weight = 0.932;
+constexpr double write_weight = 1.01;
+constexpr double cached_weight = 2.29;   // for workspace small enough to stay in the L2
+constexpr double read_run_bytes = 6.57;  // lost for each contiguous stretch
+constexpr double write_run_bytes = 9.34;
+constexpr double overfetch_weight = 0.233;
+constexpr double paired_overfetch_weight = 0.109;  // a cluster's blocks keep in step, and so share more lines
+constexpr double partial_sector_bytes = 38.7;      // the L2 reads in the rest of a sector that is written in part
+constexpr double memory_exposure = 0.295;  // the part of the shorter of memory and SM time that adds to the longer
+
+/// Clusters cannot span the groups that SMs come in, so those of four leave about a tenth of them idle.
+int resident_clusters(int cluster, const Target& target) {
+  return std::max((cluster > 2 ? target.sm_count * 10 / 11 : target.sm_count) / cluster, 1);
+}
 
 class Model {
  public:
@@ -88,8 +95,9 @@ class Model {
         target_(target),
         reads_c_(conditions.expect_beta && tiling.product.writes_result()),
         items_(static_cast<double>(tiling.work_items())),
-        waves_(std::ceil(items_ / std::max(target.sm_count / spec_.cluster(), 1))),
-        busy_sms_(items_ * spec_.cluster() / waves_) {
+        waves_(std::ceil(items_ / resident_clusters(spec_.cluster(), target))),
+        busy_sms_(items_ * spec_.cluster() / waves_),
+        input_bytes_{tiling.product.distinct_bytes(operand_a), tiling.product.distinct_bytes(operand_b)} {
     const double weight = std::min(edge_weight + 1 / waves_, 1.0);
     for (const Operand operand : {operand_a, operand_b, operand_c, operand_d}) {
       if (operand != operand_c || reads_c_) traffic_[operand] = traffic_of(tiling, operand, weight);
@@ -111,8 +119,11 @@ class Model {
   [[nodiscard]] int sharers(Operand operand) const { return operand == operand_a ? spec_.cluster_n : spec_.cluster_m; }
 
   template <class Cost>
-  static double both_inputs(const Cost& cost) {
-    return cost(operand_a) + cost(operand_b);
+  [[nodiscard]] double both_inputs(const Cost& cost) const {
+    const auto share = [&](Operand o) {
+      return spec_.operands[o].resident ? std::min(spec_.stages / (waves_ * tiling_.steps.total), 1.0) : 1;
+    };
+    return cost(operand_a) * share(operand_a) + cost(operand_b) * share(operand_b);
   }
 
   /// Of one step, with all busy SMs at it.
@@ -120,6 +131,13 @@ class Model {
     return both_inputs([&](Operand o) {
       return (traffic_[o].sector_bytes + l2_request_bytes * traffic_[o].requests) / sharers(o) * busy_sms_ /
              l2_bytes_per_clock;
+    });
+  }
+
+  /// Requests for one line queue up at one slice of the L2, which shows when all SMs read a small operand.
+  [[nodiscard]] double queue_clocks() const {
+    return both_inputs([&](Operand o) {
+      return traffic_[o].requests / sharers(o) * busy_sms_ * queued_request / (input_bytes_[o] / 128);
     });
   }
 
@@ -142,7 +160,7 @@ class Model {
     const double rows = spec_.rows.size();
     const double n = spec_.space.size(Group::n);
     const double k = spec_.space.size(Group::k);
-    if (spec_.producers == 0) return rows * n * k / f64_products_per_clock;
+    if (spec_.producers == 0) return rows * n * k / f64_products_per_clock + f64_step_overhead;
     const double shared =
         (rows / 64 * (64 + n) * k * 2 + fill_weight * spec_.shared.stage_bytes) / shared_bytes_per_clock;
     const double busy =
@@ -154,7 +172,8 @@ class Model {
   [[nodiscard]] double load_clocks() const {
     const double bytes = both_inputs([&](Operand o) { return traffic_[o].sector_bytes; });
     const double issue = both_inputs([&](Operand o) { return gather_clocks(o); });
-    const double throughput = std::max({l2_clocks(), bytes / sm_bytes_per_clock, engine_clocks(), issue});
+    const double throughput =
+        std::max({l2_clocks(), bytes / sm_bytes_per_clock, engine_clocks(), issue}) + queue_clocks();
     if (spec_.producers == 0) return throughput;
     const double round_trip = (latency + bytes / sm_bytes_per_clock) / (spec_.stages - 1);
     return std::max(
@@ -244,6 +263,7 @@ class Model {
   double items_;
   double waves_;
   double busy_sms_;
+  std::array<double, 2> input_bytes_;
   std::array<Traffic, operand_count> traffic_;
 };
 

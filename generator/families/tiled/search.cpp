@@ -75,14 +75,20 @@ class Search {
         ceil_div<i64>(tiling_.work_items() * tiling_.spec.cluster(), target_.sm_count) * tiling_.steps.per_slice;
     const int useful = family_ == Family::wgmma && steps_of_an_sm > 4 ? most_stages : 4;
 
+    const auto fitting = [&](int bytes) {
+      return bytes < plan.total_bytes ? 0
+                                      : std::min(fewest + (bytes - plan.total_bytes) / (plan.stage_bytes + 16), useful);
+    };
+    const int most = fitting(target_.shared_bytes);
+    const bool may_stay = tiling_.may_stay(operand_a) || tiling_.may_stay(operand_b);
+
     Trial best;
-    for (const int bytes : {target_.shared_bytes, half_an_sm_bytes(target_)}) {
-      const int stages = std::min(fewest + (bytes - plan.total_bytes) / (plan.stage_bytes + 16), useful);
-      if (best.us != never && (stages == best.solution.stages || stages < 3 || bytes < plan.total_bytes)) break;
-      if (!set_stages(stages, target_, tiling_).empty()) break;
+    for (const int stages :
+         std::set{most, fitting(half_an_sm_bytes(target_)), may_stay ? most - most % tiling_.steps.total : 0}) {
+      if (stages < fewest || !set_stages(stages, target_, tiling_).empty()) continue;
       solution.stages = stages;
       const double us = predict_tiled_us(tiling_, conditions_, target_);
-      if (us < best.us) best = {solution, us, tiling_.workspace_bytes};
+      if (us <= best.us) best = {solution, us, tiling_.workspace_bytes};
     }
     return best;
   }

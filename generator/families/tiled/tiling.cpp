@@ -137,6 +137,16 @@ i64 Tiling::clusters() const {
   return ceil_div<i64>(tiles(Group::m), spec.cluster_m) * ceil_div<i64>(tiles(Group::n), spec.cluster_n);
 }
 
+bool Tiling::may_stay(Operand operand) const {
+  for (int axis = 0; axis < spec.space.rank; ++axis) {
+    const bool summed = spec.space.axes[axis].group == Group::k;
+    if (!summed && kernels::contains(spec.operands[operand].axes, axis) && tiles(axis) > 1) return false;
+  }
+  // A tile that sticks out past an edge is zeros there, which must not depend on where the tile is either.
+  const bool same_edges = tiles(operand == operand_a ? Group::m : Group::n) == 1 && spec.space.size(Group::batch) == 1;
+  return same_edges && spec.producers > 0 && spec.space.slice_axis < 0;
+}
+
 Refusal check_shape(const Contraction& arranged, const Solution& s, const Target& target) {
   if (!target.has_wgmma) return "tiled kernels need sm_90a, and this is " + target.arch;
   if (s.sides_of(Group::m).empty() || s.sides_of(Group::n).empty() || s.sides_of(Group::k).empty()) {
@@ -174,6 +184,9 @@ Refusal make_tiling(const Contraction& arranged, const Solution& solution, const
 
 Refusal set_stages(int stages, const Target& target, Tiling& tiling) {
   tiling.spec.stages = stages;
+  for (const Operand operand : {operand_a, operand_b}) {
+    tiling.spec.operands[operand].resident = tiling.may_stay(operand) && stages % tiling.steps.total == 0;
+  }
   const Refusal refusal = plan_shared_memory(target, tiling.spec);
   return refusal.empty() ? plan_registers(target, tiling) : refusal;
 }

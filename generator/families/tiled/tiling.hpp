@@ -33,6 +33,10 @@ struct Tiling {
   [[nodiscard]] i64 clusters() const;  // of one batch element
   [[nodiscard]] i64 work_items() const { return clusters() * tiles(Group::batch); }
 
+  /// Whether every tile of D needs the same tiles of this input. Reading those again and again would wear on a few
+  /// lines of the L2, so they stay in the ring if its stages are a multiple of the sum's steps.
+  [[nodiscard]] bool may_stay(Operand operand) const;
+
   /// In elements, of the axis's first mode.
   [[nodiscard]] i64 stride(int axis, Operand operand) const { return modes_of(axis)[0].stride[operand]; }
 

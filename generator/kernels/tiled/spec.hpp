@@ -66,6 +66,7 @@ struct OperandSpec {
   int vector;  // threads: elements in a run
   Box walk;    // threads: the tile in the order of global memory
   TmaBoxes boxes;
+  bool resident;  // every lap of the ring needs the same tiles, so only the first loads them
 };
 
 /// Byte offsets in shared memory.

@@ -100,29 +100,37 @@ class SpecialisedWarps {
     release_next_grid();
   }
 
-  static GS_DEVICE void fill(const Arguments& args, const Point& origin, int stage) {
+  static GS_DEVICE void fill(const Arguments& args, const Point& origin, int stage, bool first_lap) {
+    constexpr OperandSpec a = spec.operands[operand_a];
+    constexpr OperandSpec b = spec.operands[operand_b];
+    const bool loads_a = first_lap || !a.resident;
+    const bool loads_b = first_lap || !b.resident;
     const int thread = thread_index() % warpgroup_threads;
-    if constexpr (any_tma) {
-      if (!gathers || thread == 0) {
-        // Blocks with the same M share A, and those with the same N share B.
-        constexpr int cluster_m = spec.cluster_m;
-        constexpr u32 same_n = (1U << cluster_m) - 1;
-        constexpr u32 same_m = ((1U << cluster) - 1) / same_n;
-        constexpr int bytes = (LoaderA::uses_tma ? spec.operands[operand_a].layout.bytes() : 0) +
-                              (LoaderB::uses_tma ? spec.operands[operand_b].layout.bytes() : 0);
-        barrier_arrive_expecting(full(stage), bytes);
-        if constexpr (LoaderA::uses_tma) {
+    if (any_tma && (!gathers || thread == 0)) {
+      // Blocks with the same M share A, and those with the same N share B.
+      constexpr int cluster_m = spec.cluster_m;
+      constexpr u32 same_n = (1U << cluster_m) - 1;
+      constexpr u32 same_m = ((1U << cluster) - 1) / same_n;
+      constexpr int a_bytes = LoaderA::uses_tma ? a.layout.bytes() : 0;
+      constexpr int b_bytes = LoaderB::uses_tma ? b.layout.bytes() : 0;
+      barrier_arrive_expecting(full(stage), (loads_a ? a_bytes : 0) + (loads_b ? b_bytes : 0));
+      if constexpr (LoaderA::uses_tma) {
+        if (loads_a)
           LoaderA::load(args, origin, tile_a(stage), full(stage), Order::rank_n(), same_m << Order::rank_m());
-        }
-        if constexpr (LoaderB::uses_tma) {
+      }
+      if constexpr (LoaderB::uses_tma) {
+        if (loads_b)
           LoaderB::load(args, origin, tile_b(stage), full(stage), Order::rank_m(),
                         same_n << cluster_m * Order::rank_n());
-        }
       }
     }
+    if constexpr (!LoaderB::uses_tma) {
+      if (loads_b) LoaderB::template load<warpgroup_threads>(args, origin, tile_b(stage), thread);
+    }
+    if constexpr (!LoaderA::uses_tma) {
+      if (loads_a) LoaderA::template load<warpgroup_threads>(args, origin, tile_a(stage), thread);
+    }
     if constexpr (gathers) {
-      if constexpr (!LoaderB::uses_tma) LoaderB::template load<warpgroup_threads>(args, origin, tile_b(stage), thread);
-      if constexpr (!LoaderA::uses_tma) LoaderA::template load<warpgroup_threads>(args, origin, tile_a(stage), thread);
       commit_copies();
       wait_for_copies<0>();
       fence_async_proxy();
@@ -133,6 +141,7 @@ class SpecialisedWarps {
 
   static GS_DEVICE void produce(const Arguments& args, int producer) {
     Cursor cursor;
+    bool first_lap = true;
     int turn = 0;
     int item = Order::first_item();
     Work work = Order::work(item, args);
@@ -140,10 +149,11 @@ class SpecialisedWarps {
     while (true) {
       GS_ROLLED
       for (int step = 0; step < work.steps.count; ++step, cursor.advance(), turn = (turn + 1) % producers) {
+        first_lap = first_lap && cursor.parity == 0;
         if (producers > 1 && turn != producer) continue;
         Order::move_to_step(work.origin, work.steps.first + step, args);
         barrier_wait(empty(cursor.stage), cursor.parity ^ 1);
-        fill(args, work.origin, cursor.stage);
+        fill(args, work.origin, cursor.stage, first_lap);
       }
       item += Order::item_stride();
       if (item >= args.work_items) break;
