@@ -184,7 +184,8 @@ std::string random_direct_solution(Dice& dice, const client::Case& item) {
                              dice.pick({1, 1, 1, 2, 3})};
     each = fmt::format("{}", fmt::join(numbers, "x"));
   }
-  const std::string text = fmt::format("direct,split={}", dice.pick({1, 1, 2, 5}));
+  std::string text = fmt::format("direct,split={}", dice.pick({1, 1, 2, 5}));
+  text += fmt::format(",staged={}", dice.pick({"none", "a", "b", "ab", "d", "ad", "bd", "abd"}));
   return sharing.empty() ? text : fmt::format("{},sharing={}", text, fmt::join(sharing, "/"));
 }
 

@@ -52,7 +52,7 @@ TEST(SolutionText, SurvivesARoundTrip) {
     const Solution second = parse_solution(to_string(first));
     const auto fields = [](const Solution& s) {
       return std::tie(s.family, s.split, s.sides, s.swap, s.loaders, s.storer, s.warps_m, s.warps_n, s.teams,
-                      s.producers, s.stages, s.cluster_m, s.cluster_n, s.pieces, s.buffers, s.sharing);
+                      s.producers, s.stages, s.cluster_m, s.cluster_n, s.pieces, s.buffers, s.sharing, s.staged);
     };
     ASSERT_TRUE(fields(first) == fields(second)) << text << " became " << to_string(second);
   }
@@ -93,7 +93,7 @@ TEST(ForcedSolution, IsRefusedWithTheLimitThatItPasses) {
       {gemm, "wgmma,m=64,n=264,k=64,warps=4", "up to 256"},
       {gemm, "wgmma,m=64,n=64,k=24,warps=4", "multiple of 16"},
       {gemm, "wgmma,m=8x8,n=64,k=64,warps=4", "2 sides are given for a group of 1"},
-      {gemm, "wgmma,m=256,n=256,k=64,warps=4", "registers"},
+      {gemm, "wgmma,m=256,n=256,k=16,warps=4,pieces=8", "registers"},
       {gemm, "wgmma,m=128,n=256,k=128,warps=8,stages=8", "bytes of shared memory"},
       {gemm, tile + ",pieces=3", "pieces must divide"},
       {gemm, tile + ",a=gather,cluster=2", "cluster"},

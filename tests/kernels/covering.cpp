@@ -106,6 +106,10 @@ constexpr Cover covers[] = {
      "direct,sharing=8x32x2", "a:vectors8 c:vectors16 d:vectors8"},
     {"DirectFp8Fnuz", R"(contraction: ",->", sizes: {}, types: {a: e5m2fnuz, b: e4m3fnuz, c: e4m3fnuz, d: e5m2fnuz})",
      "direct", "a:vectors1 d:vectors1"},
+    {"DirectStagedTinyMatrices", R"(contraction: "bmk,bkn->bmn", sizes: {b: 101, m: 3, n: 3, k: 3}, type: f32)",
+     "direct,sharing=1x3/1x1x3/1x1x3/1x20,staged=abd", "a:staged16 b:staged16 d:staged16 spare-threads"},
+    {"DirectStagedTranspose", R"(contraction: "km,mk->m", sizes: {m: 70, k: 45}, d: {offset: 1})",
+     "direct,sharing=1x8x2/1x8x2,staged=abd", "a:staged4 b:staged2 d:staged2 shared-sum"},
 };
 
 }  // namespace

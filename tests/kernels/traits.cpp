@@ -77,12 +77,13 @@ Kernel add_tiled(const Contraction& canonical, const Solution& solution, Traits&
 
 Kernel add_direct(const Contraction& canonical, const Solution& solution, Traits& traits) {
   DirectPlan plan;
-  make_direct_plan(canonical, kernels::DirectRole::multiply, solution.sharing, 1, plan);
+  make_direct_plan(canonical, kernels::DirectRole::multiply, solution, plan);
   const kernels::DirectSpec& spec = plan.spec;
   for (const Operand operand : {operand_a, operand_b, operand_c, operand_d}) {
     const kernels::DirectOperand& each = spec.operands[operand];
     traits.add(operand, each.shifted ? "shifted" : "vectors" + std::to_string(each.vector * bytes_of(each.type)));
     traits.add(operand, "conjugate", each.conjugate);
+    traits.add(operand, "staged" + std::to_string(each.stage.vector * bytes_of(each.type)), each.stage.used());
   }
   traits.add("shared-sum", spec.summing_threads() > 1);
   traits.add("spare-threads", spec.block_threads() > spec.threads.size());
