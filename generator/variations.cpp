@@ -84,6 +84,11 @@ void vary_direct(const Solution& origin, Neighbours& neighbours) {
       }
     }
   }
+  for (const Operand operand : {operand_a, operand_b, operand_d}) {
+    Solution solution = origin;
+    solution.staged = static_cast<Staged>(static_cast<int>(origin.staged) ^ staged_bit(operand));
+    neighbours.add("staged", solution);
+  }
   for (const int split : splits_near(origin.split)) {
     Solution solution = origin;
     solution.split = split;
@@ -94,7 +99,11 @@ void vary_direct(const Solution& origin, Neighbours& neighbours) {
 class TiledVariations {
  public:
   TiledVariations(const Setting& setting, const Solution& origin, Neighbours& neighbours)
-      : setting_(setting), origin_(origin), arranged_(arranged_for(origin)), neighbours_(neighbours) {}
+      : setting_(setting),
+        origin_(origin),
+        arranged_(arranged_for(origin)),
+        room_bytes_(room_of(origin)),
+        neighbours_(neighbours) {}
 
   void add_all() {
     vary_pipeline();
@@ -115,16 +124,34 @@ class TiledVariations {
 
   [[nodiscard]] Contraction arranged_for(const Solution& s) const { return arrange_modes(setting_.canonical, s); }
 
+  /// Changes to a solution that shares its SM with a second block keep it so, where they can.
+  [[nodiscard]] int room_of(const Solution& solution) const {
+    Tiling tiling;
+    const int half_bytes = half_an_sm_bytes(setting_.target);
+    const bool shares =
+        make_tiling(arranged_, solution, setting_.target, tiling).empty() && tiling.spec.blocks_per_sm > 1;
+    return shares ? half_bytes : setting_.target.shared_bytes;
+  }
+
   /// With as many stages as there is room for.
-  [[nodiscard]] std::optional<Fit> fit_stages(const Contraction& arranged, Solution solution) const {
+  [[nodiscard]] std::optional<Fit> fit_stages(const Contraction& arranged, Solution solution,
+                                              int room_bytes = 0) const {
     const Target& target = setting_.target;
     Tiling tiling;
-    solution.stages = std::max(solution.producers, 2);
+    const int fewest = solution.stages = std::max(solution.producers, 2);
     if (!make_tiling(arranged, solution, target, tiling).empty()) return std::nullopt;
-    const kernels::SharedPlan& shared = tiling.spec.shared;
-    const int room = (target.shared_bytes - shared.total_bytes) / (shared.stage_bytes + 16);
-    const int most = solution.family == Family::wgmma ? 12 : 4;
-    tiling.spec.stages = solution.stages = std::min(solution.stages + room, most);
+    const kernels::SharedPlan shared = tiling.spec.shared;
+    const auto fitting = [&](int bytes) {
+      const int most = solution.family == Family::wgmma ? 12 : 4;
+      return std::min(fewest + (bytes - shared.total_bytes) / (shared.stage_bytes + 16), most);
+    };
+    solution.stages = fitting(room_bytes > 0 ? room_bytes : room_bytes_);
+    if (solution.stages <= fewest) solution.stages = fitting(target.shared_bytes);
+    const int whole_sums = solution.stages - solution.stages % tiling.steps.total;
+    if (whole_sums >= fewest && (tiling.may_stay(operand_a) || tiling.may_stay(operand_b)))
+      solution.stages = whole_sums;
+    if (!set_stages(solution.stages, target, tiling).empty()) return std::nullopt;
+
     const i64 blocks = tiling.clusters() * solution.cluster_m * solution.cluster_n * tiling.tiles(Group::batch);
     const i64 filling_split = std::min<i64>(target.sm_count * solution.split / blocks, tiling.steps.total / 2);
     return Fit{std::move(solution), predict_tiled_us(tiling, setting_.conditions, target),
@@ -171,7 +198,10 @@ class TiledVariations {
   }
 
   void vary_pipeline() {
-    for (const int stages : {origin_.stages / 2, origin_.stages - 1, origin_.stages + 1}) {
+    for (const int room_bytes : {setting_.target.shared_bytes, half_an_sm_bytes(setting_.target)}) {
+      if (const auto fit = fit_stages(arranged_, origin_, room_bytes)) neighbours_.add("stages", fit->solution);
+    }
+    for (const int stages : {origin_.stages - 1, origin_.stages + 1}) {
       Solution solution = origin_;
       solution.stages = stages;
       neighbours_.add("stages", solution);
@@ -310,6 +340,7 @@ class TiledVariations {
   const Setting& setting_;
   const Solution& origin_;
   const Contraction arranged_;
+  const int room_bytes_;  // of shared memory
   Neighbours& neighbours_;
 };
 

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Judges the default choice against a full tune, on sizes that are in neither the shipped table nor the cost model's fit.
+"""Judges the default choice against a full tune, on sizes kept out of the shipped table and the cost model's fit.
 
 `gemmsmith tune` races the default choice in each problem's final, so the two times come from one race. The winner is
 the fastest of that race, which if anything flatters it.
@@ -21,7 +21,8 @@ def tune(spec: Path, budget_s: float | None, results: Path) -> None:
     environment = {name: value for name, value in os.environ.items() if name != "GEMMSMITH_LIBRARY"}
     budget = [] if budget_s is None else ["--budget", str(budget_s)]
     with tempfile.TemporaryDirectory() as library:
-        command = [ROOT / "build/bin/gemmsmith", "tune", spec, "--device", "cuda", "-o", library, "--json", results]
+        command = [f"{ROOT}/build/bin/gemmsmith", "tune", str(spec), "--device", "cuda"]
+        command += ["-o", library, "--json", str(results)]
         if status := subprocess.run([*command, *budget], env=environment, stdout=sys.stderr, check=False).returncode:
             sys.exit(status)
 
