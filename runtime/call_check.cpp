@@ -18,7 +18,6 @@ bool is_aligned(const void* pointer, std::uintptr_t bytes) {
 }
 
 View view_of_bytes(i64 bytes) {
-  if (bytes == 0) return {.element_bytes = 1, .empty = true};
   return {.element_bytes = 1, .axes = {{.extent = bytes, .stride = 1}}, .span = {.end = bytes}};
 }
 
@@ -31,7 +30,7 @@ CallCheck::CallCheck(const Problem& problem, const std::array<int, operand_count
   for (const Operand operand : {operand_a, operand_b, operand_c, operand_d}) {
     const View view = view_of(problem, operand);
     element_bytes_[operand] = view.element_bytes;
-    with_workspace_.emplace_back(view, workspace);
+    if (workspace_bytes > 0) with_workspace_.emplace_back(view, workspace);
     if (operand != operand_d) with_d_.emplace_back(view, d);
     if (operand == operand_c) {
       c_is_like_d_ = view.axes == d.axes && problem.tensors[operand_c].type == problem.tensors[operand_d].type;

@@ -29,7 +29,7 @@ class CallCheck {
   i64 workspace_bytes_;
   bool c_is_like_d_ = false;                 // so at one address they are the same view
   std::vector<OverlapTest> with_d_;          // for A, B and C
-  std::vector<OverlapTest> with_workspace_;  // for each operand
+  std::vector<OverlapTest> with_workspace_;  // for each operand, if the plan has any workspace
 };
 
 }  // namespace gemmsmith

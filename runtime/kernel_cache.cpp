@@ -34,15 +34,21 @@ const Function& KernelCache::get(const Kernel& kernel) {
               "kernel " + kernel.name + " is in no library or cache, and GEMMSMITH_JIT=0 forbids compiling it");
 }
 
-void KernelCache::prefetch(const Program& program) {
+std::vector<const Function*> KernelCache::get_all(const Program& program) {
+  const std::vector<const Kernel*> kernels = kernels_of(program);
+  std::vector<const Function*> functions(kernels.size());
   std::vector<std::future<void>> loads;
-  for (const Kernel* kernel : kernels_of(program)) {
-    if (entry_of(*kernel).ready) continue;
+  for (std::size_t i = 0; i < kernels.size(); ++i) {
+    if (const Entry& entry = entry_of(*kernels[i]); entry.ready) {
+      functions[i] = entry.function.get();
+      continue;
+    }
     // This thread takes the first, and any for which no thread can be started.
     const std::launch policy = loads.empty() ? std::launch::deferred : std::launch::async | std::launch::deferred;
-    loads.push_back(std::async(policy, [this, kernel] { get(*kernel); }));
+    loads.push_back(std::async(policy, [&, i] { functions[i] = &get(*kernels[i]); }));
   }
   for (std::future<void>& load : loads) load.get();
+  return functions;
 }
 
 bool KernelCache::has_all(const Program& program) {
@@ -51,7 +57,7 @@ bool KernelCache::has_all(const Program& program) {
 
 KernelCache::Entry& KernelCache::entry_of(const Kernel& kernel) {
   const std::scoped_lock lock(entries_mutex_);
-  return entries_[kernel.name + '\n' + kernel.source];
+  return entries_[kernel];
 }
 
 const Function* KernelCache::find(const Kernel& kernel, bool may_compile) {

@@ -33,8 +33,8 @@ class KernelCache {
   /// The function lives as long as the cache.
   const Function& get(const Kernel& kernel);
 
-  /// Gets the kernels of a program, the missing ones in parallel.
-  void prefetch(const Program& program);
+  /// Those of the launches and then of `zero_alpha`. The missing ones are got in parallel.
+  std::vector<const Function*> get_all(const Program& program);
 
   /// Whether all kernels of a program can be had without compiling.
   bool has_all(const Program& program);
@@ -47,6 +47,12 @@ class KernelCache {
     std::unique_ptr<Function> function;
     std::atomic<bool> ready = false;
     bool missed_disk = false;  // asking the disk again would cost a millisecond each time
+  };
+
+  /// The headers cannot change within a process, so a kernel is known by its name and unit.
+  struct SameKernel {
+    std::size_t operator()(const Kernel& kernel) const { return std::hash<std::string>{}(kernel.source); }
+    bool operator()(const Kernel& x, const Kernel& y) const { return x.name == y.name && x.source == y.source; }
   };
 
   Entry& entry_of(const Kernel& kernel);
@@ -64,7 +70,7 @@ class KernelCache {
   bool has_compiler_ = false;
   std::mutex entries_mutex_;  // for both below
   std::shared_ptr<const CodeStore> library_;
-  std::unordered_map<std::string, Entry> entries_;  // by name and unit: the headers cannot change within a process
+  std::unordered_map<Kernel, Entry, SameKernel, SameKernel> entries_;
 };
 
 }  // namespace gemmsmith

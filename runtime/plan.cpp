@@ -29,18 +29,18 @@ Plan::Plan(std::shared_ptr<Handle> handle, Problem problem, const Conditions& co
   if (const std::string& record = handle_->settings().record; !record.empty()) {
     tally_ = tally_for(record, problem_, conditions);
   }
-  handle_->kernels().prefetch(program);
-  steps_ = load(std::move(program.launches));
-  zero_alpha_steps_ = load(std::move(program.zero_alpha));
+  const std::vector<const Function*> functions = handle_->kernels().get_all(program);
+  steps_ = bind(std::move(program.launches), functions);
+  zero_alpha_steps_ = bind(std::move(program.zero_alpha), std::span(functions).subspan(steps_.size()));
 }
 
-std::vector<Plan::Step> Plan::load(std::vector<Launch> launches) const {
+std::vector<Plan::Step> Plan::bind(std::vector<Launch> launches, std::span<const Function* const> functions) const {
   std::vector<Step> steps;
   for (Launch& launch : launches) {
     if (launch.arguments.size() > max_argument_bytes) {
       throw std::logic_error("the arguments of " + launch.kernel.name + " pass the limit");
     }
-    const Function& function = handle_->kernels().get(launch.kernel);
+    const Function& function = *functions[steps.size()];
     if (launch.persistent) launch.blocks = handle_->device().persistent_blocks(function, launch);
     steps.push_back({.launch = std::move(launch), .function = &function});
   }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -41,7 +42,7 @@ class Plan {
     const Function* function = nullptr;
   };
 
-  [[nodiscard]] std::vector<Step> load(std::vector<Launch> launches) const;
+  [[nodiscard]] std::vector<Step> bind(std::vector<Launch> launches, std::span<const Function* const> functions) const;
   [[nodiscard]] Call checked_call(const Inputs& inputs, bool zero_alpha) const;
   void run(const Step& step, const Call& call, const Inputs& inputs) const;
 

@@ -2,6 +2,7 @@
 #include "runtime/device.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <cstdint>
 #include <limits>
 
@@ -116,6 +117,7 @@ struct CudaFunction final : Function {
   const PrimaryContext& primary;
   CUmodule module = nullptr;
   CUfunction entry = nullptr;
+  mutable std::atomic<int> resident_clusters = 0;  // asked once: a kernel has one shape of block and cluster
 };
 
 CUfunction entry_of(const Function& function) { return static_cast<const CudaFunction&>(function).entry; }
@@ -190,13 +192,17 @@ class CudaDevice final : public Device {
   /// Clusters cannot straddle the chip's groups of SMs, so fewer may fit than the count of SMs suggests.
   u32 persistent_blocks(const Function& function, const Launch& launch) override {
     if (launch.cluster == 1) return launch.blocks;
-    const DeviceScope scope(*this);
-    const LaunchConfig config(launch, nullptr, false);
-    const RelaxedCapture relaxed;
-    int clusters = 0;
-    cuda::check(driver().cuOccupancyMaxActiveClusters(&clusters, entry_of(function), config.get()),
-                describe("cuOccupancyMaxActiveClusters", launch).c_str());
-    return std::min<u32>(launch.blocks, std::max(clusters, 1) * launch.cluster);
+    std::atomic<int>& resident_clusters = static_cast<const CudaFunction&>(function).resident_clusters;
+    if (resident_clusters == 0) {
+      const DeviceScope scope(*this);
+      const LaunchConfig config(launch, nullptr, false);
+      const RelaxedCapture relaxed;
+      int clusters = 0;
+      cuda::check(driver().cuOccupancyMaxActiveClusters(&clusters, entry_of(function), config.get()),
+                  describe("cuOccupancyMaxActiveClusters", launch).c_str());
+      resident_clusters = std::max(clusters, 1);
+    }
+    return std::min<u32>(launch.blocks, resident_clusters * launch.cluster);
   }
 
   bool enter() override {

@@ -19,7 +19,7 @@
 namespace gemmsmith {
 namespace {
 
-/// A compiler takes up to 200 MiB, so more cores than this would cost gigabytes.
+/// Each compiler takes some tens of MiB, and all together should stay under 1 GiB.
 constexpr int most_compilers = 16;
 
 /// The distinct kernels of a platform's entries, by stem. Every program has the plain kernel among them.

@@ -1,15 +1,13 @@
 // A library's index as selection sees it: the entries that serve one device, found by problem or by nearness.
-//
-// Entries are sorted by their amount of work. Two sizes are at least as far apart as their amounts of work, so the
-// search for neighbours walks outwards from its own place and soon stops.
+// Problems and solutions are parsed, and a class is arranged for searching, only when first needed.
 #pragma once
 
-#include <memory>
 #include <mutex>
 #include <unordered_map>
 
 #include "generator/solution.hpp"
 #include "runtime/library/index.hpp"
+#include "runtime/library/size_tree.hpp"
 
 namespace gemmsmith {
 
@@ -17,7 +15,7 @@ class Catalogue {
  public:
   struct Match {
     const IndexLine* line = nullptr;
-    float distance = 0;  // the doublings and halvings of m, n, k and batch that lead from one size to the other
+    float distance = 0;  // as in `SizeTree`, and a little more for another model
   };
 
   /// `text` must outlive the catalogue. Throws as `split_index` does.
@@ -27,7 +25,7 @@ class Catalogue {
   std::vector<const IndexLine*> exact(const Size& size, const std::string& key, bool expect_beta) const;
 
   /// Up to `count` measured entries of the class, the nearest first.
-  std::vector<Match> neighbours(const Size& size, std::string_view problem_class, std::size_t count,
+  std::vector<Match> neighbours(const Size& size, const std::string& problem_class, std::size_t count,
                                 float max_distance) const;
 
   /// One entry for each distinct solution.
@@ -37,28 +35,22 @@ class Catalogue {
   const Solution* solution_of(const IndexLine& line) const;
 
  private:
-  struct Point {
-    float log_work = 0;
-    std::array<float, 4> log_size{};
-    int class_number = 0;
-    int line = 0;
-    int foreignness = 0;  // 0 for this device's model, 1 for another, 2 for the GPU that this device emulates
-  };
-
   struct Key {
     std::string bytes;
     bool expect_beta = false;
   };
 
+  /// 0 for this device's model, 1 for another, 2 for the GPU that this device emulates.
+  int foreignness_of(const IndexLine& line) const;
   const Key& key_of(int line) const;
+  const SizeTree& tree_of(const std::string& problem_class) const;
 
-  std::string origin_;
+  std::string origin_, platform_, model_;
   std::vector<IndexLine> lines_;
-  std::vector<Point> points_;
-  std::unordered_map<std::string_view, int> class_numbers_;
+  std::vector<std::pair<u64, int>> by_work_;  // the products that a line's problem has, and the line; sorted
 
-  // What is parsed only when needed.
-  mutable std::mutex mutex_;
+  mutable std::mutex mutex_;  // for all below
+  mutable std::unordered_map<std::string, SizeTree> trees_;
   mutable std::unordered_map<int, Key> keys_;
   mutable std::unordered_map<std::string_view, std::optional<Solution>> solutions_;
 };
