@@ -1,0 +1,16 @@
+find_package(benchmark QUIET)
+if(NOT benchmark_FOUND)
+  message(STATUS "No Google Benchmark found: building without gemmsmith_benchmarks")
+  return()
+endif()
+
+add_executable(gemmsmith_benchmarks host_costs.cpp)
+target_link_libraries(gemmsmith_benchmarks PRIVATE gemmsmith gemmsmith_runtime benchmark::benchmark)
+
+# Distributions ship it only as a shared library. A copy in lib/ lets the build tree run where it is not installed.
+get_target_property(benchmark_type benchmark::benchmark TYPE)
+if(benchmark_type STREQUAL "SHARED_LIBRARY")
+  add_custom_command(TARGET gemmsmith_benchmarks POST_BUILD
+    COMMAND ${CMAKE_COMMAND} -E copy $<TARGET_FILE:benchmark::benchmark>
+            ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/$<TARGET_SONAME_FILE_NAME:benchmark::benchmark>)
+endif()

@@ -1,0 +1,257 @@
+// Libraries and selection, with made-up measurements and a device that runs nothing.
+#include "runtime/library/library.hpp"
+
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cmath>
+#include <filesystem>
+#include <random>
+
+#include "generator/given.hpp"
+#include "runtime/library/catalogue.hpp"
+#include "runtime/library/files.hpp"
+#include "runtime/library/problem_text.hpp"
+#include "runtime/selection.hpp"
+#include "tests/runtime/fake_device.hpp"
+#include "tests/runtime/support.hpp"
+
+namespace gemmsmith {
+namespace {
+
+namespace fs = std::filesystem;
+
+const char* const first_version = "tests/runtime/library-v1";
+const char* const small_tile = "wgmma,m=64,n=40,k=64,warps=4,stages=3";
+const char* const other_tile = "wgmma,m=64,n=56,k=64,warps=4,stages=3";
+
+Problem typed(Problem problem, Type type = Type::bf16) {
+  for (Tensor& tensor : problem.tensors) tensor.type = type;
+  return problem;
+}
+
+Problem gemm(i64 m, i64 n, i64 k) { return typed(make_problem("mk", "nk", "mn", {{'m', m}, {'n', n}, {'k', k}})); }
+
+LibraryEntry entry(const Problem& problem, const std::string& solution, double time_us = 1e6,
+                   double reference_us = 2e6) {
+  return {"sm_90a", "card", problem, {}, solution, time_us, "plain", reference_us};
+}
+
+class Libraries : public testing::Test {
+ protected:
+  void TearDown() override { fs::remove_all(folder); }
+
+  void store(const LibraryEntry& added) const {
+    Library library;
+    library.add(added);
+    library.merge_into(folder);
+  }
+
+  [[nodiscard]] Selector selector(std::string_view table = "") const { return {audience, folder, table}; }
+
+  std::string folder = fs::temp_directory_path() / ("gemmsmith-library-test-" + std::to_string(getpid()));
+  Selector::Audience audience{target_for("sm_90a"), "sm_90a", "card"};
+};
+
+TEST_F(Libraries, AProblemSurvivesItsText) {
+  Problem problem = typed(make_problem("iik", "k", "i", {{'i', 3}, {'k', 5}}), Type::c64);
+  problem.extents[-7] = 2;
+  problem.tensors[operand_b] = {Type::c64, {'k', -7}, {-2, 0}, true};
+  problem.compute = Compute::tf32;
+  const std::string text = problem_text(problem, {.alignment_bytes = {8, 256, 16, 16}, .expect_beta = true});
+  EXPECT_EQ(text,
+            "-7=2,i=3,k=5 c64[i:15,i:5,k:1] c64*[k:-2,-7:0] c64[i:1] c64[i:1] compute=tf32 align=8,16,16,16 beta");
+  for (const std::string& each : {text, problem_text(make_problem("", "", "", {}), {})}) {
+    Problem read;
+    Conditions conditions;
+    parse_problem(each, read, conditions);
+    EXPECT_EQ(problem_text(read, conditions), each);
+  }
+}
+
+TEST_F(Libraries, TheFirstFormatIsStillRead) {
+  const Library library = Library::read(first_version);
+  EXPECT_EQ(library.size(), 3U);
+  const LibraryEntry* found = library.find(entry(gemm(512, 320, 256), ""));
+  ASSERT_NE(found, nullptr);
+  EXPECT_EQ(found->time_us, 7.25);
+  EXPECT_EQ(found->reference_us, 8.5);
+  EXPECT_EQ(Selector(audience, first_version, "").select(gemm(512, 320, 256), {}).solution, small_tile);
+}
+
+TEST_F(Libraries, TheShippedTableIsValidAndEveryEntryRuns) {
+  for (const IndexLine& line : split_index(shipped_table(), "the shipped table")) {
+    const LibraryEntry shipped = parse_entry(line, "the shipped table");
+    EXPECT_EQ(line.problem_class,
+              class_of(canonical_form(shipped.problem, shipped.conditions), shipped.problem.compute));
+    EXPECT_NO_THROW(generate(shipped.problem, shipped.conditions, audience.target, shipped.solution)) << line.number;
+  }
+  EXPECT_TRUE(shipped_table() == read_file("configs/tables/hopper.tsv"));
+}
+
+TEST_F(Libraries, TheIndexDoesNotDependOnOrder) {
+  const std::array entries{entry(gemm(64, 64, 64), "plain"), entry(gemm(8, 64, 64), small_tile)};
+  const std::string text = index_text({&entries.front(), &entries.back()});
+  EXPECT_EQ(text, index_text({&entries.back(), &entries.front()}));
+  EXPECT_EQ(std::ranges::count(text, '\n'), 6);
+}
+
+TEST_F(Libraries, AnyDamageIsReportedAndNothingIsOverwritten) {
+  store(entry(gemm(64, 64, 64), small_tile));
+  const std::string text = read_index(folder);
+  for (std::size_t at = text.find("device"); at + 1 < text.size(); ++at) {
+    std::string flipped = text;
+    flipped[at] ^= 1;
+    EXPECT_TRUE(fails_with("damaged", [&] { split_index(flipped, "index"); })) << "flipped at " << at;
+    EXPECT_TRUE(fails_with("damaged", [&] { split_index(text.substr(0, at), "index"); })) << "cut at " << at;
+  }
+  for (const auto& [bad, words] : {std::pair{"gemmsmith library 2\nend\n", "version 2, newer"}, {"", "index.tsv:1:"}}) {
+    replace_file(index_path(folder), bad);
+    EXPECT_TRUE(fails_with(words, [&] { store(entry(gemm(8, 8, 8), "plain")); }));
+    EXPECT_TRUE(fails_with(words, [&] { Selector(audience, folder, ""); }));
+    EXPECT_EQ(read_index(folder), bad);
+  }
+  EXPECT_TRUE(fails_with("is not a library", [&] { Library::read(folder + "/absent"); }));
+}
+
+TEST_F(Libraries, MergingJudgesByTheReferenceAndNotByRawTimes) {
+  const Problem problem = gemm(64, 64, 64);
+  const LibraryEntry on_a_slow_day = entry(problem, small_tile, 12, 24);
+  const LibraryEntry on_a_fast_day = entry(problem, other_tile, 10, 11);
+  EXPECT_TRUE(beats(on_a_slow_day, on_a_fast_day));
+  EXPECT_FALSE(beats(on_a_fast_day, on_a_slow_day));
+
+  LibraryEntry head_to_head = entry(problem, other_tile, 50, 51);
+  head_to_head.reference = small_tile;
+  EXPECT_TRUE(beats(head_to_head, on_a_slow_day));
+  EXPECT_FALSE(beats(on_a_slow_day, head_to_head));
+
+  for (const LibraryEntry& each : {on_a_fast_day, on_a_slow_day, on_a_fast_day, entry(problem, "plain", 0, 0)})
+    store(each);
+  EXPECT_EQ(Library::read(folder).entries().at(0)->solution, small_tile);
+}
+
+TEST_F(Libraries, WritersAtOnceLoseNothing) {
+  std::vector<pid_t> children;
+  for (int i = 1; i <= 8; ++i) {
+    children.push_back(fork());
+    if (children.back() != 0) continue;
+    for (int j = 2; j < 5; ++j) store(entry(gemm(100 + i, j, 8), "plain"));
+    _exit(0);
+  }
+  for (const pid_t child : children) waitpid(child, nullptr, 0);
+  EXPECT_EQ(Library::read(folder).size(), 24U);
+}
+
+TEST_F(Libraries, AnEntryIsFoundUnderOtherNamesAndWithOperandsSwapped) {
+  store(entry(gemm(512, 320, 256), small_tile));
+  const Problem renamed = typed(make_problem("yz", "wxz", "wxy", {{'w', 2}, {'x', 256}, {'y', 320}, {'z', 256}}));
+  const Selection selection = selector().select(renamed, {});
+  EXPECT_EQ(selection.solution, small_tile);
+  EXPECT_NE(selection.reason.find("tuned for this problem"), std::string::npos);
+  EXPECT_EQ(selector().candidates(renamed, {}).at(0).measured_us, 1e6);
+  EXPECT_NE(selector().select(renamed, {.alignment_bytes = {2, 2, 2, 2}}).solution, small_tile);
+}
+
+TEST_F(Libraries, TheOwnModelComesFirstThenOthersThenTheTable) {
+  const Problem problem = gemm(512, 320, 256);
+  const LibraryEntry shipped = entry(problem, "plain");
+  const std::string table = index_text({&shipped});
+  LibraryEntry emulated = entry(problem, other_tile);
+  emulated.platform = "host:sm_90a";
+  store(emulated);
+  EXPECT_EQ(selector(table).select(problem, {}).solution, "plain");
+  LibraryEntry foreign = entry(problem, other_tile, 1);
+  foreign.model = "another card";
+  store(foreign);
+  EXPECT_EQ(selector(table).select(problem, {}).solution, other_tile);
+  store(entry(problem, small_tile));
+  EXPECT_EQ(selector(table).select(problem, {}).solution, small_tile);
+}
+
+TEST_F(Libraries, AnEntryThatCannotRunIsKeptAndPassedOver) {
+  const Problem problem = gemm(512, 320, 256);
+  store(entry(problem, "wgmma,key-of-the-future=1"));
+  store(entry(gemm(8, 8, 8), "plain"));
+  EXPECT_EQ(selector().select(problem, {}).solution, rank_candidates(problem, {}, audience.target)[0].solution);
+  EXPECT_NE(read_index(folder).find("key-of-the-future"), std::string::npos);
+}
+
+TEST_F(Libraries, ACloseNeighbourLendsItsSolutionAndAFarOneDoesNot) {
+  store(entry(gemm(512, 320, 256), small_tile));
+  const Selection close = selector().select(typed(gemm(520, 320, 264), Type::f16), {});
+  EXPECT_EQ(close.solution, small_tile);
+  EXPECT_NE(close.reason.find("512x320x256x1"), std::string::npos);
+  const Problem far = gemm(8192, 8192, 8192);
+  const Selector remembering = selector();
+  for (int time = 0; time < 2; ++time) {
+    EXPECT_EQ(remembering.select(far, {}).solution, rank_candidates(far, {}, audience.target)[0].solution);
+  }
+}
+
+TEST_F(Libraries, ABorrowedSplitIsAdaptedAndRespectsTheWorkspaceLimit) {
+  store(entry(gemm(64, 160, 32768), std::string(small_tile) + ",d=workspace,split=33"));
+  const Problem wider = gemm(64, 240, 32768);
+  const std::vector<RankedCandidate> candidates = selector().candidates(wider, {});
+  EXPECT_TRUE(std::ranges::any_of(candidates, [](const RankedCandidate& each) {
+    return each.origin.starts_with("64x160") && each.candidate.solution.find("split=22") != std::string::npos;
+  }));
+  for (const Problem& problem : {wider, gemm(64, 160, 32768)}) {
+    EXPECT_EQ(selector().select(problem, {.workspace_limit_bytes = 0}).program.workspace_bytes, 0);
+  }
+}
+
+TEST_F(Libraries, NeighboursAreThoseOfAFullScan) {
+  std::mt19937 random(1);  // NOLINT(cert-msc32-c,cert-msc51-cpp): repeatable
+  const auto extent = [&] { return static_cast<i64>(8 * (1 + random() % 200)); };
+  Library library;
+  for (int i = 0; i < 300; ++i) library.add(entry(gemm(extent(), extent(), extent()), "plain"));
+  const std::string text = index_text(library.entries());
+  const std::vector<IndexLine> lines = split_index(text, "index");
+  const Catalogue catalogue(text, "index", "sm_90a", "card");
+  const auto octaves = [](i64 x, i64 y) {
+    return std::abs(std::log2(static_cast<double>(x) / static_cast<double>(y)));
+  };
+  for (int i = 0; i < 50; ++i) {
+    const Size size{extent(), extent(), extent()};
+    std::vector<double> all(lines.size());
+    std::ranges::transform(lines, all.begin(), [&](const IndexLine& line) {
+      return octaves(line.size.m, size.m) + octaves(line.size.n, size.n) + octaves(line.size.k, size.k);
+    });
+    std::ranges::sort(all);
+    const std::vector<Catalogue::Match> found = catalogue.neighbours(size, std::string(lines[0].problem_class), 5, 100);
+    ASSERT_EQ(found.size(), 5U);
+    for (std::size_t j = 0; j < found.size(); ++j) EXPECT_NEAR(found[j].distance, all[j], 1e-4);
+  }
+}
+
+TEST_F(Libraries, CodeOfAnotherSourceOrWithDamageIsNotFound) {
+  const Kernel kernel{"k", "source"};
+  CodeStore(folder, "sm_90a").store(kernel, "code");
+  const CodeStore code(folder, "sm_90a");
+  EXPECT_EQ(code.find(kernel), "code");
+  EXPECT_FALSE(code.find({"k", "sourcf"}));
+  EXPECT_FALSE(CodeStore(folder, "sm_80").find(kernel));
+  replace_file(fs::directory_iterator(code.folder())->path(), "coda");
+  EXPECT_FALSE(code.find(kernel));
+}
+
+TEST_F(Libraries, WithoutJitAStoredKernelServesOtherSizesAndThePlainOneTheRest) {
+  LibraryEntry stored = entry(gemm(128, 80, 128), small_tile, 0, 0);
+  store(stored);
+  const Program program = generate(stored.problem, {}, audience.target, stored.solution);
+  for (const Launch& launch : {program.launches[0], program.zero_alpha[0]}) {
+    CodeStore(folder, "host:sm_90a").store(launch.kernel, "code");
+  }
+  Handle handle(std::make_unique<FakeDevice>(), {.library = folder, .table = false, .jit = false});
+  EXPECT_EQ(handle.kernels().counters().from_library, 0);
+  EXPECT_EQ(select(handle, gemm(8000, 8000, 8000), {}).solution, small_tile);
+  EXPECT_EQ(select(handle, gemm(801, 801, 801), {}).solution, "plain");
+  EXPECT_TRUE(fails_with("GEMMSMITH_JIT=0", [&] { select(handle, typed(gemm(8, 8, 8), Type::f64), {}); }));
+  EXPECT_EQ(handle.kernels().counters().from_library, 2);
+  EXPECT_EQ(handle.kernels().counters().compiled, 0);
+}
+
+}  // namespace
+}  // namespace gemmsmith
