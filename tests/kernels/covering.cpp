@@ -10,7 +10,7 @@ constexpr Cover covers[] = {
      "a:tma a:k-major a:swizzle128 b:tma b:k-major b:swizzle128 c:tma d:tma d:columns reused-buffers cooperative"},
     {"TmaWideLinesTransposed", R"(contraction: "km,kn->mn", sizes: {m: 264, n: 200, k: 100}, type: f16)",
      "wgmma,m=128,n=128,k=32,swap=yes,warps=4,teams=2,stages=3,pieces=2,buffers=2",
-     "a:outer-major a:swizzle128 a:boxes b:outer-major b:swizzle128 c:tma d:tma d:rows ping-pong"},
+     "a:outer-major a:swizzle128 a:boxes b:outer-major b:swizzle128 c:tma d:tma d:rows ping-pong moves-registers"},
     {"TmaLinesOf64Bytes", R"(contraction: "mk,kn->mn", sizes: {m: 400, n: 200, k: 72})",
      "wgmma,m=192,n=96,k=32,warps=12,pieces=3", "a:k-major a:swizzle64 b:outer-major b:swizzle64 d:swizzle64"},
     {"TmaLinesOf32Bytes", R"(contraction: "mk,kn->mn", sizes: {m: 330, n: 104, k: 104})",
@@ -51,6 +51,12 @@ constexpr Cover covers[] = {
      "wgmma,m=64,n=40,k=32,swap=yes,a=gather,d=threads,warps=4", "a:vectors2 b:tma d:shifted d:rows"},
     {"GatherAlongJoinedAxes", R"(contraction: "xlyk,lzkw->yzxw", sizes: {x: 9, y: 15, z: 5, w: 8, k: 8, l: 9})",
      "wgmma,m=64,n=32,k=32,a=gather,b=gather,d=threads,warps=4", "joined a:nonlinear b:nonlinear d:nonlinear"},
+
+    // Operands that stay in the ring.
+    {"ResidentInACluster", R"(contraction: "mk,nk->mn", sizes: {m: 1040, n: 24, k: 56})",
+     "wgmma,m=64,n=32,k=32,warps=4,teams=2,stages=4,cluster=2", "b:resident b:multicast odd-tiles"},
+    {"ResidentGather", R"(contraction: "mk,nk->mn", sizes: {m: 50, n: 200, k: 44})",
+     "wgmma,m=64,n=16,k=16,a=gather,b=gather,warps=4,producers=2,stages=3", "a:resident producers"},
 
     // Packs.
     {"PackBothWays", R"(contraction: "km,nk->mn", sizes: {m: 133, n: 72, k: 301}, b: {offset: 1})",

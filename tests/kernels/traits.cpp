@@ -46,6 +46,7 @@ void add_operand(Operand operand, const Tiling& tiling, Traits& traits) {
   traits.add(operand, "shifted", spec.path == Path::shifted);
   traits.add(operand, "vectors" + std::to_string(spec.vector * layout.element_bytes), spec.path == Path::vectors);
   traits.add(operand, layout.swizzled() ? "swizzle" + std::to_string(layout.line_bytes) : "unswizzled");
+  traits.add(operand, "resident", spec.resident);
   traits.add(operand, "nonlinear", (spec.axes & ~spec.linear_axes) != 0);
   traits.add(operand, "workspace", tiling.product.operands[operand].location.buffer == Buffer::workspace);
   if (operand == operand_a || operand == operand_b) {
@@ -65,6 +66,7 @@ Kernel add_tiled(const Contraction& canonical, const Solution& solution, Traits&
                                                              : "scattered");
   traits.add("cooperative", spec.producers > 0 && spec.teams == 1 && spec.warps_m > 4);
   traits.add("ping-pong", spec.teams > 1);
+  traits.add("moves-registers", spec.moves_registers);
   traits.add("producers", spec.producers > 1);
   traits.add("odd-tiles", tiling.tiles(Group::m) % spec.cluster_m + tiling.tiles(Group::n) % spec.cluster_n > 0);
   traits.add("batch-side", spec.space.size(Group::batch) > 1);
