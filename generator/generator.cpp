@@ -16,7 +16,7 @@ namespace {
 constexpr std::size_t max_direct_candidates = 6;
 
 /// Another kernel has to beat the plain one by this much to be worth compiling.
-constexpr double worthwhile_gain_us = 1.0;
+constexpr double worthwhile_gain_us = 2.5;
 
 void sort_by_time(std::vector<Candidate>& candidates) {
   std::stable_sort(candidates.begin(), candidates.end(),
