@@ -78,13 +78,15 @@ Launch plain_launch(const Contraction& contraction, const Target& target) {
 double predict_plain_us(const Contraction& contraction, const Target& target) {
   constexpr double launch_us = 2.0;
   constexpr double us_per_round = 0.35;  // every resident thread handles one term
-  constexpr double slowness = 4;  // of narrow, scattered accesses against a copy
+  constexpr double slowness = 4;         // of narrow, scattered accesses against a copy
   const double lanes = lanes_for(contraction, target);
   const double waves =
       std::max(1.0, static_cast<double>(contraction.outputs()) * lanes / static_cast<double>(resident_threads(target)));
   const double rounds = static_cast<double>(contraction.extent(Group::k)) / lanes + 1;
-  const double bytes = contraction.distinct_bytes(operand_a) + contraction.distinct_bytes(operand_b) + contraction.distinct_bytes(operand_d);
-  return launch_us + (waves > 1 ? 4 * waves : 1) * rounds * us_per_round + slowness * bytes / target.memory_bytes_per_us;
+  const double bytes = contraction.distinct_bytes(operand_a) + contraction.distinct_bytes(operand_b) +
+                       contraction.distinct_bytes(operand_d);
+  return launch_us + (waves > 1 ? 4 * waves : 1) * rounds * us_per_round +
+         slowness * bytes / target.memory_bytes_per_us;
 }
 
 }  // namespace gemmsmith

@@ -6,6 +6,7 @@
 #include "addressing.hpp"
 #include "direct_spec.hpp"
 #include "numbers.hpp"
+#include "shifted.hpp"
 
 namespace gemmsmith::kernels {
 
@@ -36,7 +37,10 @@ class Stager {
   static GS_DEVICE void fetch(const View& view, const Corner& corner) {
     if constexpr (run_bytes >= 4) {
       for_runs(view, corner, [](int /*slot*/, SharedAddress shared, char* global, int count) {
-        copy_async<run_bytes>(shared, global, max_of(min_of(count, int{vector}), 0) * element_bytes);
+        if (count <= 0 || count >= vector) return copy_async<run_bytes>(shared, global, count > 0 ? run_bytes : 0);
+        // A copy of part of a run counts as reading all of it, which may pass the end of the operand.
+        const Word part = ShiftedLoad::load_slowly(global, count * element_bytes);
+        store_shared(shared, bit_cast<Vector<Bits, word_bytes / run_bytes>>(part).at[0]);
       });
     } else {
       Bits bits[batch];

@@ -43,7 +43,8 @@ void copy_async(Thread& self, SharedAddress target, const void* source, int byte
   constexpr const char* instruction = "copy_async";
   if (source_bytes < 0 || source_bytes > bytes) fault("copy_async of {} bytes reads {}", bytes, source_bytes);
   check_alignment(instruction, source, bytes);
-  if (source_bytes > 0) global_memory_for(self, instruction).check_load(instruction, source, source_bytes);
+  // A GPU's memory checker takes a copy of any bytes for a read of all of them.
+  if (source_bytes > 0) global_memory_for(self, instruction).check_load(instruction, source, bytes);
   std::memset(self.block->shared.to_store(instruction, target, bytes, self.index), poison_byte, bytes);
   self.copies.push({target, source, bytes, source_bytes});
 }

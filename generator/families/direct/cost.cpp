@@ -9,36 +9,36 @@
 namespace gemmsmith {
 namespace {
 
-constexpr double clocks_per_us = 1900;
-constexpr double launch_us = 0.957;
-constexpr double latency = 135;  // of a load under traffic
-constexpr double block_start = 1160;
-constexpr double block_dispatch = 40;
-constexpr double barrier = 8.16;
-constexpr double serial_issue = 2.39;  // a warp's own time for each instruction
-constexpr double sectors_per_clock = 0.932;
-constexpr double line_clocks = 0.749;
+constexpr double clocks_per_us = 1860;
+constexpr double launch_us = 1.04;
+constexpr double latency = 60.5;  // of a load under traffic
+constexpr double block_start = 1130;
+constexpr double block_dispatch = 39.9;
+constexpr double barrier = 4.75;
+constexpr double serial_issue = 2.64;  // a warp's own time for each instruction
+constexpr double sectors_per_clock = 0.929;
+constexpr double line_clocks = 0.733;
 
 // Instructions of one warp.
-constexpr double issues_per_clock = 3.53;
-constexpr double axis_issues = 12.6;
-constexpr double access_issues = 11.7;
-constexpr double shifted_issues = 109;
-constexpr double staged_issues = 8.02;
-constexpr double staged_row_issues = 4.03;
+constexpr double issues_per_clock = 3.66;
+constexpr double axis_issues = 15.3;
+constexpr double access_issues = 11.5;
+constexpr double shifted_issues = 82.6;
+constexpr double staged_issues = 15.9;
+constexpr double staged_row_issues = 4.81;
 
 // Registers, which decide how many blocks an SM holds.
-constexpr double base_registers = 19.4;
+constexpr double base_registers = 22.6;
 constexpr double data_registers = 1.42;  // for each that the fragments fill
-constexpr double access_registers = 0.226;
+constexpr double access_registers = 0.111;
 
 // Memory, in bytes at the bandwidth of a copy.
-constexpr double read_weight = 0.992;
+constexpr double read_weight = 0.98;
 constexpr double write_weight = 1.03;
-constexpr double read_run_bytes = 20.8;  // lost for each contiguous stretch
-constexpr double write_run_bytes = 127;
-constexpr double partial_sector_bytes = 2.35;  // for each store that covers part of a sector
-constexpr double edge_sector_bytes = 33.8;     // more, if no other store of the block covers the rest
+constexpr double read_run_bytes = 10.8;  // lost for each contiguous stretch
+constexpr double write_run_bytes = 96.5;
+constexpr double partial_sector_bytes = 2.47;  // for each store that covers part of a sector
+constexpr double edge_sector_bytes = 40.8;     // more, if no other store of the block covers the rest
 
 /// What one warp, and one block, does to an operand in one step.
 struct Traffic {

@@ -71,7 +71,7 @@ Refusal make_stage(Operand operand, DirectPlan& plan) {
     if (!kernels::contains(in_row, axis))
       run_bytes = power_of_two_in(modes[axis].stride[operand] * element_bytes, run_bytes);
   }
-  if (run_bytes < 4) run_bytes = element_bytes;  // only an asynchronous copy can stop within a run
+  if (run_bytes < 4) run_bytes = element_bytes;  // the narrowest asynchronous copy
   // An odd number of units from row to row spreads a column over the banks.
   const int unit_bytes = std::max(run_bytes, 4);
   const int pitch_bytes = (ceil_div(row_bytes, unit_bytes) | 1) * unit_bytes;

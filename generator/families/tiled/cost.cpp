@@ -18,69 +18,70 @@ namespace {
 using kernels::Path;
 
 // The launch.
-constexpr double clocks_per_us = 1720;
-constexpr double launch_us = 0.149;
-constexpr double full_sm_launch_us = 0.0977;  // more, for a block that must wait for the one ahead to leave
-constexpr double cluster_launch_us = 0.466;
-constexpr double pass_weight = 1.09;
-constexpr double edge_weight = 0.18;  // how much more than their share the tiles at the edges count
+constexpr double clocks_per_us = 1740;
+constexpr double launch_us = 0.161;
+constexpr double full_sm_launch_us = 0.0645;  // more, for a block that must wait for the one ahead to leave
+constexpr double cluster_launch_us = 0.558;
+constexpr double pass_weight = 0.953;
+constexpr double edge_weight = 0.21;  // how much more than their share the tiles at the edges count
 
 // The main loop.
-constexpr double shared_bytes_per_clock = 209;
-constexpr double fill_weight = 0.0792;   // of a byte written to a stage, against one that wgmma reads
-constexpr double shared_power = 0.161;  // traffic costs power, and power costs clocks
-constexpr double l2_power = 0.049;
-constexpr double idle_power = 0.299;  // what the busy SMs gain when others idle
-constexpr double step_overhead = 2.76;
-constexpr double lone_step_overhead = 5.26;  // more, where no other warpgroup covers it
-constexpr double min_step = 52.8;
-constexpr double shallow_ring = 0.0253;  // the part of a load's latency that shows through the ring
-constexpr double f64_step_overhead = 40.2;
-constexpr double f64_products_per_clock = 115;
+constexpr double shared_bytes_per_clock = 194;
+constexpr double fill_weight = 0.0877;  // of a byte written to a stage, against one that wgmma reads
+constexpr double shared_power = 0.173;  // traffic costs power, and power costs clocks
+constexpr double l2_power = 0.0504;
+constexpr double idle_power = 0.458;  // what the busy SMs gain when others idle
+constexpr double step_overhead = 2.64;
+constexpr double lone_step_overhead = 5.59;  // more, where no other warpgroup covers it
+constexpr double min_step = 50.9;
+constexpr double shallow_ring = 0.0259;  // the part of a load's latency that shows through the ring
+constexpr double f64_step_overhead = 38.1;
+constexpr double f64_products_per_clock = 114;
 
 // Loads.
-constexpr double latency = 1260;
-constexpr double sm_bytes_per_clock = 70.4;
-constexpr double l2_bytes_per_clock = 8800;  // for all SMs
-constexpr double l2_request_bytes = 8.92;    // what a request costs the L2 beside its sectors
-constexpr double queued_request = 4.22;
-constexpr double tma_box = 10.8;
-constexpr double tma_line = 0.775;
-constexpr double tma_request = 0.837;
-constexpr double tma_empty_line = 2.41;
-constexpr double tma_clipped_line = 4.16;
-constexpr double gather_run = 8.4;  // for each run of a warp, if all four schedulers take part
-constexpr double gather_shifted_run = 34.7;
-constexpr double gather_mode = 3.24;
-constexpr double gather_latency = 2370;
-constexpr double gather_stall = 3.45;  // how much longer than its share of issue one producer takes
+constexpr double latency = 1420;
+constexpr double sm_bytes_per_clock = 72;
+constexpr double l2_bytes_per_clock = 10000;  // for all SMs
+constexpr double l2_request_bytes = 8.19;     // what a request costs the L2 beside its sectors
+constexpr double queued_request = 4.35;
+constexpr double tma_box = 10.4;
+constexpr double tma_line = 0.827;
+constexpr double tma_request = 0.887;
+constexpr double tma_empty_line = 2.4;
+constexpr double tma_clipped_line = 4.49;
+constexpr double gather_run = 9.39;  // for each run of a warp, if all four schedulers take part
+constexpr double gather_shifted_run = 37.3;
+constexpr double gather_mode = 3.25;
+constexpr double gather_latency = 2510;
+constexpr double gather_stall = 3.16;  // how much longer than its share of issue one producer takes
 
 // The epilogue.
-constexpr double tile_overhead = 786;
-constexpr double piece_overhead = 211;
-constexpr double staging_bytes_per_clock = 307;
-constexpr double scattered_staging = 0.161;  // for each element that stmatrix cannot place
-constexpr double sm_store_bytes_per_clock = 77.9;
-constexpr double store_bytes_per_clock = 5110;  // for all SMs
-constexpr double store_line = 0.205;
-constexpr double store_request = 0.408;
-constexpr double store_latency = 336;  // until a buffer can be used again
-constexpr double store_run = 10.6;     // for each run of a warp, in a team of one warpgroup
-constexpr double store_shifted_run = 74.9;
-constexpr double store_mode = 7.22;
-constexpr double c_latency = 1230;
-constexpr double hidden_epilogue = 0.111;  // the part that shows even behind another team
+constexpr double tile_overhead = 764;
+constexpr double piece_overhead = 255;
+constexpr double staging_bytes_per_clock = 366;
+constexpr double scattered_staging = 0.121;  // for each element that stmatrix cannot place
+constexpr double sm_store_bytes_per_clock = 81.5;
+constexpr double store_bytes_per_clock = 4950;  // for all SMs
+constexpr double store_line = 0.196;
+constexpr double store_request = 0.375;
+constexpr double store_latency = 247;  // until a buffer can be used again
+constexpr double store_run = 9.98;     // for each run of a warp, in a team of one warpgroup
+constexpr double store_shifted_run = 74.7;
+constexpr double store_mode = 7.65;
+constexpr double c_latency = 1030;
+constexpr double hidden_epilogue = 0.139;  // the part that shows even behind another team
 
 // Memory, in bytes at the bandwidth of a copy.
 constexpr double read_weight = 0.932;
-constexpr double write_weight = 1.01;
-constexpr double cached_weight = 2.29;   // for workspace small enough to stay in the L2
-constexpr double read_run_bytes = 6.57;  // lost for each contiguous stretch
-constexpr double write_run_bytes = 9.34;
-constexpr double overfetch_weight = 0.233;
-constexpr double paired_overfetch_weight = 0.109;  // a cluster's blocks keep in step, and so share more lines
-constexpr double partial_sector_bytes = 38.7;      // the L2 reads in the rest of a sector that is written in part
-constexpr double memory_exposure = 0.295;  // the part of the shorter of memory and SM time that adds to the longer
+constexpr double reread_weight = 0.0436;  // more, for what several blocks ask for at about the same time
+constexpr double write_weight = 1.05;
+constexpr double cached_weight = 2.87;   // for workspace small enough to stay in the L2
+constexpr double read_run_bytes = 4.54;  // lost for each contiguous stretch
+constexpr double write_run_bytes = 8.45;
+constexpr double overfetch_weight = 0.234;
+constexpr double paired_overfetch_weight = 0.0874;  // a cluster's blocks keep in step, and so share more lines
+constexpr double partial_sector_bytes = 39.8;       // the L2 reads in the rest of a sector that is written in part
+constexpr double memory_exposure = 0.276;  // the part of the shorter of memory and SM time that adds to the longer
 
 /// Clusters cannot span the groups that SMs come in, so those of four leave about a tenth of them idle.
 int resident_clusters(int cluster, const Target& target) {
@@ -195,9 +196,7 @@ class Model {
 
   [[nodiscard]] double staging_clocks() const {
     const kernels::TileLayout& layout = spec_.operands[operand_d].layout;
-    const int axis = layout.along.spans[0].axis;
-    const bool in_order = axis == spec_.rows.spans[0].axis || axis == spec_.columns.spans[0].axis;
-    const double scattered = in_order ? 0 : scattered_staging * layout.bytes() / layout.element_bytes;
+    const double scattered = tiling_.scatters() ? scattered_staging * layout.bytes() / layout.element_bytes : 0;
     return layout.bytes() / staging_bytes_per_clock + scattered + piece_overhead;
   }
 
@@ -242,7 +241,8 @@ class Model {
       return cached_weight;
     const Traffic& t = traffic_[operand];
     if (operand == operand_d) return write_weight + write_run_bytes / t.run_bytes;
-    return read_weight + read_run_bytes / t.run_bytes +
+    const bool reread = operand != operand_c && tiling_.tiles(operand == operand_a ? Group::n : Group::m) > 1;
+    return read_weight + (reread ? reread_weight / sharers(operand) : 0) + read_run_bytes / t.run_bytes +
            std::min(t.overfetch, 3.0) * (spec_.cluster() > 1 ? paired_overfetch_weight : overfetch_weight);
   }
 

@@ -87,7 +87,8 @@ void use_threads(Operand operand, Tiling& tiling) {
     if (!continues_run) bytes = power_of_two_in(tiling.product.modes[i].stride[operand] * element_bytes, bytes);
   }
   if (!linear) bytes = power_of_two_in(tiling.modes_of(first.axis)[0].extent * element_bytes, bytes);
-  if (operand == operand_d && !storage.padded)
+  // A run is moved whole or not at all.
+  if (operand != operand_d || !storage.padded)
     bytes = power_of_two_in(tiling.extent(first.axis) * element_bytes, bytes);
 
   if (bytes < 8 && linear && first.side * element_bytes % 16 == 0) {

@@ -77,7 +77,7 @@ Refusal plan_registers(const Target& target, Tiling& tiling) {
   const int n = spec.space.size(Group::n);
   const bool f64 = tiling.product.sum_type() == Type::f64;
   const int accumulators = spec.rows.size() * n / spec.team_threads() * (f64 ? 2 : 1);
-  const bool by_threads = spec.operands[operand_c].path != kernels::Path::tma;
+  const bool by_threads = spec.operands[operand_c].path != kernels::Path::tma || tiling.scatters();
   const int needed = std::max(accumulators + spare_registers * (f64          ? 4
                                                                 : by_threads ? 2
                                                                              : 1),
@@ -142,7 +142,7 @@ bool Tiling::may_stay(Operand operand) const {
     const bool summed = spec.space.axes[axis].group == Group::k;
     if (!summed && kernels::contains(spec.operands[operand].axes, axis) && tiles(axis) > 1) return false;
   }
-  // A tile that sticks out past an edge is zeros there, which must not depend on where the tile is either.
+  // Even along an axis that it does not vary on, a tile has zeros past the edge.
   const bool same_edges = tiles(operand == operand_a ? Group::m : Group::n) == 1 && spec.space.size(Group::batch) == 1;
   return same_edges && spec.producers > 0 && spec.space.slice_axis < 0;
 }

@@ -37,6 +37,12 @@ struct Tiling {
   /// lines of the L2, so they stay in the ring if its stages are a multiple of the sum's steps.
   [[nodiscard]] bool may_stay(Operand operand) const;
 
+  /// Whether no neighbours among the accumulators are neighbours in D, so that they are staged one by one.
+  [[nodiscard]] bool scatters() const {
+    const int axis = spec.operands[operand_d].layout.along.spans[0].axis;
+    return axis != spec.rows.spans[0].axis && axis != spec.columns.spans[0].axis;
+  }
+
   /// In elements, of the axis's first mode.
   [[nodiscard]] i64 stride(int axis, Operand operand) const { return modes_of(axis)[0].stride[operand]; }
 

@@ -4,10 +4,10 @@
 #include "../base.hpp"
 
 /// Defines the kernel `name`. `Kernel` gives `Arguments`, `threads`, `blocks_per_sm` and `run(arguments)`.
-#define GS_ENTRY_POINT(name, Kernel)                                              \
-  extern "C" __global__ __launch_bounds__(Kernel::threads, Kernel::blocks_per_sm) \
-  void name(const __grid_constant__ Kernel::Arguments arguments) {                \
-    Kernel::run(arguments);                                                       \
+#define GS_ENTRY_POINT(name, Kernel)                                                         \
+  extern "C" __global__ __launch_bounds__(Kernel::threads, Kernel::blocks_per_sm) void name( \
+      const __grid_constant__ Kernel::Arguments arguments) {                                 \
+    Kernel::run(arguments);                                                                  \
   }
 
 namespace gemmsmith::kernels {

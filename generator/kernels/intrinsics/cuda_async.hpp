@@ -8,7 +8,7 @@ namespace gemmsmith::kernels {
 // Copies by threads (cp.async).
 
 /// Copies `source_bytes` bytes and fills the rest of `Bytes` (4, 8 or 16) with zeros. Both addresses are multiples of
-/// `Bytes`. With no source bytes, nothing is read.
+/// `Bytes`. With no source bytes, nothing is read; with any, all `Bytes` must be there to read.
 template <int Bytes>
 GS_DEVICE void copy_async(SharedAddress target, const void* source, int source_bytes) {
   if constexpr (Bytes == 16) {
@@ -87,25 +87,31 @@ GS_DEVICE void tma_load_multicast(SharedAddress target, const TensorMap* map, co
 template <int Rank>
 GS_DEVICE void tma_store(const TensorMap* map, const int (&at)[5], SharedAddress source);
 
-#define GS_TMA_FORMS(rank, coordinates)                                                                               \
-  template <>                                                                                                         \
-  GS_DEVICE void tma_load<rank>(SharedAddress target, const TensorMap* map, const int(&at)[5],                        \
-                                SharedAddress barrier) {                                                              \
-    asm volatile("cp.async.bulk.tensor." #rank "d.shared::cluster.global.mbarrier::complete_tx::bytes [%5], [%6, "    \
-                 coordinates "], [%7];" ::"r"(at[0]), "r"(at[1]), "r"(at[2]), "r"(at[3]), "r"(at[4]), "r"(target),    \
-                 "l"(map), "r"(barrier) : "memory");                                                                  \
-  }                                                                                                                   \
-  template <>                                                                                                         \
-  GS_DEVICE void tma_load_multicast<rank>(SharedAddress target, const TensorMap* map, const int(&at)[5],              \
-                                          SharedAddress barrier, u16 blocks) {                                        \
-    asm volatile("cp.async.bulk.tensor." #rank "d.shared::cluster.global.mbarrier::complete_tx::bytes"                \
-                 ".multicast::cluster [%5], [%6, " coordinates "], [%7], %8;" ::"r"(at[0]), "r"(at[1]), "r"(at[2]),   \
-                 "r"(at[3]), "r"(at[4]), "r"(target), "l"(map), "r"(barrier), "h"(blocks) : "memory");                \
-  }                                                                                                                   \
-  template <>                                                                                                         \
-  GS_DEVICE void tma_store<rank>(const TensorMap* map, const int(&at)[5], SharedAddress source) {                     \
-    asm volatile("cp.async.bulk.tensor." #rank "d.global.shared::cta.bulk_group [%5, " coordinates "], [%6];" ::      \
-                 "r"(at[0]), "r"(at[1]), "r"(at[2]), "r"(at[3]), "r"(at[4]), "l"(map), "r"(source) : "memory");       \
+#define GS_TMA_FORMS(rank, coordinates)                                                                           \
+  template <>                                                                                                     \
+  GS_DEVICE void tma_load<rank>(SharedAddress target, const TensorMap* map, const int(&at)[5],                    \
+                                SharedAddress barrier) {                                                          \
+    asm volatile("cp.async.bulk.tensor." #rank                                                                    \
+                 "d.shared::cluster.global.mbarrier::complete_tx::bytes [%5], [%6, " coordinates                  \
+                 "], [%7];" ::"r"(at[0]),                                                                         \
+                 "r"(at[1]), "r"(at[2]), "r"(at[3]), "r"(at[4]), "r"(target), "l"(map), "r"(barrier)              \
+                 : "memory");                                                                                     \
+  }                                                                                                               \
+  template <>                                                                                                     \
+  GS_DEVICE void tma_load_multicast<rank>(SharedAddress target, const TensorMap* map, const int(&at)[5],          \
+                                          SharedAddress barrier, u16 blocks) {                                    \
+    asm volatile("cp.async.bulk.tensor." #rank                                                                    \
+                 "d.shared::cluster.global.mbarrier::complete_tx::bytes"                                          \
+                 ".multicast::cluster [%5], [%6, " coordinates "], [%7], %8;" ::"r"(at[0]),                       \
+                 "r"(at[1]), "r"(at[2]), "r"(at[3]), "r"(at[4]), "r"(target), "l"(map), "r"(barrier), "h"(blocks) \
+                 : "memory");                                                                                     \
+  }                                                                                                               \
+  template <>                                                                                                     \
+  GS_DEVICE void tma_store<rank>(const TensorMap* map, const int(&at)[5], SharedAddress source) {                 \
+    asm volatile("cp.async.bulk.tensor." #rank "d.global.shared::cta.bulk_group [%5, " coordinates                \
+                 "], [%6];" ::"r"(at[0]),                                                                         \
+                 "r"(at[1]), "r"(at[2]), "r"(at[3]), "r"(at[4]), "l"(map), "r"(source)                            \
+                 : "memory");                                                                                     \
   }
 GS_TMA_FORMS(1, "{%0}")
 GS_TMA_FORMS(2, "{%0, %1}")
