@@ -63,14 +63,14 @@ std::string text_of(const TiledSpec& spec) {
       .rows = {}, .columns = {},
       .operands = {},
       .stages = {}, .producers = {}, .teams = {}, .warps_m = {}, .warps_n = {}, .cluster_m = {}, .cluster_n = {},
-      .pieces = {}, .buffers = {}, .blocks_per_sm = {}, .moves_registers = {},
+      .pieces = {}, .buffers = {}, .blocks_per_sm = {}, .moves_registers = {}, .adds_c = {},
       .shared = {{.stage_bytes = {}, .b_offset = {}, .staging = {}, .buffer_bytes = {}, .team_bytes = {},
                  .c_offset = {}, .barriers = {}, .total_bytes = {}}}}})",
                      text_of(spec.space), text_of(spec.rows), text_of(spec.columns),
                      list(
                          operand_count, [&](int i) { return text_of(spec.operands[i]); }, ","),
                      spec.stages, spec.producers, spec.teams, spec.warps_m, spec.warps_n, spec.cluster_m,
-                     spec.cluster_n, spec.pieces, spec.buffers, spec.blocks_per_sm, spec.moves_registers,
+                     spec.cluster_n, spec.pieces, spec.buffers, spec.blocks_per_sm, spec.moves_registers, spec.adds_c,
                      plan.stage_bytes, plan.b_offset, plan.staging, plan.buffer_bytes, plan.team_bytes, plan.c_offset,
                      plan.barriers, plan.total_bytes);
 }

@@ -9,7 +9,7 @@ constexpr int tile_alignment = 1024;  // the period of the widest swizzle
 constexpr int max_stages = 16;
 
 /// Registers that a team's thread needs beside its accumulators.
-constexpr int spare_registers = 36;
+constexpr int spare_registers = 32;
 
 /// Registers that a gathering thread needs.
 constexpr int gather_registers = 80;
@@ -77,10 +77,12 @@ Refusal plan_registers(const Target& target, Tiling& tiling) {
   const int n = spec.space.size(Group::n);
   const bool f64 = tiling.product.sum_type() == Type::f64;
   const int accumulators = spec.rows.size() * n / spec.team_threads() * (f64 ? 2 : 1);
+  const int addresses = accumulators / spec.pieces / 8;  // in the staging buffer
   const bool by_threads = spec.operands[operand_c].path != kernels::Path::tma || tiling.scatters();
-  const int needed = std::max(accumulators + spare_registers * (f64          ? 4
-                                                                : by_threads ? 2
-                                                                             : 1),
+  const int needed = std::max(accumulators + addresses +
+                                  spare_registers * (f64          ? 4
+                                                     : by_threads ? 2
+                                                                  : 1),
                               spec.gathers() ? gather_registers : 0);
 
   spec.blocks_per_sm = 2;
@@ -175,6 +177,7 @@ Refusal make_tiling(const Contraction& arranged, const Solution& solution, const
   spec.cluster_n = solution.cluster_n;
   spec.pieces = solution.pieces;
   spec.buffers = solution.buffers;
+  spec.adds_c = solution.storer != Storer::workspace;
 
   Refusal refusal = check_shape(arranged, solution, target);
   if (refusal.empty()) refusal = make_axes(arranged, solution, tiling);

@@ -17,6 +17,7 @@ class StagedEpilogue {
   static constexpr int pieces = spec.pieces;
   static constexpr int buffers = spec.buffers;
   static constexpr int buffer_bytes = spec.shared.buffer_bytes;
+  static constexpr bool adds_c = spec.adds_c;
   using Sum = typename Atom::Sum;
 
  public:
@@ -67,7 +68,7 @@ class StagedEpilogue {
   }
 
  private:
-  [[nodiscard]] GS_DEVICE bool reads_c() const { return !is_zero(value_of<Sum>(args_.beta)); }
+  [[nodiscard]] GS_DEVICE bool reads_c() const { return adds_c && !is_zero(value_of<Sum>(args_.beta)); }
   GS_DEVICE void sync_team() const { sync_named(1 + team_, threads); }
 
   [[nodiscard]] GS_DEVICE SharedAddress buffer(int piece) const {
@@ -121,7 +122,7 @@ class StagedEpilogue {
     pin_register(alpha);
     const Sum beta = value_of<Sum>(args_.beta);
     if (reads_c()) {
-      Staging<Config, Atom>::template write<Piece, true>(atom, alpha, beta, buffer(Piece), c_buffer(Piece));
+      Staging<Config, Atom>::template write<Piece, adds_c>(atom, alpha, beta, buffer(Piece), c_buffer(Piece));
     } else {
       Staging<Config, Atom>::template write<Piece, false>(atom, alpha, beta, buffer(Piece), 0);
     }

@@ -95,6 +95,7 @@ struct TiledSpec {
   int buffers;           // for pieces, for each team
   int blocks_per_sm;     // 2 leaves room for the next kernel to start beside this one
   bool moves_registers;  // producers hand their spare registers to the teams
+  bool adds_c;           // false if the sums go to workspace
   SharedPlan shared;
 
   [[nodiscard]] GS_CONSTEXPR int team_threads() const { return 32 * warps_m * warps_n; }
@@ -115,7 +116,7 @@ struct TiledSpec {
     return min_of(65536 / blocks_per_sm / threads() / 8 * 8, 248);
   }
   [[nodiscard]] GS_CONSTEXPR int producer_registers() const {
-    return gathers() ? launch_registers() : teams * team_threads() > 256 ? 32 : 40;
+    return gathers() ? launch_registers() : teams * team_threads() > 256 ? 56 : 40;
   }
   [[nodiscard]] GS_CONSTEXPR int team_registers() const {
     const int spare = (launch_registers() - producer_registers()) * 128 * producers / (teams * team_threads());
