@@ -20,10 +20,10 @@ constexpr std::size_t most_borrowed_solutions = 4;
 
 /// A measurement nearby is worth more than a prediction, so a prediction is raised by this share for each unit of
 /// distance. The generator's candidates count as being at `max_distance`.
-constexpr double doubt_per_distance = 0.02;
+constexpr double doubt_per_distance = 0.006;
 
 /// A close neighbour's solution that is predicted this much slower than its measurement suggests fits the size badly.
-constexpr double tolerated_slowdown = 1.2;
+constexpr double tolerated_slowdown = 1.05;
 constexpr double launch_us = 3;
 
 constexpr std::size_t most_remembered = 1 << 14;

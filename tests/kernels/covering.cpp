@@ -35,7 +35,7 @@ constexpr Cover covers[] = {
      "a:multicast b:multicast odd-tiles split d:workspace d:tma"},
 
     // Gathers, and stores by threads.
-    {"GatherWords", R"(contraction: "mk,kn->mn", sizes: {m: 150, n: 104, k: 150}, a: {strides: [-152, 1]})",
+    {"GatherWords", R"(contraction: "mk,kn->mn", sizes: {m: 150, n: 104, k: 152}, a: {strides: [-160, 1]})",
      "wgmma,m=64,n=64,k=32,a=gather,b=gather,d=threads,warps=4,producers=3,stages=4,pieces=2,buffers=2",
      "a:vectors16 b:vectors16 c:vectors16 d:vectors16 producers"},
     {"GatherHalfWords", R"(contraction: "km,nk->mn", sizes: {m: 140, n: 68, k: 76}, type: f16)",

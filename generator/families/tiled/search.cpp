@@ -18,6 +18,7 @@ namespace {
 constexpr double never = std::numeric_limits<double>::infinity();
 constexpr double hopeless = 1.2;  // times the best so far
 constexpr int most_stages = 12;
+constexpr int most_pieces = 6;  // more are slow to compile
 constexpr std::size_t refined_overall = 16;
 constexpr std::size_t kept_overall = 12;
 
@@ -97,7 +98,7 @@ class Search {
   static std::vector<std::pair<int, int>> cuts_of(const Solution& solution) {
     std::vector<std::pair<int, int>> cuts;
     const int n = product_of(solution.sides_of(Group::n));
-    for (int pieces = 1; pieces <= 13; ++pieces) {
+    for (int pieces = 1; pieces <= most_pieces; ++pieces) {
       if (solution.sides_of(Group::n).back() % pieces != 0 || n / pieces % (8 * solution.warps_n) != 0) continue;
       for (const int buffers : std::set{1, 2, pieces}) {
         if (pieces % buffers == 0) cuts.emplace_back(pieces, buffers);

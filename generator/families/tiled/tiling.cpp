@@ -77,13 +77,12 @@ Refusal plan_registers(const Target& target, Tiling& tiling) {
   const int n = spec.space.size(Group::n);
   const bool f64 = tiling.product.sum_type() == Type::f64;
   const int accumulators = spec.rows.size() * n / spec.team_threads() * (f64 ? 2 : 1);
-  const int addresses = accumulators / spec.pieces / 8;  // in the staging buffer
-  const bool by_threads = spec.operands[operand_c].path != kernels::Path::tma || tiling.scatters();
-  const int needed = std::max(accumulators + addresses +
-                                  spare_registers * (f64          ? 4
-                                                     : by_threads ? 2
-                                                                  : 1),
-                              spec.gathers() ? gather_registers : 0);
+  const int addresses =
+      accumulators / spec.pieces / (tiling.product.element_bytes(operand_d) == 2 ? 8 : 4);  // in the staging buffer
+  const bool by_threads = spec.operands[operand_c].path != kernels::Path::tma;
+  const int spares = f64 ? 4 : 1 + (by_threads ? 1 : 0) + (tiling.scatters() ? 1 : 0);
+  const int needed =
+      std::max(accumulators + addresses + spare_registers * spares, spec.gathers() ? gather_registers : 0);
 
   spec.blocks_per_sm = 2;
   if (spec.shared.total_bytes > half_an_sm_bytes(target) || needed > spec.launch_registers()) spec.blocks_per_sm = 1;

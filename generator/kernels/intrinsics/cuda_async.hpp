@@ -1,16 +1,17 @@
 // CUDA: asynchronous copies and the barriers in shared memory that track them.
 #pragma once
 
-#include "../base.hpp"
+#include "cuda.hpp"
 
 namespace gemmsmith::kernels {
 
-// Copies by threads (cp.async).
+// Copies by threads (cp.async). Before sm_80 they are ordinary loads and stores, done at once.
 
 /// Copies `source_bytes` bytes and fills the rest of `Bytes` (4, 8 or 16) with zeros. Both addresses are multiples of
 /// `Bytes`. With no source bytes, nothing is read; with any, all `Bytes` must be there to read.
 template <int Bytes>
 GS_DEVICE void copy_async(SharedAddress target, const void* source, int source_bytes) {
+#if __CUDA_ARCH__ >= 800
   if constexpr (Bytes == 16) {
     asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(target), "l"(source), "r"(source_bytes)
                  : "memory");
@@ -19,14 +20,26 @@ GS_DEVICE void copy_async(SharedAddress target, const void* source, int source_b
                  "r"(source_bytes)
                  : "memory");
   }
+#else
+  using Run = Vector<u8, Bytes>;
+  Run run = source_bytes > 0 ? load_global<Run>(source) : Run{};
+  for (int i = 0; i < Bytes; ++i) run.at[i] = i < source_bytes ? run.at[i] : 0;
+  store_shared(target, run);
+#endif
 }
 
-GS_DEVICE void commit_copies() { asm volatile("cp.async.commit_group;" ::: "memory"); }
+GS_DEVICE void commit_copies() {
+#if __CUDA_ARCH__ >= 800
+  asm volatile("cp.async.commit_group;" ::: "memory");
+#endif
+}
 
 /// Waits until at most `Pending` of this thread's committed groups are unfinished.
 template <int Pending>
 GS_DEVICE void wait_for_copies() {
+#if __CUDA_ARCH__ >= 800
   asm volatile("cp.async.wait_group %0;" ::"n"(Pending) : "memory");
+#endif
 }
 
 // Barriers in shared memory (mbarrier), 8 bytes each. A phase ends when all arrivals and all expected bytes are in.
