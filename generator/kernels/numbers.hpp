@@ -146,6 +146,8 @@ GS_DEVICE SumOf<T> widen(Stored<T> x) {
     return (x ^ 0x80U) - 0x80U;
   } else if constexpr (T == Type::e5m2) {
     return f16_to_f32(static_cast<u16>(x << 8));
+  } else if constexpr (T == Type::e4m3 && converts_e4m3) {
+    return f16_to_f32(e4m3_to_f16(x));
   } else if constexpr (T == Type::e4m3) {
     // As an f16 the fields are off by the biases' difference, and the carry makes the one NaN code an f16 NaN.
     const u32 magnitude = x & 0x7FU;

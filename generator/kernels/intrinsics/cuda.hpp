@@ -117,6 +117,19 @@ GS_DEVICE float f16_to_f32(u16 bits) {
   return value;
 }
 
+/// Whether one instruction does `e4m3_to_f16`, which must not be called otherwise.
+#if __CUDA_ARCH__ >= 890
+constexpr bool converts_e4m3 = true;
+#else
+constexpr bool converts_e4m3 = false;
+#endif
+
+GS_DEVICE u16 e4m3_to_f16(u8 bits) {
+  u32 pair;
+  asm("cvt.rn.f16x2.e4m3x2 %0, %1;" : "=r"(pair) : "h"(u16{bits}));
+  return static_cast<u16>(pair);
+}
+
 /// Rounds two values to nearest even, `low` into the low 16 bits.
 GS_DEVICE u32 round_to_f16x2(float low, float high) {
   u32 bits;

@@ -198,6 +198,9 @@ inline u32 round_to_bf16(float value) {
 
 }  // namespace host
 
+constexpr bool converts_e4m3 = false;
+u16 e4m3_to_f16(u8 bits);
+
 inline u32 round_to_f16x2(float low, float high) { return host::round_to_f16(low) | host::round_to_f16(high) << 16; }
 inline u32 round_to_bf16x2(float low, float high) { return host::round_to_bf16(low) | host::round_to_bf16(high) << 16; }
 
