@@ -19,7 +19,7 @@ Refusal check_wgmma(const Contraction& contraction, const Solution& s, int rows)
   const int m = product_of(s.sides_of(Group::m));
   const int n = product_of(s.sides_of(Group::n));
   if (type != Type::f16 && type != Type::bf16) return "wgmma takes f16 and bf16";
-  if (s.warps_m % 4 != 0 || s.warps_n != 1) return "a team is a column of whole warpgroups: warps must be 4, 8 or 12";
+  if (s.warps_m % 4 != 0 || s.warps_n != 1) return "a team is a column of warpgroups: warps must be a multiple of 4";
   if (m % 64 != 0 || rows % (16 * s.warps_m) != 0) return "m, and each warpgroup's rows, must be multiples of 64";
   if (n % 8 != 0 || n > 256) return "n must be a multiple of 8, up to 256";
   if (product_of(s.sides_of(Group::k)) % 16 != 0) return "k must be a multiple of 16";
