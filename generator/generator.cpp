@@ -43,12 +43,13 @@ std::vector<Candidate> rank_candidates(const Problem& problem, const Conditions&
   return candidates;
 }
 
-Program generate(const Problem& problem, const Conditions& conditions, const Target& target, std::string_view text) {
-  const Solution solution = parse_solution(text);
+Program generate(const Problem& problem, const Conditions& conditions, const Target& target,
+                 std::string_view solution) {
+  const Solution parsed = parse_solution(solution);
   Program program;
-  const Refusal refusal = make_program(canonical_form(problem, conditions), solution, conditions, target, program);
+  const Refusal refusal = make_program(canonical_form(problem, conditions), parsed, conditions, target, program);
   if (!refusal.empty())
-    throw Error(ErrorKind::unsupported, fmt::format("'{}' cannot run this problem: {}", text, refusal));
+    throw Error(ErrorKind::unsupported, fmt::format("'{}' cannot run this problem: {}", solution, refusal));
   return program;
 }
 
