@@ -146,7 +146,7 @@ Contraction swap_operands(Contraction contraction) {
 }
 
 Contraction canonical_form(const Problem& problem, const Conditions& conditions) {
-  Contraction contraction{.modes = modes_of(problem)};
+  Contraction contraction{.modes = modes_of(problem), .compute = problem.compute};
   simplify_if_empty(contraction.modes);
   refuse_endless(contraction);
   for (const Operand operand : all_operands) {

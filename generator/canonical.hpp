@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "generator/generator.hpp"
+#include "generator/kernels/planes.hpp"
 #include "generator/kernels/space.hpp"
 
 namespace gemmsmith {
@@ -28,14 +29,19 @@ struct Storage {
   Location location;  // of element (0, ..., 0)
   int alignment_bytes = 1;
   bool conjugate = false;
-  bool padded = false;  // workspace whose contiguous rows have room up to a multiple of 16 bytes
+  bool padded = false;       // workspace whose contiguous rows have room up to a multiple of 16 bytes
+  kernels::Planes planes{};  // workspace that holds each element as several of `type`
+  i64 plane_bytes = 0;
 };
 
 struct Contraction {
   std::vector<Mode> modes;  // by group, then fastest first; a mode of extent 0 stands alone in its group
   std::array<Storage, operand_count> operands;
+  Compute compute = Compute::standard;
 
-  [[nodiscard]] Type sum_type() const { return sum_type_of(operands[operand_a].type); }
+  [[nodiscard]] Type sum_type() const {
+    return operands[operand_a].planes.components > 1 ? Type::c64 : sum_type_of(operands[operand_a].type);
+  }
   [[nodiscard]] int element_bytes(Operand operand) const { return bytes_of(operands[operand].type); }
   [[nodiscard]] bool writes_result() const { return operands[operand_d].location.buffer == Buffer::d; }
 

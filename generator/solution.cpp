@@ -179,8 +179,9 @@ std::string to_string(const Solution& solution) {
 Solution parse_solution(std::string_view text) {
   try {
     const std::vector<std::string_view> parts = split(text, ',');
-    Solution solution;
-    Choice<Family>{solution.family, family_names}.parse(parts[0]);
+    Family family{};
+    Choice<Family>{family, family_names}.parse(parts[0]);
+    Solution solution{.family = family};
     std::set<std::string_view> seen;
     for (std::size_t i = 1; i < parts.size(); ++i) {
       const std::vector<std::string_view> pair = split(parts[i], '=');

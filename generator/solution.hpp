@@ -17,8 +17,9 @@ namespace gemmsmith {
 enum class Family {
   plain,   // anything, slowly
   direct,  // work that is bound by memory, through registers
-  wgmma,   // 16-bit tiles, specialised warps
-  mma,     // f64 tiles, uniform warps
+  wgmma,   // tiles, on Hopper's tensor cores for warpgroups
+  mma,     // tiles, on tensor cores for single warps
+  fma,     // tiles, on no tensor cores
 };
 
 enum class Loader {
@@ -58,9 +59,10 @@ struct Solution {
   Storer storer = Storer::tma;
   int warps_m = 1, warps_n = 1;
   int teams = 1;
-  int producers = 1;
+  int producers = family == Family::wgmma ? 1 : 0;  // with none, every warp both loads and multiplies
   int stages = 2;
-  int cluster_m = 1, cluster_n = 1;
+  int cluster_m = 1, cluster_n = 1, cluster_k = 1;
+  bool stream = false;
   int pieces = 1;
   int buffers = 1;
 

@@ -1,5 +1,7 @@
 #include "generator/target.hpp"
 
+#include <algorithm>
+#include <array>
 #include <charconv>
 
 #include "generator/model/error.hpp"
@@ -19,6 +21,28 @@ int capability_of(std::string_view arch) {
   return error == std::errc{} && end == arch.end() ? capability : 0;
 }
 
+struct Card {
+  int capability;
+  int sm_count;
+  int shared_kib;
+  int l2_mib;
+  double memory_bytes_per_us, clocks_per_us;
+  double f16_rate, f32_rate, f64_rate;
+};
+
+/// From NVIDIA's data sheets, but for the H100's bandwidth and clock, which are measured under load.
+constexpr std::array cards{
+    Card{80, 108, 163, 40, 1.4e6, 1410, 1024, 64, 64},     // A100
+    Card{86, 84, 99, 6, 0.65e6, 1740, 512, 128, 2},        // A40
+    Card{89, 142, 99, 96, 0.75e6, 2500, 512, 128, 2},      // L40S
+    Card{90, 132, 227, 50, 3.0e6, 1740, 2048, 128, 128},   // H100 SXM
+    Card{100, 148, 227, 126, 7.0e6, 1850, 2048, 128, 64},  // B200, as far as mma.sync reaches
+    Card{120, 188, 99, 128, 1.5e6, 2600, 512, 128, 2},     // RTX PRO 6000
+};
+
+/// Assumes only what every GPU has.
+constexpr Card unknown_card{0, 108, 48, 40, 1.4e6, 1500, 512, 64, 2};
+
 }  // namespace
 
 Target target_for(std::string_view arch) {
@@ -27,21 +51,20 @@ Target target_for(std::string_view arch) {
     throw Error(ErrorKind::unsupported,
                 "unknown architecture '" + std::string(arch) + "': expected a name such as sm_80 or sm_90a");
   }
-  if (capability == 90) {
-    return {.arch = "sm_90a",
-            .sm_count = 132,
-            .shared_bytes = 232448,
-            .l2_bytes = i64{50} << 20,
-            .memory_bytes_per_us = 3.0e6,
-            .has_wgmma = true,
-            .has_dependent_launch = true};
-  }
-  return {.arch = std::string(arch),
-          .sm_count = 108,
-          .shared_bytes = 48 << 10,
-          .l2_bytes = i64{40} << 20,
-          .memory_bytes_per_us = 1.4e6,
-          .has_dependent_launch = capability > 90};
+  const auto* const known = std::ranges::find(cards, capability, &Card::capability);
+  const Card& card = known == cards.end() ? unknown_card : *known;
+  return {.arch = capability == 90 ? "sm_90a" : std::string(arch),
+          .sm_count = card.sm_count,
+          .shared_bytes = card.shared_kib << 10,
+          .l2_bytes = i64{card.l2_mib} << 20,
+          .memory_bytes_per_us = card.memory_bytes_per_us,
+          .clocks_per_us = card.clocks_per_us,
+          .capability = capability,
+          .f16_rate = card.f16_rate,
+          .f32_rate = card.f32_rate,
+          .f64_rate = card.f64_rate,
+          .has_wgmma = capability == 90,
+          .has_dependent_launch = capability >= 90};
 }
 
 }  // namespace gemmsmith

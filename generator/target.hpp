@@ -14,7 +14,15 @@ struct Target {
   int shared_bytes = 0;  // the most that one block may have
   i64 l2_bytes = 0;
   double memory_bytes_per_us = 0;  // of a large copy, reads and writes together
-  bool has_wgmma = false;          // and with it TMA, clusters and the m16n8k8 f64 instruction
+  double clocks_per_us = 0;
+  int capability = 0;  // NVIDIA's compute capability, such as 90
+
+  // Products that an SM makes in a clock, at best.
+  double f16_rate = 0;  // on its tensor cores
+  double f32_rate = 0;
+  double f64_rate = 0;  // on its tensor cores, where they take f64
+
+  bool has_wgmma = false;  // and with it TMA, clusters and stmatrix
   bool has_dependent_launch = false;
 };
 

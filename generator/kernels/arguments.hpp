@@ -75,6 +75,7 @@ struct DirectArguments {
   Scalar alpha, beta;
   int work_items;
   Steps steps;
+  i64 plane_bytes;  // of D
   AxisSize axes[max_modes];
   View views[4];
 };
@@ -88,10 +89,20 @@ struct Raster {
   int last_band;
 };
 
+/// Stream-K: the tiles that would not fill a last wave, whose steps are dealt out in equal shares. See tile_order.hpp.
+struct Tail {
+  int first_item;
+  int shares;
+  int steps;  // of all its tiles
+  Divisor share_steps, tile_steps;
+  char* sums;
+};
+
 struct TiledArguments {
   Scalar alpha, beta;
   int work_items;
   Raster raster;
+  Tail tail;
   Steps steps;
   AxisSize axes[max_modes];
   View views[4];

@@ -1,6 +1,7 @@
 // All that a direct kernel knows when it is compiled.
 #pragma once
 
+#include "planes.hpp"
 #include "space.hpp"
 
 namespace gemmsmith::kernels {
@@ -43,7 +44,7 @@ struct DirectOperand {
 enum class DirectRole : int {
   multiply,  // D = alpha * sum(A * B) + beta * C
   reduce,    // D = alpha * sum(A) + beta * C
-  copy,      // D = A, bit for bit
+  copy,      // D = A, bit for bit or as planes
 };
 
 struct DirectSpec {
@@ -53,6 +54,7 @@ struct DirectSpec {
   Box threads;  // numbers the block's threads
   Box terms;    // one thread's part of a step of the sum
   DirectOperand operands[operand_count];
+  Planes planes;  // of D
 
   [[nodiscard]] GS_CONSTEXPR int block_threads() const { return round_up(threads.size(), 32); }
 

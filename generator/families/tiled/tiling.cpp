@@ -38,7 +38,7 @@ Refusal check_mma(const Contraction& contraction, const Solution& s, int rows) {
     return "each warp's rows must be a multiple of 16 that divides m";
   }
   if (product_of(s.sides_of(Group::k)) % 8 != 0) return "k must be a multiple of 8";
-  if (s.teams != 1 || s.producers != 1 || s.cluster_m * s.cluster_n != 1)
+  if (s.teams != 1 || s.producers != 0 || s.cluster_m * s.cluster_n != 1)
     return "mma has no teams, producers or clusters";
   if (s.loaders[operand_a] == Loader::tma || s.loaders[operand_b] == Loader::tma || s.storer == Storer::tma) {
     return "mma does not use the copy engine: give a=gather, b=gather and d=threads";
@@ -168,7 +168,7 @@ Refusal check_shape(const Contraction& arranged, const Solution& s, const Target
 Refusal make_tiling(const Contraction& arranged, const Solution& solution, const Target& target, Tiling& tiling) {
   tiling = {};
   kernels::TiledSpec& spec = tiling.spec;
-  spec.producers = solution.family == Family::wgmma ? solution.producers : 0;
+  spec.producers = solution.producers;
   spec.teams = solution.teams;
   spec.warps_m = solution.warps_m;
   spec.warps_n = solution.warps_n;
