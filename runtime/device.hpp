@@ -44,6 +44,14 @@ struct Call {
   Stream stream = nullptr;
 };
 
+/// Equal runs of bytes, such as a matrix's columns, and how far apart they start on each side of a copy.
+struct Runs {
+  i64 bytes = 0;
+  i64 count = 0;
+  i64 target_pitch_bytes = 0;
+  i64 source_pitch_bytes = 0;
+};
+
 /// A loaded kernel. Only the device that made it looks inside, and that device outlives it.
 class Function {
  public:
@@ -100,6 +108,16 @@ class Device {
   virtual void deallocate(void* memory) = 0;
   virtual void copy(void* target, const void* source, i64 bytes, Stream stream) = 0;
   virtual void synchronize(Stream stream) = 0;
+
+  virtual void copy_runs(void* target, const void* source, const Runs& runs, Stream stream) {
+    for (i64 run = 0; run < runs.count; ++run) {
+      copy(static_cast<std::byte*>(target) + run * runs.target_pitch_bytes,
+           static_cast<const std::byte*>(source) + run * runs.source_pitch_bytes, runs.bytes, stream);
+    }
+  }
+
+  /// Whether `pointer` is into this device's own memory, whoever allocated it.
+  virtual bool holds(const void* /*pointer*/) { return false; }
 };
 
 /// Keeps a device current for a scope, then gives the thread back as it was.

@@ -115,6 +115,25 @@ gemmsmith_status gemmsmith_copy(gemmsmith_handle* handle, void* target, const vo
   });
 }
 
+gemmsmith_status gemmsmith_copy_runs(gemmsmith_handle* handle, void* target, int64_t target_pitch_bytes,
+                                     const void* source, int64_t source_pitch_bytes, int64_t bytes, int64_t count,
+                                     gemmsmith_stream stream) {
+  return on_device(handle, [&](gs::Device& device) {
+    check_size(bytes);
+    if (count < 0) refuse("a count of " + std::to_string(count) + " runs is negative");
+    if (bytes == 0 || count == 0) return;
+    if (target == nullptr || source == nullptr) refuse("the target or the source of a copy is null");
+    if (target_pitch_bytes < bytes || source_pitch_bytes < bytes) refuse("a pitch is less than the length of a run");
+    device.copy_runs(target, source, {bytes, count, target_pitch_bytes, source_pitch_bytes}, stream);
+  });
+}
+
+gemmsmith_status gemmsmith_is_device_memory(gemmsmith_handle* handle, const void* pointer, int* result) {
+  return on_device(handle, [&](gs::Device& device) {
+    required(result, "the place for the result") = pointer != nullptr && device.holds(pointer) ? 1 : 0;
+  });
+}
+
 gemmsmith_status gemmsmith_synchronize(gemmsmith_handle* handle, gemmsmith_stream stream) {
   return on_device(handle, [&](gs::Device& device) { device.synchronize(stream); });
 }

@@ -254,6 +254,35 @@ class CudaDevice final : public Device {
 
   void synchronize(Stream stream) override { GS_CUDA_CALL(cuStreamSynchronize, static_cast<CUstream>(stream)); }
 
+  void copy_runs(void* target, const void* source, const Runs& runs, Stream stream) override {
+    const i64 pitch_bytes = std::max(runs.target_pitch_bytes, runs.source_pitch_bytes);
+    if (pitch_bytes == runs.bytes) return copy(target, source, runs.bytes * runs.count, stream);
+    if (pitch_bytes > attribute(primary_.device, CU_DEVICE_ATTRIBUTE_MAX_PITCH)) {
+      return Device::copy_runs(target, source, runs, stream);
+    }
+    const CUDA_MEMCPY2D request{.srcMemoryType = CU_MEMORYTYPE_UNIFIED,
+                                .srcDevice = address_of(source),
+                                .srcPitch = static_cast<std::size_t>(runs.source_pitch_bytes),
+                                .dstMemoryType = CU_MEMORYTYPE_UNIFIED,
+                                .dstDevice = address_of(target),
+                                .dstPitch = static_cast<std::size_t>(runs.target_pitch_bytes),
+                                .WidthInBytes = static_cast<std::size_t>(runs.bytes),
+                                .Height = static_cast<std::size_t>(runs.count)};
+    GS_CUDA_CALL(cuMemcpy2DAsync, &request, static_cast<CUstream>(stream));
+    synchronize(stream);
+  }
+
+  bool holds(const void* pointer) override {
+    unsigned type = 0;  // stays so for memory that the driver does not know
+    unsigned managed = 0;
+    int ordinal = -1;
+    std::array attributes{CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_IS_MANAGED,
+                          CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL};
+    std::array<void*, 3> values{&type, &managed, &ordinal};
+    GS_CUDA_CALL(cuPointerGetAttributes, values.size(), attributes.data(), values.data(), address_of(pointer));
+    return managed != 0 || (type == CU_MEMORYTYPE_DEVICE && ordinal == info_.ordinal);
+  }
+
  private:
   void create_pool() {
     const DeviceScope scope(*this);

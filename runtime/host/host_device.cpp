@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <cstring>
+#include <map>
 #include <mutex>
 
 #include "generator/model/error.hpp"
@@ -32,6 +33,36 @@ struct HostFunction final : Function {
 
   const Entry* entry;
   std::shared_ptr<const void> code;  // keeps it loaded
+};
+
+/// What all host devices have allocated: they share one memory, as the handles of one GPU do.
+class Allocations {
+ public:
+  static Allocations& instance() {
+    alignas(Allocations) static std::byte storage[sizeof(Allocations)];  // never destroyed: callers free at exit
+    static auto* const allocations = new (storage) Allocations;
+    return *allocations;
+  }
+
+  void add(const void* memory, i64 bytes) {
+    const std::lock_guard lock(mutex_);
+    ranges_[memory] = range_of(memory, bytes);
+  }
+
+  void remove(const void* memory) {
+    const std::lock_guard lock(mutex_);
+    ranges_.erase(memory);
+  }
+
+  bool contain(const void* pointer) {
+    const std::lock_guard lock(mutex_);
+    const auto after = ranges_.upper_bound(pointer);
+    return after != ranges_.begin() && std::prev(after)->second.contains(range_of(pointer, 1));
+  }
+
+ private:
+  std::mutex mutex_;
+  std::map<const void*, ByteRange> ranges_;
 };
 
 /// What the driver would refuse.
@@ -137,10 +168,16 @@ class HostDevice final : public Device {
     if (posix_memalign(&memory, allocation_alignment, std::max<i64>(bytes, 1)) != 0) {
       throw Error(ErrorKind::out_of_memory, text("the host device cannot allocate {} bytes", bytes));
     }
+    Allocations::instance().add(memory, bytes);
     return memory;
   }
 
-  void deallocate(void* memory) override { std::free(memory); }
+  void deallocate(void* memory) override {
+    Allocations::instance().remove(memory);
+    std::free(memory);
+  }
+
+  bool holds(const void* pointer) override { return Allocations::instance().contain(pointer); }
 
   void copy(void* target, const void* source, i64 bytes, Stream /*stream*/) override {
     if (bytes > 0) std::memmove(target, source, bytes);

@@ -144,6 +144,17 @@ GEMMSMITH_API gemmsmith_status gemmsmith_free(gemmsmith_handle* handle, void* me
 /* Copies between any two of host and device memory after the stream's earlier work, and waits for the copy. */
 GEMMSMITH_API gemmsmith_status gemmsmith_copy(gemmsmith_handle* handle, void* target, const void* source, int64_t bytes,
                                               gemmsmith_stream stream);
+
+/* Likewise for `count` runs of `bytes` each, such as a matrix's columns, whose starts lie a pitch apart. It touches
+ * nothing between them. */
+GEMMSMITH_API gemmsmith_status gemmsmith_copy_runs(gemmsmith_handle* handle, void* target, int64_t target_pitch_bytes,
+                                                   const void* source, int64_t source_pitch_bytes, int64_t bytes,
+                                                   int64_t count, gemmsmith_stream stream);
+
+/* Whether `pointer` is into this GPU's own or managed memory; on the host device, into memory from gemmsmith_allocate.
+ */
+GEMMSMITH_API gemmsmith_status gemmsmith_is_device_memory(gemmsmith_handle* handle, const void* pointer, int* result);
+
 GEMMSMITH_API gemmsmith_status gemmsmith_synchronize(gemmsmith_handle* handle, gemmsmith_stream stream);
 
 /* ---- Problems ---- */

@@ -87,6 +87,18 @@ class Handle : public detail::Owner<gemmsmith_handle, gemmsmith_handle_destroy> 
     throw_on_failure(gemmsmith_copy(get(), target, source, bytes, stream));
   }
 
+  void copy_runs(void* target, std::int64_t target_pitch_bytes, const void* source, std::int64_t source_pitch_bytes,
+                 std::int64_t bytes, std::int64_t count, gemmsmith_stream stream = nullptr) const {
+    throw_on_failure(
+        gemmsmith_copy_runs(get(), target, target_pitch_bytes, source, source_pitch_bytes, bytes, count, stream));
+  }
+
+  [[nodiscard]] bool is_device_memory(const void* pointer) const {
+    int result = 0;
+    throw_on_failure(gemmsmith_is_device_memory(get(), pointer, &result));
+    return result != 0;
+  }
+
   void synchronize(gemmsmith_stream stream = nullptr) const { throw_on_failure(gemmsmith_synchronize(get(), stream)); }
 };
 
