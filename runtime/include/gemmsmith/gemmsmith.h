@@ -5,7 +5,7 @@
  * - A function that can fail returns a status, and gemmsmith_last_error() then gives the cause.
  * - Handles, plans and explanations may be shared by threads. So may problems and options while nobody changes them.
  * - Every object keeps what it needs of the others, so they can be destroyed in any order. Destroying NULL is allowed.
- * - Structs are owned by the library and only ever gain fields at their end. */
+ * - Structs only ever gain fields at their end. All but gemmsmith_arguments are owned by the library. */
 #ifndef GEMMSMITH_GEMMSMITH_H
 #define GEMMSMITH_GEMMSMITH_H
 
@@ -58,8 +58,17 @@ typedef enum gemmsmith_operand {
   GEMMSMITH_B = 1,
   GEMMSMITH_C = 2,
   GEMMSMITH_D = 3,
+  GEMMSMITH_BIAS = 4,
   GEMMSMITH_OPERAND_MAX_ENUM = 0x7FFFFFFF
 } gemmsmith_operand;
+
+typedef enum gemmsmith_activation {
+  GEMMSMITH_ACTIVATION_NONE = 0,
+  GEMMSMITH_ACTIVATION_RELU = 1,
+  GEMMSMITH_ACTIVATION_GELU = 2, /* x / 2 * (1 + tanh(sqrt(2 / pi) * (x + 0.044715 * x^3))) */
+  GEMMSMITH_ACTIVATION_SILU = 3, /* x / (1 + exp(-x)) */
+  GEMMSMITH_ACTIVATION_MAX_ENUM = 0x7FFFFFFF
+} gemmsmith_activation;
 
 typedef struct gemmsmith_inventory gemmsmith_inventory;
 typedef struct gemmsmith_handle gemmsmith_handle;
@@ -163,7 +172,8 @@ GEMMSMITH_API gemmsmith_status gemmsmith_problem_create(gemmsmith_problem** prob
 GEMMSMITH_API void gemmsmith_problem_destroy(gemmsmith_problem* problem);
 
 /* States one operand by `rank` labels, extents and strides. Equal labels are one index, and strides count elements.
- * NULL strides mean packed, the last index fastest. A, B and D must be set; C is laid out like D unless set. */
+ * NULL strides mean packed, the last index fastest. A, B and D must be set; C is laid out like D unless set.
+ * There is a bias only if it is set. It has any of D's indices, and any type that D may have but an fp8 one. */
 GEMMSMITH_API gemmsmith_status gemmsmith_problem_set_tensor(gemmsmith_problem* problem, gemmsmith_operand operand,
                                                             gemmsmith_type type, int rank, const int32_t* labels,
                                                             const int64_t* extents, const int64_t* strides);
@@ -172,6 +182,26 @@ GEMMSMITH_API gemmsmith_status gemmsmith_problem_set_tensor(gemmsmith_problem* p
 GEMMSMITH_API gemmsmith_status gemmsmith_problem_set_conjugate(gemmsmith_problem* problem, gemmsmith_operand operand,
                                                                int conjugate);
 GEMMSMITH_API gemmsmith_status gemmsmith_problem_set_compute(gemmsmith_problem* problem, gemmsmith_compute compute);
+
+/* With a bias and the next two calls, a problem becomes
+ *
+ *     D = scale_d * activation(alpha * scale_a * scale_b * sum(A * B) + beta * scale_c * C + bias)
+ *
+ * Activations are for real types, and for integers there is only ReLU. */
+GEMMSMITH_API gemmsmith_status gemmsmith_problem_set_activation(gemmsmith_problem* problem,
+                                                                gemmsmith_activation activation);
+
+/* Lets each execution give any of the four scales. It is for problems whose sums are f32. */
+GEMMSMITH_API gemmsmith_status gemmsmith_problem_set_scaled(gemmsmith_problem* problem, int scaled);
+
+/* Makes alpha and beta pointers to device memory, which the kernels read when they run. A, B and C must then all be
+ * given. A zero alpha still keeps the values of A and B out of D, NaN included, and a zero beta those of C. */
+GEMMSMITH_API gemmsmith_status gemmsmith_problem_set_device_scalars(gemmsmith_problem* problem, int device_scalars);
+
+/* Makes the index `label`, which A, B and D must each have once, a batch of pointers. Each of A, B, C and D is then
+ * given as an array in device memory that holds a pointer for each value of the index, and their strides along it are
+ * ignored. The options' alignments are promises about those pointers. Executing cannot check them, nor overlaps. */
+GEMMSMITH_API gemmsmith_status gemmsmith_problem_set_pointer_batch(gemmsmith_problem* problem, int32_t label);
 
 /* Makes the checks that planning makes, with no device. */
 GEMMSMITH_API gemmsmith_status gemmsmith_problem_check(const gemmsmith_problem* problem);
@@ -205,6 +235,7 @@ typedef struct gemmsmith_plan_info {
   int64_t workspace_bytes;
   int launches;               /* kernels that one execution launches */
   gemmsmith_type scalar_type; /* of alpha and beta: i32 for i8, f32 for the narrow floats, else A's own */
+  double predicted_us;        /* of one execution on the device, by the cost model */
 } gemmsmith_plan_info;
 
 /* Chooses a solution and does all compiling and loading. */
@@ -215,14 +246,42 @@ GEMMSMITH_API const gemmsmith_plan_info* gemmsmith_plan_get_info(const gemmsmith
 
 /* Queues the plan on `stream`. It never compiles or synchronises, and can be captured in a graph.
  *
- * `alpha` and `beta` point to host values of the plan's scalar type. Each operand's pointer is to its element
- * (0, ..., 0) in device memory. A and B are not read when alpha is zero, nor C when beta is, and may then be NULL.
- * C may be D itself. `workspace` is a multiple of 256; if it is NULL, workspace comes from the handle's own pool, in
- * stream order. A refusal leaves D as it was. */
+ * `alpha` and `beta` point to values of the plan's scalar type, on the host unless the problem says otherwise. Each
+ * operand's pointer is to its element (0, ..., 0) in device memory. A and B are not read when alpha is zero, nor C when
+ * beta is, and may then be NULL. C may be D itself. `workspace` is a multiple of 256; if it is NULL, workspace comes
+ * from the handle's own pool, in stream order. A refusal leaves D as it was. */
 GEMMSMITH_API gemmsmith_status gemmsmith_plan_execute(const gemmsmith_plan* plan, const void* alpha, const void* a,
                                                       const void* b, const void* beta, const void* c, void* d,
                                                       void* workspace, int64_t workspace_bytes,
                                                       gemmsmith_stream stream);
+
+/* All that one execution is given. Start from zeros, and set `size` to sizeof(gemmsmith_arguments). */
+typedef struct gemmsmith_arguments {
+  int64_t size;
+
+  /* As for gemmsmith_plan_execute. */
+  const void* alpha;
+  const void* a;
+  const void* b;
+  const void* beta;
+  const void* c;
+  void* d;
+  void* workspace;
+  int64_t workspace_bytes;
+  gemmsmith_stream stream;
+
+  const void* bias; /* its element (0, ..., 0) in device memory, if the problem has one; else NULL */
+
+  /* Each is in device memory, or NULL for 1. Only a scaled problem takes any. */
+  const float* scale_a;
+  const float* scale_b;
+  const float* scale_c;
+  const float* scale_d;
+} gemmsmith_arguments;
+
+/* gemmsmith_plan_execute for any plan, those with a bias or scales included. */
+GEMMSMITH_API gemmsmith_status gemmsmith_plan_execute_with(const gemmsmith_plan* plan,
+                                                           const gemmsmith_arguments* arguments);
 
 /* ---- Explanations: what planning would do, with nothing compiled ---- */
 

@@ -127,6 +127,26 @@ class Problem : public detail::Owner<gemmsmith_problem, gemmsmith_problem_destro
     return *this;
   }
 
+  Problem& set_activation(gemmsmith_activation activation) {
+    throw_on_failure(gemmsmith_problem_set_activation(get(), activation));
+    return *this;
+  }
+
+  Problem& set_scaled(bool scaled = true) {
+    throw_on_failure(gemmsmith_problem_set_scaled(get(), scaled ? 1 : 0));
+    return *this;
+  }
+
+  Problem& set_device_scalars(bool device_scalars = true) {
+    throw_on_failure(gemmsmith_problem_set_device_scalars(get(), device_scalars ? 1 : 0));
+    return *this;
+  }
+
+  Problem& set_pointer_batch(std::int32_t label) {
+    throw_on_failure(gemmsmith_problem_set_pointer_batch(get(), label));
+    return *this;
+  }
+
   void check() const { throw_on_failure(gemmsmith_problem_check(get())); }
 };
 
@@ -170,6 +190,12 @@ class Plan : public detail::Owner<gemmsmith_plan, gemmsmith_plan_destroy> {
   void execute(const void* alpha, const void* a, const void* b, const void* beta, const void* c, void* d,
                void* workspace = nullptr, std::int64_t workspace_bytes = 0, gemmsmith_stream stream = nullptr) const {
     throw_on_failure(gemmsmith_plan_execute(get(), alpha, a, b, beta, c, d, workspace, workspace_bytes, stream));
+  }
+
+  /// Sets the arguments' `size` itself.
+  void execute(gemmsmith_arguments arguments) const {
+    arguments.size = sizeof(arguments);
+    throw_on_failure(gemmsmith_plan_execute_with(get(), &arguments));
   }
 };
 
