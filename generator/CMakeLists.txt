@@ -13,10 +13,12 @@ add_library(gemmsmith_generator STATIC
   families/direct/plan.cpp
   families/direct/sharing.cpp
   families/plain.cpp
+  families/tiled/atoms.cpp
   families/tiled/axes.cpp
   families/tiled/cost.cpp
   families/tiled/launch.cpp
   families/tiled/movers.cpp
+  families/tiled/rules.cpp
   families/tiled/search.cpp
   families/tiled/shapes.cpp
   families/tiled/tiling.cpp

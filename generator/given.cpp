@@ -22,14 +22,15 @@ std::optional<Prediction> predict_tiled(const Contraction& canonical, const Solu
                                         const Conditions& conditions, const Target& target) {
   Tiling tiling;
   if (!make_tiling(arrange_modes(canonical, solution), solution, target, tiling).empty()) return std::nullopt;
-  return Prediction{predict_tiled_us(tiling, conditions, target), tiling.workspace_bytes,
+  return Prediction{predict_tiled_us(tiling, conditions, target), tiling.workspace_bytes(),
                     tiling.work_items() * tiling.spec.cluster()};
 }
 
 }  // namespace
 
 Conditions with_modest_workspace(Conditions conditions, const Contraction& canonical) {
-  const double modest = canonical.distinct_bytes(operand_a) + canonical.distinct_bytes(operand_b) +
+  const double copies = canonical.compute == Compute::split ? 2 : 1;
+  const double modest = copies * (canonical.distinct_bytes(operand_a) + canonical.distinct_bytes(operand_b)) +
                         canonical.distinct_bytes(operand_d) + 0x1p26;
   if (modest < static_cast<double>(conditions.workspace_limit_bytes))
     conditions.workspace_limit_bytes = static_cast<i64>(modest);

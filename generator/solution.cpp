@@ -15,7 +15,7 @@ namespace {
 constexpr int largest_number = 65536;
 constexpr int largest_product = 1 << 20;
 
-constexpr std::array<std::string_view, 4> family_names{"plain", "direct", "wgmma", "mma"};
+constexpr std::array<std::string_view, 5> family_names{"plain", "direct", "wgmma", "mma", "fma"};
 constexpr std::array<std::string_view, 4> loader_names{"tma", "gather", "pack-k", "pack-outer"};
 constexpr std::array<std::string_view, 3> storer_names{"tma", "threads", "workspace"};
 constexpr std::array<std::string_view, 8> staged_names{"none", "a", "b", "ab", "d", "ad", "bd", "abd"};
@@ -79,15 +79,26 @@ struct Number {
   void parse(std::string_view text) const { value = parse_numbers(text, 1)[0]; }
 };
 
-struct Pair {
-  int& m;
-  int& n;
+struct Count {
+  int& value;
 
-  [[nodiscard]] std::string print() const { return numbers_text({m, n}, true); }
+  [[nodiscard]] std::string print() const { return std::to_string(value); }
+  void parse(std::string_view text) const { value = text == "0" ? 0 : parse_numbers(text, 1)[0]; }
+};
+
+/// Along M, N and maybe K.
+template <std::size_t Size>
+struct Grid {
+  std::array<int*, Size> values;
+
+  [[nodiscard]] std::string print() const {
+    std::vector<int> numbers;
+    for (const int* value : values) numbers.push_back(*value);
+    return numbers_text(numbers, true);
+  }
   void parse(std::string_view text) const {
-    const std::vector<int> numbers = parse_numbers(text, 2, 2);
-    m = numbers[0];
-    n = numbers[1];
+    const std::vector<int> numbers = parse_numbers(text, Size, Size);
+    for (std::size_t i = 0; i < Size; ++i) *values[i] = numbers[i];
   }
 };
 
@@ -131,13 +142,14 @@ void for_fields(Solution& s, const Visit& visit) {
     visit("a", Choice<Loader>{s.loaders[0], loader_names});
     visit("b", Choice<Loader>{s.loaders[1], loader_names});
     visit("d", Choice<Storer>{s.storer, storer_names});
-    visit("warps", Pair{s.warps_m, s.warps_n});
+    visit("warps", Grid<2>{{&s.warps_m, &s.warps_n}});
     visit("teams", Number{s.teams});
-    visit("producers", Number{s.producers});
+    visit("producers", Count{s.producers});
     visit("stages", Number{s.stages});
-    visit("cluster", Pair{s.cluster_m, s.cluster_n});
+    visit("cluster", Grid<3>{{&s.cluster_m, &s.cluster_n, &s.cluster_k}});
     visit("pieces", Number{s.pieces});
     visit("buffers", Number{s.buffers});
+    visit("stream", Choice<bool>{s.stream, flag_names});
   }
   visit("split", Number{s.split});
 }
@@ -161,13 +173,15 @@ int product_of(const Sides& sides) {
   return product;
 }
 
+std::string_view name_of(Family family) { return family_names[static_cast<int>(family)]; }
+
 std::string to_string(const Solution& solution) {
   Solution defaults{.family = solution.family};
   std::vector<std::string> default_values;
   for_fields(defaults, [&](std::string_view /*key*/, const auto& field) { default_values.push_back(field.print()); });
 
   Solution copy = solution;
-  std::string text(family_names[static_cast<int>(solution.family)]);
+  std::string text(name_of(solution.family));
   auto default_value = default_values.begin();
   for_fields(copy, [&](std::string_view key, const auto& field) {
     const std::string value = field.print();

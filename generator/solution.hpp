@@ -76,6 +76,8 @@ struct Solution {
 
 int product_of(const Sides& sides);
 
+std::string_view name_of(Family family);
+
 std::string to_string(const Solution& solution);
 
 /// Throws `invalid_argument`. Whether the solution can run a problem is for its family to say.

@@ -102,6 +102,7 @@ class TiledVariations {
       : setting_(setting),
         origin_(origin),
         arranged_(arranged_for(origin)),
+        atom_(atom_for(origin.family, setting.canonical, setting.target).value_or(Atom{})),
         room_bytes_(room_of(origin)),
         neighbours_(neighbours) {}
 
@@ -127,7 +128,7 @@ class TiledVariations {
   /// Changes to a solution that shares its SM with a second block keep it so, where they can.
   [[nodiscard]] int room_of(const Solution& solution) const {
     Tiling tiling;
-    const int half_bytes = half_an_sm_bytes(setting_.target);
+    const int half_bytes = shared_bytes_for(2, setting_.target);
     const bool shares =
         make_tiling(arranged_, solution, setting_.target, tiling).empty() && tiling.spec.blocks_per_sm > 1;
     return shares ? half_bytes : setting_.target.shared_bytes;
@@ -138,21 +139,20 @@ class TiledVariations {
                                               int room_bytes = 0) const {
     const Target& target = setting_.target;
     Tiling tiling;
-    const int fewest = solution.stages = std::max(solution.producers, 2);
-    if (!make_tiling(arranged, solution, target, tiling).empty()) return std::nullopt;
-    const kernels::SharedPlan shared = tiling.spec.shared;
-    const auto fitting = [&](int bytes) {
-      const int most = solution.family == Family::wgmma ? 12 : 4;
-      return std::min(fewest + (bytes - shared.total_bytes) / (shared.stage_bytes + 16), most);
-    };
-    solution.stages = fitting(room_bytes > 0 ? room_bytes : room_bytes_);
-    if (solution.stages <= fewest) solution.stages = fitting(target.shared_bytes);
+    const int fewest = std::max(solution.producers, 2);
+    // A cluster along K may need more than the fewest, to hold its sums.
+    solution.stages = fewest;
+    while (!make_tiling(arranged, solution, target, tiling).empty()) {
+      if (solution.cluster_k == 1 || ++solution.stages > 6) return std::nullopt;
+    }
+    solution.stages = fitting_stages(tiling, room_bytes > 0 ? room_bytes : room_bytes_);
+    if (solution.stages <= fewest) solution.stages = fitting_stages(tiling, target.shared_bytes);
     const int whole_sums = solution.stages - solution.stages % tiling.steps.total;
     if (whole_sums >= fewest && (tiling.may_stay(operand_a) || tiling.may_stay(operand_b)))
       solution.stages = whole_sums;
     if (!set_stages(solution.stages, target, tiling).empty()) return std::nullopt;
 
-    const i64 blocks = tiling.clusters() * solution.cluster_m * solution.cluster_n * tiling.tiles(Group::batch);
+    const i64 blocks = tiling.work_items() * tiling.spec.cluster();
     const i64 filling_split = std::min<i64>(target.sm_count * solution.split / blocks, tiling.steps.total / 2);
     return Fit{std::move(solution), predict_tiled_us(tiling, setting_.conditions, target),
                static_cast<int>(std::max<i64>(filling_split, 1))};
@@ -164,7 +164,7 @@ class TiledVariations {
     for (solution.pieces = 1; solution.pieces <= most_pieces; ++solution.pieces) {
       for (const int buffers : std::set{1, 2, solution.pieces}) {
         solution.buffers = buffers;
-        if (product_of(solution.sides_of(Group::n)) % (8 * solution.pieces) != 0) continue;
+        if (product_of(solution.sides_of(Group::n)) % (atom_.columns * solution.pieces) != 0) continue;
         if (auto fit = fit_stages(arranged, solution)) fits.push_back(std::move(*fit));
       }
     }
@@ -198,7 +198,8 @@ class TiledVariations {
   }
 
   void vary_pipeline() {
-    for (const int room_bytes : {setting_.target.shared_bytes, half_an_sm_bytes(setting_.target)}) {
+    for (const int room_bytes :
+         {setting_.target.shared_bytes, shared_bytes_for(2, setting_.target), shared_bytes_for(3, setting_.target)}) {
       if (const auto fit = fit_stages(arranged_, origin_, room_bytes)) neighbours_.add("stages", fit->solution);
     }
     for (const int stages : {origin_.stages - 1, origin_.stages + 1}) {
@@ -209,6 +210,7 @@ class TiledVariations {
     for (const auto& cluster : {std::pair{1, 1}, {2, 1}, {1, 2}, {2, 2}}) {
       change("cluster", [&](Solution& s) { std::tie(s.cluster_m, s.cluster_n) = cluster; });
     }
+    change("stream", [&](Solution& s) { s.stream = !s.stream; });
     for (const int producers : {1, 2, 3, 4}) change("producers", [&](Solution& s) { s.producers = producers; });
     for (const int teams : {1, 2, 3}) change("teams", [&](Solution& s) { s.teams = teams; });
     add_best("pieces", cuts_of(arranged_, origin_), 2 * kept_of_many);
@@ -216,7 +218,7 @@ class TiledVariations {
 
   /// Other lengths of a step, and other ways to make the same tile from several modes.
   void vary_sides() {
-    std::vector<Sides> sums = sum_sides_for(origin_.family, arranged_);
+    std::vector<Sides> sums = sum_sides_for(atom_, arranged_);
     const int step = product_of(origin_.sides_of(Group::k));
     if (step < arranged_.extent(Group::k)) sums.push_back(sides_for(arranged_, Group::k, 2 * step).front());
     for (const Sides& sides : sums) change("k", [&](Solution& s) { s.sides_of(Group::k) = sides; });
@@ -229,13 +231,8 @@ class TiledVariations {
 
   /// A solution whose sum is split gets the split that suits its new count of tiles.
   [[nodiscard]] std::optional<Fit> reshape(const Contraction& arranged, Solution solution, const Shape& shape) const {
-    // Rows that M cannot fill go to more elements of the batch.
-    const auto m = static_cast<int>(std::min<i64>(shape.rows, round_up<i64>(arranged.extent(Group::m), 64)));
-    if (shape.rows % m != 0 || (m < shape.rows && arranged.extent(Group::batch) == 1)) return std::nullopt;
-    solution.sides_of(Group::batch) = m < shape.rows ? Sides{shape.rows / m} : Sides{};
-    solution.warps_m = shape.warps_m;
-    solution.warps_n = shape.warps_n;
-    solution.teams = shape.teams;
+    const int m = take_shape(shape, arranged, solution);
+    if (m == 0) return std::nullopt;
 
     std::optional<Fit> best;
     for (const Sides& rows : sides_for(arranged, Group::m, m)) {
@@ -259,7 +256,7 @@ class TiledVariations {
   /// The shapes whose tiles have from half to twice the origin's area.
   [[nodiscard]] std::vector<Shape> similar_shapes(const Contraction& arranged) const {
     const int area = own_shape().rows * own_shape().n;
-    std::vector<Shape> shapes = shapes_for(origin_.family, arranged);
+    std::vector<Shape> shapes = shapes_for(atom_, arranged);
     std::erase_if(shapes, [&](const Shape& s) { return s.rows * s.n > 2 * area || 2 * s.rows * s.n < area; });
     return shapes;
   }
@@ -307,15 +304,11 @@ class TiledVariations {
   void vary_loaders() {
     const Contraction oriented = origin_.swap ? swap_operands(setting_.canonical) : setting_.canonical;
     for (const Operand operand : {operand_a, operand_b}) {
-      for (const Loader loader : loaders_for(origin_.family, oriented, operand)) {
+      for (const Loader loader : loaders_for(atom_, oriented, operand, setting_.target)) {
         if (loader == origin_.loaders[operand]) continue;
         Solution solution = origin_;
         solution.loaders[operand] = loader;
-        if (solution.family == Family::wgmma) {
-          const bool gathers = std::ranges::count(solution.loaders, Loader::gather) > 0;
-          solution.producers = gathers ? std::max(solution.producers, 2) : 1;
-          if (gathers) solution.cluster_m = solution.cluster_n = 1;
-        }
+        if (!take_pipeline(setting_.target, solution)) continue;
         add_rearranged(operand == operand_a ? "a" : "b", solution);
       }
     }
@@ -325,6 +318,19 @@ class TiledVariations {
     std::set<int> splits = splits_near(origin_.split);
     if (const auto fit = fit_stages(arranged_, origin_)) splits.insert(fit->filling_split);
     for (const int split : splits) change("split", [&](Solution& s) { s.split = split; });
+
+    // The slices may also be a cluster's blocks, all or some of them.
+    for (const int cluster_k : {1, 2, 3, 4, 6, 8}) {
+      if (cluster_k == origin_.cluster_k) continue;
+      Solution solution = origin_;
+      solution.stream = false;
+      solution.cluster_m = solution.cluster_n = 1;
+      solution.cluster_k = cluster_k;
+      solution.split = origin_.split == 1 ? 1 : std::max(origin_.split * origin_.cluster_k / cluster_k, 1);
+      if (solution.split == 1 && origin_.split > 1)
+        solution.storer = solution.producers > 0 ? Storer::tma : Storer::threads;
+      add_rearranged("cluster", solution);
+    }
 
     for (const Storer storer : {Storer::tma, Storer::threads, Storer::workspace}) {
       if (storer == origin_.storer) continue;
@@ -340,6 +346,7 @@ class TiledVariations {
   const Setting& setting_;
   const Solution& origin_;
   const Contraction arranged_;
+  const Atom atom_;
   const int room_bytes_;  // of shared memory
   Neighbours& neighbours_;
 };

@@ -6,8 +6,14 @@
 
 namespace gemmsmith {
 
-std::string wgmma_wrapper(Type input, int n) {
+std::string wgmma_wrapper(Type a, Type b, int n) {
   const int sums = n / 2;
+  const bool integers = a == Type::i8;
+  const auto spelling = [&](Type type) { return integers ? "s8" : type == Type::f32 ? "tf32" : name_of(type); };
+  const std::string form =
+      fmt::format("m64n{}k{}.{}.{}.{}", n, 32 / bytes_of(a), integers ? "s32" : "f32", spelling(a), spelling(b));
+  std::string modifiers = integers ? "" : fmt::format(", %{}, 1", sums + 3);
+  if (bytes_of(a) == 2) modifiers += fmt::format(", %{}, %{}", sums + 4, sums + 5);
   std::string registers;
   for (int i = 0; i < sums; ++i) {
     registers += fmt::format("{}{}%{}", i == 0 ? "" : ",", i % 22 == 21 ? "\"\n        \"" : "", i);
@@ -17,22 +23,25 @@ std::string wgmma_wrapper(Type input, int n) {
     operands += fmt::format("{}GS_SUMS({})", i == 0 ? "" : i % 32 == 0 ? ",\n          " : ", ", i);
   }
   return fmt::format(R"(#if GS_CUDA
-#define GS_SUMS(i) "+f"(d[i]), "+f"(d[i + 1]), "+f"(d[i + 2]), "+f"(d[i + 3])
+#define GS_SUMS(i) "+{kind}"(d[i]), "+{kind}"(d[i + 1]), "+{kind}"(d[i + 2]), "+{kind}"(d[i + 3])
 template <>
-struct gemmsmith::kernels::Wgmma<gemmsmith::Type::{type}, {n}> {{
-  template <bool TransposeA, bool TransposeB>
-  static GS_DEVICE void issue(float (&d)[{sums}], u64 descriptor_a, u64 descriptor_b, bool accumulate) {{
+struct gemmsmith::kernels::Wgmma<gemmsmith::Type::{a}, gemmsmith::Type::{b}, {n}> {{
+  template <bool TransposeA, bool TransposeB, int Sign>
+  static GS_DEVICE void issue({sum} (&d)[{sums}], u64 descriptor_a, u64 descriptor_b, bool accumulate) {{
     asm volatile(
-        "{{.reg .pred p; setp.ne.b32 p, %{2}, 0; wgmma.mma_async.sync.aligned.m64n{n}k16.f32.{type}.{type} "
-        "{{{registers}}}, %{0}, %{1}, p, 1, 1, %{3}, %{4};}}"
+        "{{.reg .pred p; setp.ne.b32 p, %{2}, 0; wgmma.mma_async.sync.aligned.{form} "
+        "{{{registers}}}, %{0}, %{1}, p{modifiers};}}"
         : {operands}
-        : "l"(descriptor_a), "l"(descriptor_b), "r"(int{{accumulate}}), "n"(int{{TransposeA}}), "n"(int{{TransposeB}}));
+        : "l"(descriptor_a), "l"(descriptor_b), "r"(int{{accumulate}}), "n"(Sign), "n"(int{{TransposeA}}),
+          "n"(int{{TransposeB}}));
   }}
 }};
 #endif
 )",
-                     sums, sums + 1, sums + 2, sums + 3, sums + 4, fmt::arg("type", name_of(input)), fmt::arg("n", n),
-                     fmt::arg("sums", sums), fmt::arg("registers", registers), fmt::arg("operands", operands));
+                     sums, sums + 1, sums + 2, fmt::arg("a", name_of(a)), fmt::arg("b", name_of(b)), fmt::arg("n", n),
+                     fmt::arg("kind", integers ? 'r' : 'f'), fmt::arg("sum", integers ? "u32" : "float"),
+                     fmt::arg("sums", sums), fmt::arg("form", form), fmt::arg("registers", registers),
+                     fmt::arg("modifiers", modifiers), fmt::arg("operands", operands));
 }
 
 }  // namespace gemmsmith

@@ -7,7 +7,7 @@
 
 namespace gemmsmith {
 
-/// The CUDA specialisation of `kernels::Wgmma<input, n>`, to follow the includes of a unit. Other compilers skip it.
-std::string wgmma_wrapper(Type input, int n);
+/// The CUDA specialisation of `kernels::Wgmma<a, b, n>`, to follow the includes of a unit. Other compilers skip it.
+std::string wgmma_wrapper(Type a, Type b, int n);
 
 }  // namespace gemmsmith

@@ -13,7 +13,7 @@ namespace gemmsmith {
 /// What `emit()` gives, which must depend on `spec` and `variant` alone. Specs are compared as bytes, so padding can
 /// cause a miss but never a wrong hit.
 template <class Spec, class Emit>
-Kernel remembered_unit(Spec spec, int variant, const Emit& emit) {
+Kernel remembered_unit(Spec spec, std::string_view variant, const Emit& emit) {
   static_assert(std::is_trivially_copyable_v<Spec>);
   constexpr std::size_t most_units = 1024;
   static std::mutex mutex;
@@ -21,8 +21,8 @@ Kernel remembered_unit(Spec spec, int variant, const Emit& emit) {
 #if __has_builtin(__builtin_clear_padding)
   __builtin_clear_padding(&spec);
 #endif
-  std::string key(sizeof(Spec) + 1, static_cast<char>(variant));
-  key.replace(0, sizeof(Spec), reinterpret_cast<const char*>(&spec), sizeof(Spec));
+  std::string key(reinterpret_cast<const char*>(&spec), sizeof(Spec));
+  key += variant;
 
   const std::scoped_lock lock(mutex);
   if (const auto found = units.find(key); found != units.end()) return found->second;

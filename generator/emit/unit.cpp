@@ -51,9 +51,10 @@ std::string text_of(const OperandSpec& operand) {
                         operand.vector, text_of(operand.walk));
   return fmt::format(
       "\n          {{.type = Type::{}, .layout = {{.along = {}, .across = {}, .element_bytes = {}, .line_bytes = {}}},"
-      "\n           .axes = {:#b}, .linear_axes = {:#b}, .path = {}, .resident = {}}}",
+      "\n           .axes = {:#b}, .linear_axes = {:#b}, .path = {},"
+      "\n           .resident = {}, .conjugate = {}, .rounds_to_tf32 = {}}}",
       name_of(operand.type), text_of(layout.along), text_of(layout.across), layout.element_bytes, layout.line_bytes,
-      operand.axes, operand.linear_axes, path, operand.resident);
+      operand.axes, operand.linear_axes, path, operand.resident, operand.conjugate, operand.rounds_to_tf32);
 }
 
 std::string text_of(const TiledSpec& spec) {
@@ -62,15 +63,17 @@ std::string text_of(const TiledSpec& spec) {
       .space = {},
       .rows = {}, .columns = {},
       .operands = {},
-      .stages = {}, .producers = {}, .teams = {}, .warps_m = {}, .warps_n = {}, .cluster_m = {}, .cluster_n = {},
-      .pieces = {}, .buffers = {}, .blocks_per_sm = {}, .moves_registers = {}, .adds_c = {},
+      .planes = {{{}, {}}}, .stages = {}, .producers = {}, .teams = {}, .warps_m = {}, .warps_n = {},
+      .cluster_m = {}, .cluster_n = {}, .cluster_k = {}, .streams = {}, .pieces = {}, .buffers = {},
+      .blocks_per_sm = {}, .moves_registers = {}, .adds_c = {}, .stages_matrices = {},
       .shared = {{.stage_bytes = {}, .b_offset = {}, .staging = {}, .buffer_bytes = {}, .team_bytes = {},
                  .c_offset = {}, .barriers = {}, .total_bytes = {}}}}})",
                      text_of(spec.space), text_of(spec.rows), text_of(spec.columns),
                      list(
                          operand_count, [&](int i) { return text_of(spec.operands[i]); }, ","),
-                     spec.stages, spec.producers, spec.teams, spec.warps_m, spec.warps_n, spec.cluster_m,
-                     spec.cluster_n, spec.pieces, spec.buffers, spec.blocks_per_sm, spec.moves_registers, spec.adds_c,
+                     spec.planes.components, spec.planes.levels, spec.stages, spec.producers, spec.teams, spec.warps_m,
+                     spec.warps_n, spec.cluster_m, spec.cluster_n, spec.cluster_k, spec.streams, spec.pieces,
+                     spec.buffers, spec.blocks_per_sm, spec.moves_registers, spec.adds_c, spec.stages_matrices,
                      plan.stage_bytes, plan.b_offset, plan.staging, plan.buffer_bytes, plan.team_bytes, plan.c_offset,
                      plan.barriers, plan.total_bytes);
 }
@@ -98,15 +101,17 @@ std::string text_of(const DirectSpec& spec) {
       .role = DirectRole::{},
       .space = {},
       .sharing = {}, .threads = {}, .terms = {},
-      .operands = {}}})",
+      .operands = {},
+      .planes = {{{}, {}}}}})",
                      role_names[static_cast<int>(spec.role)], text_of(spec.space), list(spec.space.rank, sharing),
-                     text_of(spec.threads), text_of(spec.terms), list(operand_count, operand, ","));
+                     text_of(spec.threads), text_of(spec.terms), list(operand_count, operand, ","),
+                     spec.planes.components, spec.planes.levels);
 }
 
-Kernel unit(const std::string& name, const std::vector<std::string_view>& headers, const std::string& instructions,
+Kernel unit(const std::string& name, const std::vector<std::string>& headers, const std::string& instructions,
             std::string_view spec_type, const std::string& spec, const std::string& parts) {
   std::string includes;
-  for (const std::string_view header : headers) includes += fmt::format("#include \"{}.hpp\"\n", header);
+  for (const std::string& header : headers) includes += fmt::format("#include \"{}.hpp\"\n", header);
   return {name, fmt::format(R"({}
 {}namespace gemmsmith::kernels {{
 
@@ -122,29 +127,48 @@ GS_ENTRY_POINT({}, gemmsmith::kernels::Kernel)
                             includes, instructions, spec_type, spec, parts, name)};
 }
 
-}  // namespace
+std::string mover_of(const TiledSpec& spec, Operand operand) {
+  return fmt::format("{}<Config, operand_{:c}>", spec.operands[operand].path == Path::tma ? "TmaMover" : "ThreadMover",
+                     'a' + operand);
+}
 
-Kernel tiled_kernel(Family family, const TiledSpec& spec) {
-  const bool wgmma = family == Family::wgmma;
+std::string staged_epilogue(const TiledSpec& spec) {
+  return fmt::format("StagedEpilogue<Config, Atom, {}, {}>", mover_of(spec, operand_c), mover_of(spec, operand_d));
+}
+
+/// `parts` may use `Atom`.
+Kernel tiled_unit(std::string_view role, const Atom& atom, const TiledSpec& spec, std::vector<std::string> headers,
+                  const std::string& parts) {
   const Type type = spec.operands[operand_a].type;
   const int n = spec.space.size(Group::n);
-  const auto mover = [&](Operand operand) {
-    return fmt::format("{}<Config, operand_{:c}>",
-                       spec.operands[operand].path == Path::tma ? "TmaMover" : "ThreadMover", 'a' + operand);
-  };
-  const std::string parts =
-      fmt::format(R"(using Atom = {}<Config>;
-using Epilogue = StagedEpilogue<Config, Atom, {}, {}>;
-using Kernel = {}<Config, BandOrder<Config>, {}, {}, Atom, Epilogue>;
-)",
-                  wgmma ? "WgmmaAtom" : "F64Atom", mover(operand_c), mover(operand_d),
-                  wgmma ? "SpecialisedWarps" : "UniformWarps", mover(operand_a), mover(operand_b));
-  const std::string name = fmt::format("gemmsmith_{}_{}_{}x{}x{}", wgmma ? "wgmma" : "mma", name_of(type),
-                                       spec.rows.size(), n, spec.space.size(Group::k));
-  return unit(name,
-              {"tiled/epilogue", "tiled/thread_mover", "tiled/tma_mover", wgmma ? "tiled/wgmma_atom" : "tiled/f64_atom",
-               wgmma ? "tiled/specialised_warps" : "tiled/uniform_warps"},
-              wgmma ? wgmma_wrapper(type, n) + "\n" : "", "TiledSpec", text_of(spec), parts);
+  headers.insert(headers.begin(),
+                 {"tiled/epilogue", "tiled/thread_mover", "tiled/tma_mover", fmt::format("tiled/{}", atom.header)});
+  return unit(fmt::format("gemmsmith_{}_{}_{}x{}x{}", role, name_of(type), spec.rows.size(), n, spec.tile_k()), headers,
+              role == "wgmma" ? wgmma_wrapper(type, spec.operands[operand_b].type, n) + "\n" : "", "TiledSpec",
+              text_of(spec), fmt::format("using Atom = {}<Config>;\n{}", atom.name, parts));
+}
+
+}  // namespace
+
+Kernel tiled_kernel(Family family, const Atom& atom, const TiledSpec& spec) {
+  const bool specialised = spec.producers > 0;
+  std::vector<std::string> headers{specialised ? "tiled/specialised_warps" : "tiled/uniform_warps"};
+  std::string epilogue = staged_epilogue(spec);
+  if (spec.streams || spec.cluster_k > 1) {
+    headers.emplace_back("tiled/split_sums");
+    epilogue = fmt::format("{}<Config, Atom, {}>", spec.streams ? "StreamEpilogue" : "ClusterEpilogue", epilogue);
+  }
+  return tiled_unit(
+      name_of(family), atom, spec, headers,
+      fmt::format("using Epilogue = {};\nusing Kernel = {}<Config, BandOrder<Config>, {}, {}, Atom, Epilogue>;\n",
+                  epilogue, specialised ? "SpecialisedWarps" : "UniformWarps", mover_of(spec, operand_a),
+                  mover_of(spec, operand_b)));
+}
+
+Kernel tail_kernel(const Atom& atom, const TiledSpec& spec) {
+  return tiled_unit(
+      "tail", atom, spec, {"tiled/split_sums"},
+      fmt::format("using Kernel = TailKernel<Config, BandOrder<Config>, Atom, {}>;\n", staged_epilogue(spec)));
 }
 
 Kernel direct_kernel(const DirectSpec& spec) {

@@ -1,6 +1,7 @@
 // Writes the unit that is compiled for a kernel: its constants, its parts and its entry point.
 #pragma once
 
+#include "generator/families/tiled/atoms.hpp"
 #include "generator/kernels/direct_spec.hpp"
 #include "generator/kernels/tiled/spec.hpp"
 #include "generator/program.hpp"
@@ -8,7 +9,10 @@
 
 namespace gemmsmith {
 
-Kernel tiled_kernel(Family family, const kernels::TiledSpec& spec);
+Kernel tiled_kernel(Family family, const Atom& atom, const kernels::TiledSpec& spec);
+
+/// The kernel that finishes stream-K's tiles.
+Kernel tail_kernel(const Atom& atom, const kernels::TiledSpec& spec);
 
 Kernel direct_kernel(const kernels::DirectSpec& spec);
 

@@ -40,7 +40,10 @@ class DirectKernel {
       move_to_tile<output_axes>(corner, static_cast<int>(item), seat, args);
       D d;
       bool holds_result = !spare;
-      if constexpr (spec.role == DirectRole::copy) {
+      if constexpr (spec.planes.count() > 1) {
+        store_planes(corner, args, spare);
+        continue;
+      } else if constexpr (spec.role == DirectRole::copy) {
         copy(d, corner, args);
       } else {
         Sum sums[D::size] = {};
@@ -86,6 +89,25 @@ class DirectKernel {
     a.load(args.views[operand_a], corner);
     GS_UNROLL
     for (int i = 0; i < D::size; ++i) d[point_in<outputs>(i)] = a[point_in<outputs>(i)];
+  }
+
+  static GS_DEVICE void store_planes(const Corner& corner, const Arguments& args, bool spare) {
+    constexpr Planes planes = spec.planes;
+    fetch_staged(corner, args);
+    A a;
+    a.load(args.views[operand_a], corner);
+    GS_UNROLL
+    for (int plane = 0; plane < planes.count(); ++plane) {
+      D d;
+      GS_UNROLL
+      for (int i = 0; i < D::size; ++i) {
+        const auto components = bit_cast<Vector<float, planes.components>>(a.value(point_in<outputs>(i)));
+        d[point_in<outputs>(i)] = tf32_part(components.at[plane % planes.components], plane / planes.components);
+      }
+      View view = args.views[operand_d];
+      view.data += plane * args.plane_bytes;
+      if (!spare) d.store(view, corner);
+    }
   }
 
   static GS_DEVICE void add_steps(Sum (&sums)[D::size], Corner& corner, const Point& seat, const Arguments& args) {

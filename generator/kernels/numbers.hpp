@@ -53,6 +53,12 @@ GS_DEVICE bool is_zero(Complex<Real> x) {
   return x.re == 0 && x.im == 0;
 }
 
+template <class Real>
+GS_DEVICE void pin_register(Complex<Real>& x) {
+  pin_register(x.re);
+  pin_register(x.im);
+}
+
 template <class Sum>
 GS_DEVICE Sum value_of(const Scalar& scalar) {
   return bit_cast<Vector<Sum, sizeof(Scalar) / sizeof(Sum)>>(scalar).at[0];
@@ -157,6 +163,16 @@ GS_DEVICE SumOf<T> widen(Stored<T> x) {
   } else {
     return x;
   }
+}
+
+/// The high (0) or low (1) part of an f32, as tf32. What is not finite is all high part, and what is finite stays so.
+GS_DEVICE float tf32_part(float x, int level) {
+  constexpr u32 exponent = 0x7F800000;
+  const u32 bits = bit_cast<u32>(x);
+  if ((bits & exponent) == exponent) return level == 0 ? x + x : 0;  // the sum is a NaN that survives truncation
+  const u32 rounded = round_to_tf32(bits);
+  const auto high = bit_cast<float>((rounded & exponent) == exponent ? bits & 0xFFFFE000 : rounded);
+  return level == 0 ? high : bit_cast<float>(round_to_tf32(bit_cast<u32>(x - high)));
 }
 
 /// Rounds two values to a 16-bit type, `low` into the low half.

@@ -9,9 +9,10 @@ namespace {
 
 static_assert(sizeof(kernels::TensorMap) == sizeof(CUtensorMap) && alignof(kernels::TensorMap) >= alignof(CUtensorMap));
 
-/// Copies only move bits, so the size is all that matters.
-CUtensorMapDataType data_type_of(int element_bytes) {
-  switch (element_bytes) {
+/// Other copies only move bits, so the size is all that matters.
+CUtensorMapDataType data_type_of(const TensorMapShape& shape) {
+  if (shape.rounds_to_tf32) return CU_TENSOR_MAP_DATA_TYPE_TFLOAT32;
+  switch (shape.element_bytes) {
     case 1: return CU_TENSOR_MAP_DATA_TYPE_UINT8;
     case 2: return CU_TENSOR_MAP_DATA_TYPE_UINT16;
     case 4: return CU_TENSOR_MAP_DATA_TYPE_UINT32;
@@ -54,7 +55,7 @@ std::string describe(const TensorMapShape& shape, const void* address) {
 void encode_tensor_map(const TensorMapShape& shape, const void* address, kernels::TensorMap& map) {
   static constexpr std::array<cuuint32_t, 5> element_strides{1, 1, 1, 1, 1};
   const CUresult result = driver().cuTensorMapEncodeTiled(
-      reinterpret_cast<CUtensorMap*>(&map), data_type_of(shape.element_bytes), shape.rank, const_cast<void*>(address),
+      reinterpret_cast<CUtensorMap*>(&map), data_type_of(shape), shape.rank, const_cast<void*>(address),
       shape.extents.data(), shape.stride_bytes.data() + 1, shape.box.data(), element_strides.data(),
       CU_TENSOR_MAP_INTERLEAVE_NONE, swizzle_of(shape.swizzle_bytes), promotion_of(shape.l2_promotion_bytes),
       CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);

@@ -31,6 +31,7 @@ constexpr kernels::host::Calls table = {
     .shared_base = [] { return self().block->shared.base(); },
     .shared_to_load = for_self<shared_to_load>,
     .shared_to_store = for_self<shared_to_store>,
+    .load_shared_of = for_self<load_shared_of>,
     .fence_async_proxy = [] { self().block->shared.fence_async_proxy(self().index); },
 
     .copy_async = for_self<copy_async>,
@@ -51,6 +52,7 @@ constexpr kernels::host::Calls table = {
     .load_matrices = for_self<load_matrices>,
     .store_matrices = for_self<store_matrices>,
     .mma_m16n8k8 = for_self<mma_m16n8k8>,
+    .mma_m16n8 = for_self<mma_m16n8>,
     .wgmma = for_self<wgmma>,
     .wgmma_fence = [] { self().wgmma.fenced = true; },
     .wgmma_commit = [] { ++self().wgmma.committed; },

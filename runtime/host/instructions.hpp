@@ -29,6 +29,7 @@ void check_global_load(Thread& self, const void* address, int bytes);
 void check_global_store(Thread& self, const void* address, int bytes);
 const void* shared_to_load(Thread& self, SharedAddress address, int bytes);
 void* shared_to_store(Thread& self, SharedAddress address, int bytes);
+kernels::Word load_shared_of(Thread& self, int rank, SharedAddress address);
 void copy_async(Thread& self, SharedAddress target, const void* source, int bytes, int source_bytes);
 void wait_for_copies(Thread& self, int pending);
 
@@ -56,9 +57,10 @@ bool land_tma_load(Machine& machine);
 void load_matrices(Thread& self, u32* m, int count, bool transposed, SharedAddress row);
 void store_matrices(Thread& self, const u32* m, int count, bool transposed, SharedAddress row);
 void mma_m16n8k8(Thread& self, double* d, const double* a, const double* b);
+void mma_m16n8(Thread& self, void* d, const u32* a, const u32* b, Type type_a, Type type_b);
 
 // wgmma.cpp
-void wgmma(Thread& self, float* d, const kernels::host::WgmmaOperands& operands);
+void wgmma(Thread& self, void* d, const kernels::host::WgmmaOperands& operands);
 void wgmma_wait(Thread& self, int pending);
 
 }  // namespace gemmsmith::host

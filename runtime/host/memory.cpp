@@ -39,6 +39,14 @@ void* shared_to_store(Thread& self, SharedAddress address, int bytes) {
   return self.block->shared.to_store("store_shared", address, bytes, self.index);
 }
 
+kernels::Word load_shared_of(Thread& self, int rank, SharedAddress address) {
+  constexpr const char* instruction = "load_shared_of";
+  SharedMemory& shared = peer_block(self, instruction, rank).shared;
+  kernels::Word word;
+  std::memcpy(&word, shared.to_load(instruction, shared.mapped(address), sizeof(word)), sizeof(word));
+  return word;
+}
+
 void copy_async(Thread& self, SharedAddress target, const void* source, int bytes, int source_bytes) {
   constexpr const char* instruction = "copy_async";
   if (source_bytes < 0 || source_bytes > bytes) fault("copy_async of {} bytes reads {}", bytes, source_bytes);

@@ -3,6 +3,7 @@
 #include <cstring>
 #include <utility>
 
+#include "runtime/host/factors.hpp"
 #include "runtime/host/instructions.hpp"
 #include "runtime/host/machine.hpp"
 
@@ -42,6 +43,32 @@ void multiply_f64(const Team& warp) {
   }
 }
 
+struct PackedFragments {
+  void* d;
+  const u32* a;
+  const u32* b;
+};
+
+/// A register holds neighbours along K. Lane 4g + t has the t-th register of each half of K.
+void multiply_packed(const Team& warp, Type type_a, Type type_b) {
+  const int per_register = 4 / bytes_of(type_a);
+  float a[16][32];
+  float b[8][32];
+  for (int lane = 0; lane < warp_threads; ++lane) {
+    const auto& fragments = operand_of<PackedFragments>(warp, lane);
+    const auto k_of = [&](int half) { return (4 * half + lane % 4) * per_register; };
+    for (int i = 0; i < 4; ++i) widen_factors(type_a, &fragments.a[i], 4, &a[lane / 4 + 8 * (i % 2)][k_of(i / 2)], 1);
+    for (int i = 0; i < 2; ++i) widen_factors(type_b, &fragments.b[i], 4, &b[lane / 4][k_of(i)], 1);
+  }
+  for (int lane = 0; lane < warp_threads; ++lane) {
+    FourSums sums{};
+    for (int k = 0; k < 8 * per_register; ++k) {
+      for (int i = 0; i < 4; ++i) sums[i] += a[lane / 4 + 8 * (i / 2)][k] * b[2 * (lane % 4) + i % 2][k];
+    }
+    add_sums(operand_of<PackedFragments>(warp, lane).d, sums, type_a == Type::i8, true);
+  }
+}
+
 }  // namespace
 
 void load_matrices(Thread& self, u32* m, int count, bool transposed, SharedAddress row) {
@@ -77,6 +104,12 @@ void mma_m16n8k8(Thread& self, double* d, const double* a, const double* b) {
   Fragments fragments{d, a, b};
   Team& warp = warp_of(self);
   meet_all(self, warp, warp_threads, "mma_m16n8k8", &fragments, [&] { multiply_f64(warp); });
+}
+
+void mma_m16n8(Thread& self, void* d, const u32* a, const u32* b, Type type_a, Type type_b) {
+  PackedFragments fragments{d, a, b};
+  Team& warp = warp_of(self);
+  meet_all(self, warp, warp_threads, "mma_m16n8", &fragments, [&] { multiply_packed(warp, type_a, type_b); });
 }
 
 }  // namespace gemmsmith::host

@@ -85,7 +85,7 @@ struct TmaStore {
 struct Wgmma {
   kernels::host::WgmmaOperands operands;
   i64 group = 0;
-  std::array<float*, warpgroup_threads> accumulators{};
+  std::array<void*, warpgroup_threads> accumulators{};
   std::array<int, 4> lanes_issued{};  // in each warp
   SharedMemory::Time issued_at = 0;   // when the first whole warp had issued it
 };

@@ -52,6 +52,7 @@ TensorMap encode_tensor_map(const TensorMapShape& shape, void* base) {
   check_limits(shape, base);
   TensorMap map{.base = static_cast<std::byte*>(base),
                 .rank = static_cast<u16>(shape.rank),
+                .rounds_to_tf32 = shape.rounds_to_tf32,
                 .swizzle_bytes = static_cast<u32>(shape.swizzle_bytes),
                 .signature = TensorMap::valid_signature};
   map.extents.fill(1);

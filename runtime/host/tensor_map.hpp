@@ -17,6 +17,7 @@ struct TensorMap {
   std::array<u64, 5> stride_bytes;  // the first is the size of an element
   std::array<u16, 5> box;           // 1 beyond the rank
   u16 rank;
+  bool rounds_to_tf32;
   u32 swizzle_bytes;
   u32 signature;
 };

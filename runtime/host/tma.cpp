@@ -58,6 +58,11 @@ void land(const TmaLoad& load, SharedMemory& shared) {
     std::memset(target, 0, shared_word_bytes);
     if (!starts_inside(row, byte)) return;
     std::memcpy(target, row.global + (byte - row.begin), std::min(shared_word_bytes, row.end - byte));
+    if (!load.box.map.rounds_to_tf32) return;
+    std::array<u32, 4> elements{};
+    std::memcpy(elements.data(), target, shared_word_bytes);
+    for (u32& bits : elements) bits = kernels::round_to_tf32(bits);
+    std::memcpy(target, elements.data(), shared_word_bytes);
   });
 }
 

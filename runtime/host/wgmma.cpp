@@ -1,7 +1,7 @@
 // wgmma. Threads only sign up for one as they issue it; it is computed once for the warpgroup, when all wait for it.
 #include <cstring>
-#include <mutex>
 
+#include "runtime/host/factors.hpp"
 #include "runtime/host/instructions.hpp"
 #include "runtime/host/machine.hpp"
 
@@ -11,30 +11,16 @@ namespace {
 using kernels::host::WgmmaOperands;
 
 constexpr int shape_m = 64;
-constexpr int shape_k = 16;
+constexpr int k_bytes = 32;
 constexpr int max_shape_n = 256;
-constexpr u32 word_elements = 8;
 
-/// The value of every bit pattern of f16 or bf16.
-const float* widening_table(Type input) {
-  constexpr u32 patterns = 1 << 16;
-  static float f16[patterns];
-  static float bf16[patterns];
-  static std::once_flag filled;
-  std::call_once(filled, [] {
-    for (u32 bits = 0; bits < patterns; ++bits) {
-      f16[bits] = kernels::f16_to_f32(static_cast<u16>(bits));
-      bf16[bits] = kernels::bit_cast<float>(bits << 16);
-    }
-  });
-  return input == Type::f16 ? f16 : bf16;
-}
-
-/// An operand in shared memory, of `rows` (along M or N) by 16 (along K) elements, as its descriptor lays it out.
+/// An operand in shared memory, of `rows` (along M or N) by 32 bytes of K, as its descriptor lays it out.
 class SharedOperand {
  public:
-  SharedOperand(const char* name, u64 descriptor, bool mn_major, int rows)
+  SharedOperand(const char* name, Type type, u64 descriptor, bool mn_major, int rows)
       : name_(name),
+        type_(type),
+        element_bytes_(bytes_of(type)),
         start_(field_bytes(descriptor, 0)),
         leading_bytes_(field_bytes(descriptor, 16)),
         stride_bytes_(field_bytes(descriptor, 32)),
@@ -53,14 +39,9 @@ class SharedOperand {
 
   /// Widens the operand into `values[k * pitch + row]`.
   void read(SharedMemory& shared, const Wgmma& wgmma, float* values, std::size_t pitch) const {
-    const float* const widened = widening_table(wgmma.operands.input);
-    const std::size_t step = mn_major_ ? 1 : pitch;
     for_each_word([&](u32 address, u32 row, u32 k) {
-      u16 bits[word_elements];
-      std::memcpy(bits, shared.word_to_read_async(name_, shared.mapped(address), wgmma.issued_at), sizeof(bits));
-      float* const first = values + k * pitch + row;
-#pragma GCC unroll 8
-      for (u32 i = 0; i < word_elements; ++i) first[i * step] = widened[bits[i]];
+      widen_factors(type_, shared.word_to_read_async(name_, shared.mapped(address), wgmma.issued_at), shared_word_bytes,
+                    values + k * pitch + row, mn_major_ ? 1 : pitch);
     });
   }
 
@@ -69,8 +50,10 @@ class SharedOperand {
 
   /// The manual's canonical layouts, before swizzling. A core matrix is 8 words: each a row if K-major, else one k.
   [[nodiscard]] u32 offset_bytes(u32 row, u32 k) const {
-    if (swizzle_bytes_ == 0) return row / 8 * stride_bytes_ + k / 8 * leading_bytes_ + (mn_major_ ? k : row) % 8 * 16;
-    if (!mn_major_) return row / 8 * stride_bytes_ + row % 8 * swizzle_bytes_ + 2 * k;
+    if (swizzle_bytes_ == 0) {
+      return row / 8 * stride_bytes_ + k * element_bytes_ / 16 * leading_bytes_ + (mn_major_ ? k : row) % 8 * 16;
+    }
+    if (!mn_major_) return row / 8 * stride_bytes_ + row % 8 * swizzle_bytes_ + k * element_bytes_;
     return 2 * row / swizzle_bytes_ * leading_bytes_ + 2 * row % swizzle_bytes_ + k / 8 * stride_bytes_ +
            k % 8 * swizzle_bytes_;
   }
@@ -78,14 +61,17 @@ class SharedOperand {
   /// Calls `visit(address, row, k)` with the first element of each 16-byte word.
   template <class Visit>
   void for_each_word(const Visit& visit) const {
+    const u32 word_elements = shared_word_bytes / element_bytes_;
     for (u32 row = 0; row < rows_; row += mn_major_ ? word_elements : 1) {
-      for (u32 k = 0; k < shape_k; k += mn_major_ ? 1 : word_elements) {
+      for (u32 k = 0; k < k_bytes / element_bytes_; k += mn_major_ ? 1 : word_elements) {
         visit(swizzled(start_ + offset_bytes(row, k), swizzle_bytes_), row, k);
       }
     }
   }
 
   const char* name_;
+  Type type_;
+  u32 element_bytes_;
   u32 start_;
   u32 leading_bytes_;  // the manual's LBO
   u32 stride_bytes_;   // the manual's SBO
@@ -95,30 +81,30 @@ class SharedOperand {
 };
 
 SharedOperand operand_a(const WgmmaOperands& operands) {
-  return {"wgmma operand A", operands.descriptor_a, operands.transpose_a, shape_m};
+  return {"wgmma operand A", operands.type_a, operands.descriptor_a, operands.transpose_a, shape_m};
 }
 
 SharedOperand operand_b(const WgmmaOperands& operands) {
-  return {"wgmma operand B", operands.descriptor_b, operands.transpose_b, operands.n};
+  return {"wgmma operand B", operands.type_b, operands.descriptor_b, operands.transpose_b, operands.n};
 }
 
 struct Factors {
-  alignas(32) float a[shape_k * shape_m];
-  alignas(32) float b[shape_k * max_shape_n];
+  alignas(32) float a[k_bytes * shape_m];
+  alignas(32) float b[k_bytes * max_shape_n];
 };
 
 /// Lane 4g + t of warp w holds rows 16w + g and 16w + g + 8. Of each 8 columns it has 2t and 2t + 1, in four
 /// consecutive registers: two of the upper row, then two of the lower.
 [[gnu::always_inline]] inline void multiply(const Factors& factors, const Wgmma& wgmma) {
   using Columns = float __attribute__((vector_size(32)));
-  using Registers = float __attribute__((vector_size(16)));
-  const bool accumulate = wgmma.operands.accumulate;
+  const WgmmaOperands& operands = wgmma.operands;
+  const int shape_k = k_bytes / bytes_of(operands.type_a);
   for (std::size_t group = 0; group < warpgroup_threads / 4; ++group) {
     const std::size_t row = group / 8 * 16 + group % 8;
     for (int column = 0; column < wgmma.operands.n; column += 8) {
       Columns upper{};
       Columns lower{};
-#pragma GCC unroll 16
+#pragma GCC unroll 8
       for (int k = 0; k < shape_k; ++k) {
         Columns b;
         std::memcpy(&b, &factors.b[k * max_shape_n + column], sizeof(b));
@@ -127,11 +113,9 @@ struct Factors {
       }
 #pragma GCC unroll 4
       for (std::size_t t = 0; t < 4; ++t) {
-        float* const d = wgmma.accumulators[4 * group + t] + column / 2;
-        Registers sums{};
-        if (accumulate) std::memcpy(&sums, d, sizeof(sums));
-        sums += Registers{upper[2 * t], upper[2 * t + 1], lower[2 * t], lower[2 * t + 1]};
-        std::memcpy(d, &sums, sizeof(sums));
+        const FourSums sums{upper[2 * t], upper[2 * t + 1], lower[2 * t], lower[2 * t + 1]};
+        add_sums(static_cast<u32*>(wgmma.accumulators[4 * group + t]) + column / 2,
+                 sums * static_cast<float>(operands.sign), operands.type_a == Type::i8, operands.accumulate);
       }
     }
   }
@@ -160,7 +144,7 @@ std::string describe(const WgmmaOperands& operands, i64 group) {
 
 }  // namespace
 
-void wgmma(Thread& self, float* d, const WgmmaOperands& operands) {
+void wgmma(Thread& self, void* d, const WgmmaOperands& operands) {
   if (!self.wgmma.fenced) fault("its first wgmma has no wgmma_fence before it");
   Warpgroup& group = warpgroup_of(self);
   const i64 position = self.wgmma.issued++ - group.completed;

@@ -14,14 +14,15 @@
 namespace gemmsmith {
 namespace {
 
-/// The size of A, B and D, plus 64 MiB.
+/// The size of A, B and D, plus 64 MiB. Split numbers take twice their size.
 double workspace_bound_bytes(const Problem& problem) {
   double bytes = 0x1p26;
   for (const Operand operand : {operand_a, operand_b, operand_d}) {
     const View view = view_of(problem, operand);
     double elements = 1;
     for (const View::Axis& axis : view.axes) elements *= axis.stride == 0 ? 1 : static_cast<double>(axis.extent);
-    bytes += std::min(elements, static_cast<double>(view.span.size())) * view.element_bytes;
+    bytes += std::min(elements, static_cast<double>(view.span.size())) * view.element_bytes *
+             (operand != operand_d && problem.compute == Compute::split ? 2 : 1);
   }
   return bytes;
 }
@@ -61,7 +62,7 @@ bool expect_sound_candidates(const client::Case& item, const char* arch,
       ADD_FAILURE() << error.what();
     }
   }
-  return std::ranges::any_of(candidates, uses_tensor_cores, &Candidate::solution);
+  return std::ranges::any_of(candidates, is_tiled, &Candidate::solution);
 }
 
 TEST(Candidates, OfEveryShippedProblemGenerate) {
@@ -91,7 +92,7 @@ TEST(Candidates, IncludeTensorCoresWithoutWorkspace) {
 TEST(Candidates, OfRandomProblemsGenerate) {
   for (const u64 seed : seeds(200)) {
     Dice dice(seed);
-    const std::string keys = random_problem(dice, Types::any, dice.pick({1e3, 1e7, 1e11, 1e14}));
+    const std::string keys = random_problem(dice, Empty::allowed, dice.pick({1e3, 1e7, 1e11, 1e14}));
     SCOPED_TRACE(keys);
     const client::Case item = case_of(keys);
     expect_sound_candidates(item, "sm_90a", dice.pick<i64>({0, 4096, i64{1} << 40, i64{1} << 40}));
@@ -102,7 +103,7 @@ TEST(Candidates, OfRandomProblemsGenerate) {
 TEST(Candidates, OfRandomProblemsIncludeTensorCoresWithoutWorkspace) {
   for (const u64 seed : seeds(100)) {
     Dice dice(seed);
-    const std::string keys = random_problem(dice, Types::tensor_core, 1e9);
+    const std::string keys = random_problem(dice, Empty::never, 1e9);
     SCOPED_TRACE(keys);
     EXPECT_TRUE(expect_sound_candidates(case_of(keys), "sm_90a", 0));
   }
@@ -138,7 +139,7 @@ TEST(ForcedSolution, AtRandomIsRefusedOrCanBeLaunched) {
   int accepted = 0;
   for (const u64 seed : seeds(200)) {
     Dice dice(seed);
-    const std::string keys = random_problem(dice, Types::tensor_core, 1e7);
+    const std::string keys = random_problem(dice, Empty::never, 1e7);
     const client::Case item = case_of(keys);
     for (int i = 0; i < 200; ++i) {
       const std::string solution = i % 20 == 0 ? random_direct_solution(dice, item) : random_tiled_solution(dice, item);

@@ -101,7 +101,7 @@ std::string outline_of(const std::string& keys) {
 TEST(CanonicalForm, HasTheSameTermsAsTheProblem) {
   for (const u64 seed : seeds(500)) {
     Dice dice(seed);
-    const std::string keys = random_problem(dice, Types::any, 500);
+    const std::string keys = random_problem(dice, Empty::allowed, 500);
     const Problem problem = case_of(keys).problem;
     const Contraction contraction = canonical_form(problem, {});
     const std::vector<Term> terms = terms_of(problem);
@@ -113,7 +113,7 @@ TEST(CanonicalForm, HasTheSameTermsAsTheProblem) {
 TEST(CanonicalForm, IsFullySimplified) {
   for (const u64 seed : seeds(500)) {
     Dice dice(seed);
-    const std::string keys = random_problem(dice, Types::any, 1e6);
+    const std::string keys = random_problem(dice, Empty::allowed, 1e6);
     SCOPED_TRACE(keys);
     const client::Case item = case_of(keys);
     const Contraction contraction = canonical_form(item.problem, conditions_of(item));
@@ -144,7 +144,7 @@ TEST(CanonicalForm, IsFullySimplified) {
 TEST(CanonicalForm, IgnoresTheNamesAndOrderOfIndices) {
   for (const u64 seed : seeds(500)) {
     Dice dice(seed);
-    const std::string keys = random_problem(dice, Types::any, 1e7);
+    const std::string keys = random_problem(dice, Empty::allowed, 1e7);
     const Problem problem = case_of(keys).problem;
     const Problem other = renamed_and_reordered(problem, dice);
     ASSERT_EQ(describe_canonical_form(other), describe_canonical_form(problem)) << keys;

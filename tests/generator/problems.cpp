@@ -37,19 +37,26 @@ std::string random_layout(Dice& dice, const std::vector<char>& letters, const Ex
 
 struct Mix {
   const char *a, *b, *c, *d;
+  const char* compute = "standard";
 };
 
-Mix random_mix(Dice& dice, Types types) {
-  if (types == Types::tensor_core || dice.one_in(3)) {
+Mix random_mix(Dice& dice) {
+  if (dice.one_in(3)) {
     const char* input = dice.pick({"f16", "bf16", "bf16", "f64"});
     const auto output = [&] { return input[1] != '6' && dice.one_in(4) ? "f32" : input; };
     return {input, input, output(), output()};
   }
   const char* own = dice.pick({"f32", "c64", "c128"});
-  const auto fp8 = [&] { return dice.pick({"e4m3", "e5m2", "e4m3fnuz", "e5m2fnuz"}); };
+  const char* single = dice.pick({"f32", "f32", "c64"});
+  const bool fnuz = dice.one_in(3);
+  const auto fp8 = [&] {
+    return fnuz && dice.one_in(2) ? dice.pick({"e4m3fnuz", "e5m2fnuz"}) : dice.pick({"e4m3", "e5m2"});
+  };
   const auto from_fp8 = [&] { return dice.one_in(3) ? fp8() : dice.pick({"f16", "bf16", "f32"}); };
-  return dice.pick<Mix>(
-      {{own, own, own, own}, {own, own, own, own}, {"i8", "i8", "i32", "i32"}, {fp8(), fp8(), from_fp8(), from_fp8()}});
+  return dice.pick<Mix>({{own, own, own, own},
+                         {single, single, single, single, dice.pick({"tf32", "split"})},
+                         {"i8", "i8", "i32", "i32"},
+                         {fp8(), fp8(), from_fp8(), from_fp8()}});
 }
 
 /// `size` as a product of one to three sides.
@@ -83,8 +90,8 @@ Program program_of(const client::Case& item, const std::string& solution, const 
   return generate(item.problem, conditions_of(item), target_for(arch), solution);
 }
 
-bool uses_tensor_cores(const std::string& solution) {
-  return solution.starts_with("wgmma") || solution.starts_with("mma");
+bool is_tiled(const std::string& solution) {
+  return solution.starts_with("wgmma") || solution.starts_with("mma") || solution.starts_with("fma");
 }
 
 int Dice::below(std::size_t limit) {
@@ -103,7 +110,7 @@ std::vector<u64> seeds(int count) {
   return all;
 }
 
-std::string random_problem(Dice& dice, Types types, double max_products) {
+std::string random_problem(Dice& dice, Empty empty, double max_products) {
   // Which of A, B and D have an index.
   constexpr int in_a = 1, in_b = 2, in_d = 4;
   std::vector<int> roles;
@@ -121,7 +128,7 @@ std::string random_problem(Dice& dice, Types types, double max_products) {
     const int wanted = dice.pick({1, 2, 3, 4, 5, 8, 12, 16, 24, 33, 40, 64, 72, 130, 200, 1000, 4097});
     const double fair = std::pow(max_products, 2.0 / static_cast<double>(roles.size() - sizes.size() + 1));
     const i64 extent =
-        types == Types::any && dice.one_in(60) ? 0 : std::min<i64>(wanted, std::max(std::lround(fair), 2L));
+        empty == Empty::allowed && dice.one_in(60) ? 0 : std::min<i64>(wanted, std::max(std::lround(fair), 2L));
     max_products /= static_cast<double>(std::max<i64>(extent, 1));
     extents[letter] = extent;
     sizes.push_back(fmt::format("{}: {}", letter, extent));
@@ -132,12 +139,13 @@ std::string random_problem(Dice& dice, Types types, double max_products) {
   }
   for (std::vector<char>& each : letters) dice.shuffle(each);
 
-  const Mix mix = random_mix(dice, types);
+  const Mix mix = random_mix(dice);
   const bool tidy = dice.one_in(2);
   const auto layout = [&](int i, bool is_d) { return random_layout(dice, letters[i], extents, is_d, tidy); };
-  std::string keys = fmt::format(R"(contraction: "{},{}->{}", sizes: {{{}}}, types: {{a: {}, b: {}, c: {}, d: {}}})",
-                                 fmt::join(letters[0], ""), fmt::join(letters[1], ""), fmt::join(letters[2], ""),
-                                 fmt::join(sizes, ", "), mix.a, mix.b, mix.c, mix.d);
+  std::string keys =
+      fmt::format(R"(contraction: "{},{}->{}", sizes: {{{}}}, types: {{a: {}, b: {}, c: {}, d: {}, compute: {}}})",
+                  fmt::join(letters[0], ""), fmt::join(letters[1], ""), fmt::join(letters[2], ""),
+                  fmt::join(sizes, ", "), mix.a, mix.b, mix.c, mix.d, mix.compute);
   for (const int i : {0, 1}) {
     const bool conjugate = mix.a[0] == 'c' && dice.one_in(2);
     keys += fmt::format(", {:c}: {{{}, conj: {}}}", 'a' + i, layout(i, false), conjugate);
@@ -153,12 +161,13 @@ std::string random_problem(Dice& dice, Types types, double max_products) {
 }
 
 std::string random_tiled_solution(Dice& dice, const client::Case& item) {
-  const bool f64 = item.problem.tensors[operand_a].type == Type::f64;
-  std::string text = f64 ? "mma" : "wgmma";
+  const int element_bytes = bytes_of(item.problem.tensors[operand_a].type);
+  std::string text = dice.pick({"wgmma", "wgmma", "wgmma", "mma", "mma", "fma"});
+  const bool wgmma = text == "wgmma";
   const auto add = [&](const char* key, const auto& value) { text += fmt::format(",{}={}", key, value); };
-  add("m", random_sides(dice, f64 ? dice.pick({16, 32, 48, 64}) : dice.pick({64, 64, 128, 192})));
+  add("m", random_sides(dice, wgmma ? dice.pick({64, 64, 128, 192}) : dice.pick({16, 32, 48, 64, 128})));
   add("n", random_sides(dice, dice.pick({8, 16, 24, 32, 48, 64, 72, 128})));
-  add("k", random_sides(dice, f64 ? dice.pick({8, 16, 24}) : dice.pick({16, 32, 48, 64, 128})));
+  add("k", random_sides(dice, dice.pick({1, 2, 3, 4, 8}) * std::max(32 / element_bytes, 4)));
   if (dice.one_in(2)) add("batch", random_sides(dice, dice.pick({2, 3, 4})));
   add("swap", dice.pick({"no", "yes"}));
   for (const char* operand : {"a", "b"})
@@ -169,11 +178,12 @@ std::string random_tiled_solution(Dice& dice, const client::Case& item) {
   add("stages", dice.pick({2, 3, 5}));
   add("pieces", dice.pick({1, 2, 3, 4}));
   add("buffers", dice.pick({1, 1, 2, 3}));
-  add("warps", f64 ? dice.pick({"1", "2", "3", "2x2", "1x3"}) : dice.pick({"4", "4", "8", "12"}));
-  if (f64) return text;
-  add("teams", dice.pick({1, 2, 3}));
-  add("producers", dice.pick({1, 1, 2}));
-  add("cluster", dice.pick({"1", "1", "1", "2", "1x2", "2x2"}));
+  add("warps", wgmma ? dice.pick({"4", "4", "8", "12"}) : dice.pick({"1", "2", "3", "4", "2x2", "1x4"}));
+  const bool specialised = wgmma || dice.one_in(2);
+  add("producers", specialised ? dice.pick({1, 1, 2}) : 0);
+  if (specialised) add("teams", dice.pick({1, 1, 2, 3}));
+  add("cluster", dice.pick({"1", "1", "1", "1", "2", "1x2", "2x2", "1x1x2", "1x1x5"}));
+  add("stream", dice.pick({"no", "no", "no", "yes"}));
   return text;
 }
 

@@ -19,7 +19,7 @@ Conditions conditions_of(const client::Case& item);
 
 Program program_of(const client::Case& item, const std::string& solution, const std::string& arch = "sm_90a");
 
-bool uses_tensor_cores(const std::string& solution);
+bool is_tiled(const std::string& solution);
 
 /// Gives the same numbers with every standard library, which the standard's distributions do not.
 class Dice {
@@ -46,10 +46,11 @@ class Dice {
 /// The seeds of a test that tries `count` cases. GEMMSMITH_TEST_SOAK=N gives it N times as many, and other ones.
 std::vector<u64> seeds(int count);
 
-enum class Types { any, tensor_core };
+/// Whether a problem may have an extent of zero.
+enum class Empty { allowed, never };
 
 /// A valid problem of at most `max_products` products, with every kind of index and stride.
-std::string random_problem(Dice& dice, Types types, double max_products);
+std::string random_problem(Dice& dice, Empty empty, double max_products);
 
 /// A solution of the kind that a person might force, and the search might never propose. Most cannot run the case.
 std::string random_tiled_solution(Dice& dice, const client::Case& item);

@@ -75,7 +75,7 @@ TEST(SolutionText, SaysWhatCannotBeRead) {
       {"wgmma,stages=99999999999999999999", "not a whole number"},
       {"wgmma,m=65536x65536", "the product"},
       {"wgmma,m=1x1x1x1x1x1x1x1x1x1x1x1x1x1x1x1x1x1x1x1", "has more than"},
-      {"wgmma,cluster=2x2x2", "has more than 2"},
+      {"wgmma,cluster=2x2x2x2", "has more than 3"},
       {"wgmma,a=dma", "'dma' is not one of tma, gather"},
       {"direct,sharing=4//4", "not a whole number"}};
   for (const auto& fault : faults) {
@@ -90,7 +90,7 @@ TEST(ForcedSolution, IsRefusedWithTheLimitThatItPasses) {
   const std::array<std::string, 3> faults[] = {
       {gemm, "wgmma", "m, n and k must be given"},
       {gemm, "wgmma,m=96,n=64,k=64,warps=4", "multiples of 64"},
-      {gemm, "wgmma,m=64,n=264,k=64,warps=4", "up to 256"},
+      {gemm, "wgmma,m=64,n=264,k=64,warps=4", "at most 256"},
       {gemm, "wgmma,m=64,n=64,k=24,warps=4", "multiple of 16"},
       {gemm, "wgmma,m=8x8,n=64,k=64,warps=4", "2 sides are given for a group of 1"},
       {gemm, "wgmma,m=256,n=256,k=16,warps=4,pieces=8", "registers"},
@@ -99,8 +99,10 @@ TEST(ForcedSolution, IsRefusedWithTheLimitThatItPasses) {
       {gemm, tile + ",a=gather,cluster=2", "cluster"},
       {gemm + ", a: {offset: 1}", tile, "cannot move A: it is not aligned"},
       {gemm + ", b: {strides: [513, 1]}", tile, "cannot move B: a stride"},
-      {gemm + ", type: f32", tile, "wgmma takes"},
-      {gemm, "mma,m=64,n=64,k=16,a=gather,b=gather,d=threads", "mma takes"},
+      {gemm + ", type: f32", tile, "no such instruction for f32"},
+      {gemm, "mma,m=64,n=64,k=16", "the copy engine needs a producer"},
+      {gemm, tile + ",teams=2,stream=yes", "stream-K needs one team"},
+      {gemm, tile + ",cluster=1x1x2,pieces=4", "a block for each piece"},
       {gemm, "direct,sharing=1/1", "2 entries for 3 modes"},
       {gemm, "direct,sharing=1x64/1x64/1", "threads"},
       {gemm, "direct,sharing=1/1/1x3", "power of two"}};

@@ -41,7 +41,7 @@ TEST_F(Compiler, LosesNothingInTheKernelsChosenForDenseGemms) {
   for (const client::Case& item : client::read_specs({"configs/dense.yaml"})) {
     const std::string choice = rank_candidates(item.problem, conditions_of(item), target_for("sm_90a"))[0].solution;
     SCOPED_TRACE(item.name + ": " + choice);
-    EXPECT_TRUE(uses_tensor_cores(choice));
+    EXPECT_TRUE(is_tiled(choice));
     expect_clean_log(program_of(item, choice));
   }
 }

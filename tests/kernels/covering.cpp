@@ -83,7 +83,7 @@ constexpr Cover covers[] = {
     {"TensorCoresOnADot", R"(contraction: "k,k->", sizes: {k: 1001})",
      "wgmma,m=64,n=8,k=64,d=workspace,warps=4,teams=2,split=7", "split a:tma b:tma"},
 
-    // f64.
+    // The FP64 tensor cores.
     {"MmaWords", R"(contraction: "mk,kn->mn", sizes: {m: 150, n: 70, k: 70}, type: f64)",
      "mma,m=64,n=32,k=16,a=gather,b=gather,d=threads,warps=2x2,stages=3,pieces=2",
      "a:vectors16 a:k-major b:vectors16 b:outer-major d:vectors16 reused-buffers"},
@@ -92,6 +92,64 @@ constexpr Cover covers[] = {
      "a:vectors8 b:vectors8 d:vectors8 d:rows batch-side"},
     {"MmaPackedWithASplitSum", R"(contraction: "lxky,nkl->xny", sizes: {x: 5, y: 7, n: 19, k: 9, l: 11}, type: f64)",
      "mma,m=32,n=16,k=16,a=pack-k,b=gather,d=workspace,warps=1x2,split=3", "a:workspace d:workspace joined split"},
+
+    {"MmaComplexByTma", R"(contraction: "km,nk->mn", sizes: {m: 75, n: 51, k: 37}, type: c128, a: {conj: true})",
+     "mma,m=32,n=32,k=8,warps=2x2,producers=1,stages=3,pieces=2", "f64_atom specialised a:tma a:conjugate d:tma"},
+    {"MmaWidensF32", R"(contraction: "mk,kn->nm", sizes: {m: 140, n: 68, k: 76}, type: f32)",
+     "mma,m=64,n=24,k=32,swap=yes,warps=4,teams=2,producers=1", "f64_atom ping-pong a:k-major b:outer-major d:rows"},
+    {"MmaWidensPackedC64",
+     R"(contraction: "km,kn->mn", sizes: {m: 75, n: 51, k: 37}, type: c64, a: {conj: true}, b: {conj: true})",
+     "mma,m=32,n=16,k=16,a=pack-k,b=gather,d=threads,warps=2", "f64_atom a:workspace a:conjugate b:conjugate"},
+
+    // Other types by wgmma.
+    {"WgmmaMixedFp8", R"(contraction: "mk,nk->mn", sizes: {m: 150, n: 72, k: 400}, types: {a: e4m3, b: e5m2, d: bf16})",
+     "wgmma,m=128,n=40,k=256,warps=4,teams=2", "a:tma b:tma matrix-moves"},
+    {"WgmmaTransposedI8", R"(contraction: "km,kn->mn", sizes: {m: 150, n: 72, k: 150}, type: i8)",
+     "wgmma,m=64,n=48,k=64,a=pack-k,b=gather,warps=4", "a:workspace b:vectors1 b:k-major d:tma"},
+    {"WgmmaTf32",
+     R"(contraction: "mk,kn->mn", sizes: {m: 150, n: 72, k: 76}, types: {a: f32, b: f32, d: f32, compute: tf32})",
+     "wgmma,m=64,n=40,k=32,b=gather,warps=4", "a:tma a:rounded b:vectors4 b:rounded"},
+    {"WgmmaSplitF32",
+     R"(contraction: "bkm,bnk->bmn", sizes: {b: 2, m: 150, n: 72, k: 75}, types: {a: f32, b: f32, d: f32, compute: split})",
+     "wgmma,m=128,n=40,k=16,a=pack-k,b=pack-k,warps=4,cluster=2", "planes2 b:multicast"},
+    {"WgmmaSplitC64",
+     R"(contraction: "km,nk->mn", sizes: {m: 75, n: 51, k: 37}, types: {a: c64, b: c64, d: c64, compute: split},
+        b: {conj: true})",
+     "wgmma,m=64,n=24,k=16,a=pack-k,b=pack-k,d=threads,warps=4", "planes4"},
+
+    // Narrow types by mma.sync.
+    {"MmaBf16", R"(contraction: "mk,kn->mn", sizes: {m: 150, n: 104, k: 104})",
+     "mma,m=64,n=48,k=32,a=gather,b=gather,d=threads,warps=2x2,stages=3",
+     "mma_atom uniform a:k-major b:outer-major matrix-moves"},
+    {"MmaF16TransposedInABatch", R"(contraction: "bkm,bnk->bmn", sizes: {b: 3, m: 56, n: 70, k: 104}, type: f16)",
+     "mma,m=32,n=64,k=64,batch=2,a=gather,b=gather,d=threads,warps=2x2", "mma_atom a:outer-major b:k-major batch-side"},
+    {"MmaTf32",
+     R"(contraction: "km,nk->mn", sizes: {m: 76, n: 52, k: 44}, types: {a: f32, b: f32, d: f32, compute: tf32})",
+     "mma,m=32,n=32,k=16,warps=2x2,producers=1", "mma_atom specialised a:outer-major b:k-major"},
+    {"MmaI8", R"(contraction: "mk,nk->mn", sizes: {m: 75, n: 51, k: 147}, type: i8)",
+     "mma,m=32,n=24,k=64,a=gather,b=gather,d=threads,warps=2", "mma_atom a:shifted"},
+    {"MmaFp8", R"(contraction: "mk,nk->mn", sizes: {m: 75, n: 64, k: 144}, types: {a: e5m2, b: e4m3, d: e4m3})",
+     "mma,m=32,n=32,k=64,a=gather,b=gather,d=threads,warps=2", "mma_atom d:vectors16"},
+
+    // No tensor cores.
+    {"FmaF32", R"(contraction: "km,nk->mn", sizes: {m: 76, n: 75, k: 44}, type: f32)",
+     "fma,m=64,n=32,k=16,a=gather,b=gather,d=threads,warps=2x2", "fma_atom a:outer-major b:k-major"},
+    {"FmaC128", R"(contraction: "mk,kn->mn", sizes: {m: 43, n: 35, k: 21}, type: c128, b: {conj: true})",
+     "fma,m=32,n=16,k=8,a=gather,b=gather,d=threads", "fma_atom a:k-major b:outer-major b:conjugate"},
+    {"FmaFp8Fnuz",
+     R"(contraction: "mk,kn->mn", sizes: {m: 43, n: 80, k: 48}, types: {a: e4m3fnuz, b: e5m2fnuz, d: f16})",
+     "fma,m=32,n=32,k=16,a=gather,b=gather,d=threads,pieces=2", "fma_atom b:outer-major"},
+
+    // Sums that blocks share.
+    {"ClusterAlongK", R"(contraction: "mk,nk->mn", sizes: {m: 150, n: 72, k: 232})",
+     "wgmma,m=128,n=48,k=32,warps=8,stages=3,cluster=1x1x3,pieces=2", "cluster-sum c:tma d:tma"},
+    {"ClusterAlongKOfUniformWarps", R"(contraction: "mk,nk->mn", sizes: {m: 43, n: 35, k: 150}, type: f64)",
+     "mma,m=32,n=32,k=16,a=gather,b=gather,d=workspace,warps=2x2,cluster=1x1x2,pieces=2,split=2",
+     "cluster-sum uniform split"},
+    {"StreamInACluster", R"(contraction: "mk,nk->mn", sizes: {m: 300, n: 104, k: 328})",
+     "wgmma,m=64,n=48,k=32,warps=4,stages=3,cluster=2,pieces=2,stream=yes", "tail b:multicast odd-tiles c:tma"},
+    {"StreamOfUniformWarps", R"(contraction: "bmk,bnk->bmn", sizes: {b: 7, m: 43, n: 35, k: 75}, type: c64)",
+     "mma,m=16,n=16,k=8,a=gather,b=gather,d=threads,warps=1x2,stream=yes", "tail uniform"},
 
     // The direct family, in every type. Its sharing lists the modes of M, N, K and the batch, in that order.
     {"DirectF16", R"(contraction: "mk,k->m", sizes: {m: 70, k: 1000}, type: f16)", "direct,sharing=1x4x2/8x32",

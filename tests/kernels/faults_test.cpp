@@ -30,6 +30,8 @@ const Fault faults[] = {
     {"DroppedStep", "TmaLinesOf16Bytes", "args.steps.total", "(args.steps.total - 1)", "are wrong"},
     {"DroppedDirectStep", "DirectF16", "args.steps.total", "(args.steps.total - 1)", "are wrong"},
     {"NoWaitForProducts", "TmaLinesOf16Bytes", "wgmma_wait<0>();", ";", "wgmma"},
+    {"NoWaitForPeers", "ClusterAlongK", "if constexpr (!buffers_on_stages) wait_cluster();", ";", "exited"},
+    {"NoLowParts", "WgmmaSplitF32", "{1, 0}, true);", "{1, 1}, true);", "are wrong"},
     {"NoWaitForCopies", "MmaWords", "wait_for_copies<stages - 2>();", ";", "are wrong"},
     {"NoWaitForStores", "TmaLinesOf32Bytes", "wait_for_tma_stores<buffers - 1>();", ";", "store"},
     {"NoProxyFence", "TmaLinesOf16Bytes", " fence_async_proxy();", ";", "fence_async_proxy"},
@@ -65,7 +67,7 @@ TEST_P(PlantedFault, DecidesTheVerdict) {
   ASSERT_TRUE(cover != covering_set().end());
   const client::Case item = case_of(cover->problem);
   Program program = program_of(item, cover->solution);
-  Kernel& kernel = program.launches.at(0).kernel;
+  Kernel& kernel = program.launches.back().kernel;
   kernel.source = flatten(kernel);
   ASSERT_GT(replace_all(kernel.source, fault.right, fault.wrong), 0) << "the kernel no longer says " << fault.right;
 

@@ -36,7 +36,7 @@ class OnADevice : public testing::Test {
 
   std::vector<std::string> candidates_of(const std::string& keys, bool tensor_cores) {
     std::vector<std::string> all = harness::candidates_of(*handle_, case_of(keys));
-    std::erase_if(all, [&](const std::string& s) { return s == "plain" || uses_tensor_cores(s) != tensor_cores; });
+    std::erase_if(all, [&](const std::string& s) { return s == "plain" || is_tiled(s) != tensor_cores; });
     return all;
   }
 
@@ -62,7 +62,7 @@ TEST(CoveringSet, TakesThePathsThatItClaims) {
 }
 
 class Covering : public OnADevice, public testing::WithParamInterface<std::tuple<std::string, Cover>> {
-  void SetUp() override { open(std::get<0>(GetParam()), uses_tensor_cores(std::get<1>(GetParam()).solution)); }
+  void SetUp() override { open(std::get<0>(GetParam()), is_tiled(std::get<1>(GetParam()).solution)); }
 };
 
 TEST_P(Covering, IsRightWithAndWithoutC) {
@@ -81,14 +81,14 @@ class Random : public OnADevice, public testing::WithParamInterface<std::string>
 
  protected:
   /// A candidate of any rank, since a better cost model or a tuner may come to choose it.
-  void try_candidates(Types types, double max_products, int count) {
+  void try_candidates(Empty empty, double max_products, int count) {
     for (const u64 seed : seeds(count)) {
       Dice dice(seed);
       std::string keys;
       std::vector<std::string> candidates;
       for (int attempt = 0; candidates.empty(); ++attempt) {
         ASSERT_LT(attempt, 100) << "the family claims no problem";
-        keys = random_problem(dice, types, max_products);
+        keys = random_problem(dice, empty, max_products);
         candidates = candidates_of(keys, NeedsHopper);
       }
       expect_right(keys, candidates[dice.below(candidates.size())]);
@@ -96,10 +96,10 @@ class Random : public OnADevice, public testing::WithParamInterface<std::string>
   }
 
   /// Whatever the generator does not refuse has to be right.
-  void try_forced(Types types, double max_products, int count, decltype(random_tiled_solution)& random_solution) {
+  void try_forced(Empty empty, double max_products, int count, decltype(random_tiled_solution)& random_solution) {
     for (const u64 seed : seeds(count)) {
       Dice dice(~seed);
-      const std::string keys = random_problem(dice, types, max_products);
+      const std::string keys = random_problem(dice, empty, max_products);
       const client::Case item = case_of(keys);
       for (int attempt = 0;; ++attempt) {
         ASSERT_LT(attempt, 100000) << "no solution is accepted for " << keys;
@@ -122,15 +122,15 @@ using RandomTiledContractions = Random<true>;
 TEST_P(RandomContractions, AreRightWithThePlainKernel) {
   for (const u64 seed : seeds(200)) {
     Dice dice(seed);
-    expect_right(random_problem(dice, Types::any, 5000), "plain");
+    expect_right(random_problem(dice, Empty::allowed, 5000), "plain");
   }
 }
 
-TEST_P(RandomContractions, AreRightWithDirectCandidates) { try_candidates(Types::any, 1e5, 6); }
-TEST_P(RandomContractions, AreRightWithForcedSolutions) { try_forced(Types::any, 1e4, 6, random_direct_solution); }
-TEST_P(RandomTiledContractions, AreRightWithCandidates) { try_candidates(Types::tensor_core, 2e5, 5); }
+TEST_P(RandomContractions, AreRightWithDirectCandidates) { try_candidates(Empty::allowed, 1e5, 6); }
+TEST_P(RandomContractions, AreRightWithForcedSolutions) { try_forced(Empty::allowed, 1e4, 6, random_direct_solution); }
+TEST_P(RandomTiledContractions, AreRightWithCandidates) { try_candidates(Empty::never, 2e5, 5); }
 TEST_P(RandomTiledContractions, AreRightWithForcedSolutions) {
-  try_forced(Types::tensor_core, 5e4, 5, random_tiled_solution);
+  try_forced(Empty::never, 5e4, 5, random_tiled_solution);
 }
 
 INSTANTIATE_TEST_SUITE_P(On, RandomContractions, devices, [](const auto& info) { return info.param; });

@@ -47,6 +47,8 @@ void add_operand(Operand operand, const Tiling& tiling, Traits& traits) {
   traits.add(operand, "vectors" + std::to_string(spec.vector * layout.element_bytes), spec.path == Path::vectors);
   traits.add(operand, layout.swizzled() ? "swizzle" + std::to_string(layout.line_bytes) : "unswizzled");
   traits.add(operand, "resident", spec.resident);
+  traits.add(operand, "conjugate", spec.conjugate);
+  traits.add(operand, "rounded", spec.rounds_to_tf32);
   traits.add(operand, "nonlinear", (spec.axes & ~spec.linear_axes) != 0);
   traits.add(operand, "workspace", tiling.product.operands[operand].location.buffer == Buffer::workspace);
   if (operand == operand_a || operand == operand_b) {
@@ -74,7 +76,13 @@ Kernel add_tiled(const Contraction& canonical, const Solution& solution, Traits&
   traits.add("split", spec.space.slice_axis >= 0);
   traits.add("broadcast", tiling.reduction && tiling.reduction->extent(Group::broadcast) > 1);
   for (int axis = 0; axis < spec.space.rank; ++axis) traits.add("joined", spec.space.axes[axis].modes > 1);
-  return tiled_kernel(solution.family, spec);
+  traits.add(std::string(tiling.atom.header));
+  traits.add(spec.producers > 0 ? "specialised" : "uniform");
+  traits.add("planes" + std::to_string(spec.planes.count()));
+  traits.add("matrix-moves", spec.stages_matrices);
+  traits.add("cluster-sum", spec.cluster_k > 1);
+  traits.add("tail", tiling.tail.items > 0);
+  return tiled_kernel(solution.family, tiling.atom, spec);
 }
 
 Kernel add_direct(const Contraction& canonical, const Solution& solution, Traits& traits) {

@@ -186,7 +186,8 @@ double predict_pass_us(const Contraction& pass, const Target& target) {
   constexpr double start_us = 1.6;
   constexpr double efficiency = 0.9;
   constexpr double cached_speed_up = 1.5;  // what a pass reads or writes of workspace is often in the L2
-  const double bytes = pass.distinct_bytes(operand_a) + pass.distinct_bytes(operand_d);
+  const double bytes =
+      pass.distinct_bytes(operand_a) + pass.distinct_bytes(operand_d) * pass.operands[operand_d].planes.count();
   const bool cached = bytes < 0.5 * static_cast<double>(target.l2_bytes);
   const double slices_us = 0.03 * std::min<double>(static_cast<double>(pass.extent(Group::k)), 32);
   return start_us + slices_us + bytes / (target.memory_bytes_per_us * efficiency * (cached ? cached_speed_up : 1));

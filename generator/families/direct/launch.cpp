@@ -59,7 +59,7 @@ Refusal make_passes(const Contraction& canonical, const Solution& solution, Pass
 
 Launch direct_launch(const DirectPlan& plan) {
   const kernels::DirectSpec& spec = plan.spec;
-  Launch launch{.kernel = remembered_unit(spec, 0, [&] { return direct_kernel(spec); }),
+  Launch launch{.kernel = remembered_unit(spec, {}, [&] { return direct_kernel(spec); }),
                 .blocks = static_cast<u32>(plan.work_items),
                 .threads = spec.block_threads(),
                 .shared_bytes = plan.shared_bytes,
@@ -69,6 +69,7 @@ Launch direct_launch(const DirectPlan& plan) {
   arguments.bind_scalars(plan.pass);
   arguments->work_items = static_cast<int>(plan.work_items);
   arguments->steps = plan.steps;
+  arguments->plane_bytes = plan.pass.operands[operand_d].plane_bytes;
   for (int axis = 0; axis < spec.space.rank; ++axis) {
     arguments->axes[axis] = {plan.pass.modes[axis].extent, kernels::make_divisor(plan.tiles(axis))};
   }

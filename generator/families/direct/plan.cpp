@@ -186,6 +186,8 @@ Refusal make_direct_plan(const Contraction& pass, DirectRole role, const Solutio
   plan = {.pass = pass};
   kernels::DirectSpec& spec = plan.spec;
   spec.role = role;
+  spec.planes = pass.operands[operand_d].planes;
+  if (spec.planes.count() > 1 && is_staged(solution.staged, operand_d)) return "planes cannot be staged";
   spec.space.rank = rank;
   for (int axis = 0; axis < rank; ++axis) {
     plan.pass.modes[axis] = pass.modes[order[axis].second];

@@ -13,6 +13,9 @@ namespace {
 
 constexpr std::array tile_groups{Group::m, Group::n, Group::k, Group::batch};
 
+/// Keeps the steps of a whole tail within 31 bits.
+constexpr i64 max_streamed_steps = 1 << 19;
+
 Group outer_group(Operand operand) { return operand == operand_a ? Group::m : Group::n; }
 
 /// Zero strides sort last.
@@ -93,10 +96,22 @@ Refusal add_group(const Contraction& arranged, const Solution& solution, Group g
   return {};
 }
 
+/// A step takes all the planes of its part of the sum.
+Refusal add_planes(Tiling& tiling) {
+  const Mode planes{Group::k, tiling.spec.planes.count()};
+  if (planes.extent == 1) return {};
+  tiling.plane_axis = tiling.spec.space.rank;
+  return add_axis(tiling, {&planes, 1}, tiling.spec.planes.count());
+}
+
 Refusal add_slices(const Solution& solution, Tiling& tiling) {
   const i64 steps = tiling.tiles(Group::k);
   if (steps > max_axis_extent) return fmt::format("the sum has more than {} steps", max_axis_extent);
   tiling.steps = {static_cast<int>(steps), static_cast<int>(ceil_div<i64>(steps, solution.split))};
+  if (solution.stream && steps > max_streamed_steps)
+    return fmt::format("stream-K takes a sum of at most {} steps", max_streamed_steps);
+  const int last_slice = (tiling.steps.total - 1) % tiling.steps.per_slice + 1;
+  if (last_slice < solution.cluster_k) return "a block of the cluster would have no step of the sum";
   if (solution.split == 1) return {};
   tiling.spec.space.slice_axis = tiling.spec.space.rank;
   const Mode slices{Group::batch, ceil_div(tiling.steps.total, tiling.steps.per_slice)};
@@ -115,7 +130,7 @@ i64 lay_out(Tiling& tiling, Operand operand, Type type, std::initializer_list<Gr
       if (space.axes[axis].group != group) continue;
       const bool repeats =
           group == Group::batch && axis != space.slice_axis && std::ranges::all_of(tiling.modes_of(axis), is_constant);
-      if (repeats || (axis == space.slice_axis && operand != operand_d)) continue;
+      if (repeats || axis == tiling.plane_axis || (axis == space.slice_axis && operand != operand_d)) continue;
       for (int i = 0; i < space.axes[axis].modes; ++i) {
         Mode& mode = tiling.product.modes[space.axes[axis].first_mode + i];
         mode.stride[operand] = size;
@@ -133,14 +148,23 @@ void add_pack(Operand operand, Loader loader, Workspace& workspace, Tiling& tili
   Contraction pack{product.modes};
   const Storage source = product.operands[operand];
   const Group outer = outer_group(operand);
-  const i64 size = loader == Loader::pack_k ? lay_out(tiling, operand, source.type, {Group::k, outer, Group::batch})
-                                            : lay_out(tiling, operand, source.type, {outer, Group::k, Group::batch});
-  product.operands[operand] = workspace.take(source.type, size);
-  pack.operands = {source, source, product.operands[operand], product.operands[operand]};
+  const kernels::Planes planes = tiling.spec.planes;
+  const Type type = planes.count() > 1 ? Type::f32 : source.type;
+  const i64 size = loader == Loader::pack_k ? lay_out(tiling, operand, type, {Group::k, outer, Group::batch})
+                                            : lay_out(tiling, operand, type, {outer, Group::k, Group::batch});
+  Storage packed = workspace.take(type, size * planes.count());
+  packed.planes = planes;
+  packed.plane_bytes = size * bytes_of(type);
+  packed.conjugate = source.conjugate && planes.count() == 1;  // only planes are more than a copy
+  product.operands[operand] = packed;
+  pack.operands = {source, source, packed, packed};
   for (std::size_t i = 0; i < pack.modes.size(); ++i) {
     const i64 from = pack.modes[i].stride[operand];
     const i64 to = product.modes[i].stride[operand];
     pack.modes[i] = {output_group(from, 0), to == 0 ? 1 : pack.modes[i].extent, {from, 0, to, to}};
+  }
+  if (tiling.plane_axis >= 0) {
+    product.modes[tiling.spec.space.axes[tiling.plane_axis].first_mode].stride[operand] = size;
   }
   fold_modes(pack);
   tiling.packs.push_back(std::move(pack));
@@ -216,6 +240,7 @@ Refusal make_axes(const Contraction& arranged, const Solution& solution, Tiling&
   for (const Group group : tile_groups) {
     Refusal refusal = group == Group::batch ? add_slices(solution, tiling) : Refusal{};
     if (refusal.empty()) refusal = add_group(arranged, solution, group, tiling);
+    if (refusal.empty() && group == Group::k) refusal = add_planes(tiling);
     if (!refusal.empty()) return refusal;
   }
   if (Refusal refusal = check_sizes(arranged, solution, tiling); !refusal.empty()) return refusal;
@@ -228,7 +253,7 @@ Refusal make_axes(const Contraction& arranged, const Solution& solution, Tiling&
   if (tiling.reduction && tiling.reduction->modes.size() > kernels::max_modes) {
     return fmt::format("its reduction has more than {} modes", kernels::max_modes);
   }
-  tiling.workspace_bytes = workspace.bytes();
+  tiling.pass_workspace_bytes = workspace.bytes();
   return {};
 }
 

@@ -18,7 +18,7 @@ namespace {
 using kernels::Path;
 
 // The launch.
-constexpr double clocks_per_us = 1740;
+
 constexpr double launch_us = 0.161;
 constexpr double full_sm_launch_us = 0.0645;  // more, for a block that must wait for the one ahead to leave
 constexpr double cluster_launch_us = 0.558;
@@ -34,9 +34,28 @@ constexpr double idle_power = 0.458;  // what the busy SMs gain when others idle
 constexpr double step_overhead = 2.64;
 constexpr double lone_step_overhead = 5.59;  // more, where no other warpgroup covers it
 constexpr double min_step = 50.9;
-constexpr double shallow_ring = 0.0259;  // the part of a load's latency that shows through the ring
-constexpr double f64_step_overhead = 38.1;
-constexpr double f64_products_per_clock = 114;
+constexpr double shallow_ring = 0.0259;   // the part of a load's latency that shows through the ring
+constexpr double promotion_weight = 0.5;  // for each sum that a warp adds to its totals, in all four schedulers
+constexpr double promotion_wait = 150;    // where no other warpgroup covers it
+
+// The main loop of single warps.
+constexpr double tensor_weight = 1.0;
+constexpr double fragment_bytes_per_clock = 128;
+constexpr double fragment_weight = 0.1;  // the part of the fragments' loads that shows
+constexpr double widened_per_clock = 16;
+constexpr double widening_weight = 0.1;
+constexpr double warp_step_overhead = 150;   // less where other warps cover it
+constexpr double block_step_overhead = 200;  // of uniform warps, less where other blocks cover it
+constexpr double own_gather_weight = 0.5;    // the part of their gathers that shows
+constexpr double uniform_latency = 1400;
+constexpr double uniform_start = 1500;
+
+// Sums that blocks share.
+constexpr double exchange_overhead = 900;
+constexpr double exchange_bytes_per_clock = 32;
+constexpr double tail_launch_us = 2.0;
+constexpr double tail_bytes_per_clock = 40;
+constexpr double tail_step_weight = 1.05;  // its blocks are at different places in the sum, and share less in the L2
 
 // Loads.
 constexpr double latency = 1420;
@@ -83,11 +102,6 @@ constexpr double paired_overfetch_weight = 0.0874;  // a cluster's blocks keep i
 constexpr double partial_sector_bytes = 39.8;       // the L2 reads in the rest of a sector that is written in part
 constexpr double memory_exposure = 0.276;  // the part of the shorter of memory and SM time that adds to the longer
 
-/// Clusters cannot span the groups that SMs come in, so those of four leave about a tenth of them idle.
-int resident_clusters(int cluster, const Target& target) {
-  return std::max((cluster > 2 ? target.sm_count * 10 / 11 : target.sm_count) / cluster, 1);
-}
-
 class Model {
  public:
   Model(const Tiling& tiling, const Conditions& conditions, const Target& target)
@@ -96,8 +110,12 @@ class Model {
         target_(target),
         reads_c_(conditions.expect_beta && tiling.product.writes_result()),
         items_(static_cast<double>(tiling.work_items())),
-        waves_(std::ceil(items_ / resident_clusters(spec_.cluster(), target))),
-        busy_sms_(items_ * spec_.cluster() / waves_),
+        resident_(static_cast<double>(tiling.resident_clusters(target))),
+        waves_(std::ceil(items_ / resident_)),
+        steps_(ceil_div(tiling.steps.per_slice, spec_.cluster_k)),
+        blocks_(spec_.streams ? resident_ * spec_.cluster() : items_ * spec_.cluster() / waves_),
+        busy_sms_(std::min<double>(blocks_, target.sm_count)),
+        neighbours_(std::ceil(blocks_ / target.sm_count)),
         input_bytes_{tiling.product.distinct_bytes(operand_a), tiling.product.distinct_bytes(operand_b)} {
     const double weight = std::min(edge_weight + 1 / waves_, 1.0);
     for (const Operand operand : {operand_a, operand_b, operand_c, operand_d}) {
@@ -106,11 +124,12 @@ class Model {
   }
 
   [[nodiscard]] double total_us() const {
-    const double sm = sm_clocks() / clocks_per_us;
+    const double sm = sm_clocks() / target_.clocks_per_us;
     const double memory = memory_bytes() / target_.memory_bytes_per_us;
     double us =
         launch_us + (spec_.cluster() > 1 ? cluster_launch_us : 0) + (spec_.blocks_per_sm == 1 ? full_sm_launch_us : 0);
     us += closely_overlapped(sm, memory) + memory_exposure * std::min(sm, memory);
+    if (tiling_.tail.items > 0) us += tail_launch_us + finishing_clocks() / target_.clocks_per_us;
     for (const Contraction& pack : tiling_.packs) us += pass_weight * predict_pass_us(pack, target_);
     return us + (tiling_.reduction ? predict_pass_us(*tiling_.reduction, target_) : 0);
   }
@@ -157,15 +176,41 @@ class Model {
            ((path(o) == Path::shifted ? gather_shifted_run : gather_run) + gather_mode * traffic_[o].modes);
   }
 
+  [[nodiscard]] double tensor_clocks() const {
+    return 1.0 * spec_.rows.size() * spec_.space.size(Group::n) * spec_.tile_k() / tiling_.atom.products_per_clock;
+  }
+
+  /// Of one step of all the blocks on an SM.
+  [[nodiscard]] double warp_multiply_clocks() const {
+    const double warps = spec_.warps_m * spec_.warps_n;
+    const double elements =
+        (1.0 * spec_.rows.size() * spec_.warps_n + spec_.space.size(Group::n) * spec_.warps_m) * spec_.tile_k();
+    const double fragments = elements * tiling_.product.element_bytes(operand_a) / fragment_bytes_per_clock;
+    const double widening = elements * tiling_.atom.widened_components / widened_per_clock;
+    const double busy = std::max({tensor_weight * tensor_clocks(), fragments, widening}) + fragment_weight * fragments +
+                        widening_weight * widening;
+    const double clocks = neighbours_ * busy + warp_step_overhead * 4 / (warps * neighbours_);
+    if (spec_.producers > 0) return clocks;
+    return clocks + block_step_overhead / neighbours_ +
+           own_gather_weight * (gather_clocks(operand_a) + gather_clocks(operand_b));
+  }
+
+  [[nodiscard]] double promotion_clocks() const {
+    if (!spec_.promotes()) return 0;
+    const double promotions =
+        spec_.rows.size() / 64.0 * spec_.planes.components * ceil_div(spec_.tile_k(), 4 * tiling_.atom.k);
+    const double additions = spec_.space.size(Group::n) / 2.0;
+    return promotions * (spec_.warps_m == 4 ? additions + promotion_wait : promotion_weight * additions);
+  }
+
   [[nodiscard]] double multiply_clocks() const {
-    const double rows = spec_.rows.size();
+    if (!tiling_.atom.in_warpgroups) return warp_multiply_clocks();
+    // An instruction reads 32 bytes for each of its 64 rows and its columns, and takes n / 2 clocks.
     const double n = spec_.space.size(Group::n);
-    const double k = spec_.space.size(Group::k);
-    if (spec_.producers == 0) return rows * n * k / f64_products_per_clock + f64_step_overhead;
     const double shared =
-        (rows / 64 * (64 + n) * k * 2 + fill_weight * spec_.shared.stage_bytes) / shared_bytes_per_clock;
-    const double busy =
-        std::max({rows * n * k / 2048, shared, min_step}) + shared_power * shared + l2_power * l2_clocks();
+        (tensor_clocks() / (n / 2) * (64 + n) * 32 + fill_weight * spec_.shared.stage_bytes) / shared_bytes_per_clock;
+    const double busy = std::max({tensor_clocks(), shared, min_step}) + promotion_clocks() + shared_power * shared +
+                        l2_power * l2_clocks();
     return busy * (1 - idle_power * (1 - busy_sms_ / target_.sm_count)) + step_overhead +
            (spec_.warps_m == 4 ? lone_step_overhead : 0) + shallow_ring * latency / (spec_.stages - 1);
   }
@@ -175,7 +220,7 @@ class Model {
     const double issue = both_inputs([&](Operand o) { return gather_clocks(o); });
     const double throughput =
         std::max({l2_clocks(), bytes / sm_bytes_per_clock, engine_clocks(), issue}) + queue_clocks();
-    if (spec_.producers == 0) return throughput;
+    if (spec_.producers == 0) return std::max(neighbours_ * throughput, uniform_latency / (spec_.stages - 1));
     const double round_trip = (latency + bytes / sm_bytes_per_clock) / (spec_.stages - 1);
     return std::max(
         {throughput, round_trip, spec_.gathers() ? (gather_latency + gather_stall * issue) / spec_.producers : 0});
@@ -205,6 +250,10 @@ class Model {
     const Traffic& d = traffic_[operand_d];
     const double staging = staging_clocks();
     const double warpgroups = spec_.team_threads() / 128.0;
+    if (spec_.cluster_k > 1) {
+      return tile_overhead + exchange_overhead + staging +
+             tiling_.tile_sum_bytes() * (1.0 * spec_.cluster_k / spec_.pieces + 0.25) / exchange_bytes_per_clock;
+    }
     double clocks = tile_overhead + spec_.pieces * staging;
     if (path(operand_d) == Path::tma) {
       const double wait =
@@ -220,19 +269,34 @@ class Model {
            spec_.pieces * staging / 2;
   }
 
+  /// For the kernel after stream-K's to pick up the parts of the tail's tiles, and store them.
+  [[nodiscard]] double finishing_clocks() const {
+    const double parts = steps_ / tiling_.tail.share_steps + 1;
+    const double pieces =
+        std::max(static_cast<double>(tiling_.tail.items) * spec_.cluster() * spec_.pieces / target_.sm_count, 1.0);
+    return pieces * (parts * tiling_.tile_sum_bytes() / spec_.pieces / tail_bytes_per_clock + write_clocks());
+  }
+
   [[nodiscard]] double sm_clocks() const {
-    const double steps = tiling_.steps.per_slice;
     const double multiply = multiply_clocks();
     const double load = load_clocks();
+    const double step = closely_overlapped(multiply, load);
     const double epilogue = epilogue_clocks();
-    const double teams = spec_.teams == 1 ? steps * multiply + epilogue
-                                          : std::max(steps * multiply + hidden_epilogue * epilogue,
-                                                     (steps * multiply + epilogue) / spec_.teams);
-    const double moves = std::max(
-        {steps * load, steps * engine_clocks() + spec_.pieces * store_engine_clocks(), spec_.pieces * write_clocks()});
-    const double last_write = path(operand_d) == Path::tma ? write_clocks() : 0;
-    return latency + load + (waves_ - 1) * closely_overlapped(teams, moves) +
-           steps * closely_overlapped(multiply, load) + epilogue + last_write;
+    const double products = steps_ * multiply;
+    // Teams, or blocks on one SM, multiply while others start and store.
+    const double ends = epilogue + (spec_.producers == 0 ? uniform_start : 0);
+    const double overlap = spec_.teams * neighbours_;
+    const double teams = overlap == 1 ? products + ends
+                                      : std::max(products + hidden_epilogue * ends * neighbours_,
+                                                 (products / neighbours_ + ends) / spec_.teams);
+    const double moves = std::max({steps_ * load, steps_ * engine_clocks() + spec_.pieces * store_engine_clocks(),
+                                   neighbours_ * spec_.pieces * write_clocks()});
+    const double before_last = latency + load + (waves_ - 1) * closely_overlapped(teams, moves);
+    if (tiling_.tail.items > 0) {
+      return before_last + tiling_.tail.share_steps * step * tail_step_weight +
+             2 * tiling_.tile_sum_bytes() / tail_bytes_per_clock;
+    }
+    return before_last + steps_ * step + epilogue + (path(operand_d) == Path::tma ? write_clocks() : 0);
   }
 
   [[nodiscard]] double weight_of(Operand operand, double bytes) const {
@@ -261,8 +325,12 @@ class Model {
   const Target& target_;
   bool reads_c_;
   double items_;
+  double resident_;  // clusters
   double waves_;
+  double steps_;   // of a block's tile
+  double blocks_;  // that work at the same time
   double busy_sms_;
+  double neighbours_;  // blocks that share an SM, each of which has only its share of every rate
   std::array<double, 2> input_bytes_;
   std::array<Traffic, operand_count> traffic_;
 };

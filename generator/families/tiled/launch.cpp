@@ -55,22 +55,21 @@ void bind_operand(Operand operand, const Tiling& tiling, ArgumentWriter<kernels:
   }
 }
 
-Launch product_launch(Family family, const Tiling& tiling, const Target& target) {
+void write_arguments(const Tiling& tiling, const Target& target, Launch& launch) {
   const kernels::TiledSpec& spec = tiling.spec;
-  const i64 resident_clusters = std::max(target.sm_count / spec.cluster(), 1);
-  // Uniform warps gain nothing by staying, and leave it to the hardware to fit as many blocks as it can.
-  const i64 clusters = family == Family::wgmma ? std::min(tiling.work_items(), resident_clusters) : tiling.work_items();
-  Launch launch{.kernel = remembered_unit(spec, static_cast<int>(family), [&] { return tiled_kernel(family, spec); }),
-                .blocks = static_cast<u32>(clusters * spec.cluster()),
-                .threads = spec.threads(),
-                .cluster = spec.cluster(),
-                .shared_bytes = spec.shared.total_bytes,
-                .persistent = true};
-
   ArgumentWriter<kernels::TiledArguments> arguments(launch);
   arguments.bind_scalars(tiling.product);
-  arguments->work_items = static_cast<int>(tiling.work_items());
-  arguments->raster = make_raster(tiling, resident_clusters);
+  const Tiling::Tail& tail = tiling.tail;
+  arguments->tail = {.first_item = static_cast<int>(tiling.work_items() - tail.items)};
+  arguments->work_items = static_cast<int>(arguments->tail.first_item + 2 * tail.shares);
+  if (tail.items > 0) {
+    arguments->tail.shares = static_cast<int>(tail.shares);
+    arguments->tail.steps = static_cast<int>(tail.items * tiling.steps.total);
+    arguments->tail.share_steps = make_divisor(tail.share_steps);
+    arguments->tail.tile_steps = make_divisor(tiling.steps.total);
+    arguments.bind(arguments->tail.sums, tail.sums);
+  }
+  arguments->raster = make_raster(tiling, tiling.resident_clusters(target));
   arguments->steps = tiling.steps;
   for (int axis = 0; axis < spec.space.rank; ++axis) {
     arguments->axes[axis].extent = tiling.extent(axis);
@@ -81,6 +80,32 @@ Launch product_launch(Family family, const Tiling& tiling, const Target& target)
   }
   for (const Operand operand : {operand_a, operand_b, operand_c, operand_d}) bind_operand(operand, tiling, arguments);
   arguments.finish();
+}
+
+Launch product_launch(Family family, const Tiling& tiling, const Target& target) {
+  const kernels::TiledSpec& spec = tiling.spec;
+  // Uniform warps gain nothing by staying, and leave it to the hardware to fit as many blocks as it can.
+  const bool stays = (spec.producers > 0 && spec.cluster_k == 1) || spec.streams;
+  const i64 items = std::max(tiling.work_items(), tiling.tail.shares);
+  const i64 clusters = stays ? std::min(items, tiling.resident_clusters(target)) : items;
+  const auto emit = [&] { return tiled_kernel(family, tiling.atom, spec); };
+  Launch launch{.kernel = remembered_unit(spec, tiling.atom.name, emit),
+                .blocks = static_cast<u32>(clusters * spec.cluster()),
+                .threads = spec.threads(),
+                .cluster = spec.cluster(),
+                .shared_bytes = spec.shared.total_bytes,
+                .persistent = spec.cluster_k == 1};
+  write_arguments(tiling, target, launch);
+  return launch;
+}
+
+Launch tail_launch(const Tiling& tiling, const Target& target) {
+  const kernels::TiledSpec spec = tail_spec(tiling.spec);
+  Launch launch{.kernel = remembered_unit(spec, tiling.atom.name, [&] { return tail_kernel(tiling.atom, spec); }),
+                .blocks = static_cast<u32>(tiling.tail.items * spec.cluster() * spec.pieces),
+                .threads = spec.team_threads(),
+                .shared_bytes = spec.shared.total_bytes};
+  write_arguments(tiling, target, launch);
   return launch;
 }
 
@@ -94,8 +119,9 @@ Refusal add_tiled(const Contraction& canonical, const Solution& solution, const 
   for (const Contraction& pack : tiling.packs)
     program.launches.push_back(pass_launch(pack, kernels::DirectRole::copy, target));
   program.launches.push_back(product_launch(solution.family, tiling, target));
+  if (tiling.tail.items > 0) program.launches.push_back(tail_launch(tiling, target));
   if (tiling.reduction) program.launches.push_back(pass_launch(*tiling.reduction, kernels::DirectRole::reduce, target));
-  program.workspace_bytes = tiling.workspace_bytes;
+  program.workspace_bytes = tiling.workspace_bytes();
   return {};
 }
 

@@ -54,6 +54,8 @@ Box in_memory_order(Box box, Operand operand, const Tiling& tiling) {
 void find_axes(Operand operand, Tiling& tiling) {
   OperandSpec& spec = tiling.spec.operands[operand];
   spec.type = tiling.product.operands[operand].type;
+  spec.conjugate = tiling.product.operands[operand].conjugate;
+  spec.rounds_to_tf32 = tiling.atom.truncates_f32 && operand <= operand_b;
   for (int axis = 0; axis < tiling.spec.space.rank; ++axis) {
     const std::span<const Mode> modes = tiling.modes_of(axis);
     bool varies = false;
@@ -103,11 +105,11 @@ Refusal make_input(Operand operand, const Solution& solution, Tiling& tiling) {
   const Box own = box_of(space, operand == operand_a ? Group::m : Group::n);
   const Box outer = join(own, box_of(space, Group::batch));
   const Box sum = box_of(space, Group::k);
-  const bool by_tma = solution.family == Family::wgmma && solution.loaders[operand] != Loader::gather;
+  const bool by_tma = solution.producers > 0 && solution.loaders[operand] != Loader::gather;
 
   const int outer_axis = own.spans[0].axis;
   const int sum_axis = sum.spans[0].axis;
-  const bool k_major = tiling.stride(sum_axis, operand) == 1 ||
+  const bool k_major = tiling.atom.k_major_only || tiling.stride(sum_axis, operand) == 1 ||
                        (tiling.stride(outer_axis, operand) != 1 &&
                         (tiling.contiguous(sum_axis, operand) || !tiling.contiguous(outer_axis, operand)));
   const int element_bytes = tiling.product.element_bytes(operand);
@@ -128,7 +130,7 @@ Refusal lay_out_outputs(Tiling& tiling) {
   const Box all = in_memory_order(join(spec.rows, spec.columns), operand_d, tiling);
   const int narrowest = std::min(tiling.product.element_bytes(operand_c), tiling.product.element_bytes(operand_d));
   Box along{};
-  while (along.size() * narrowest % 16 != 0) {
+  while (along.rank == 0 || along.size() * narrowest % 16 != 0) {
     const Span next = all.spans[along.rank];
     if (!std::has_single_bit(static_cast<u32>(next.side)) && (along.rank > 0 || next.side * narrowest % 16 != 0)) {
       return "D's fastest sides must make a multiple of 16 bytes, or be powers of two";
@@ -150,7 +152,7 @@ Refusal lay_out_outputs(Tiling& tiling) {
 Refusal make_outputs(const Solution& solution, Tiling& tiling) {
   if (Refusal refusal = lay_out_outputs(tiling); !refusal.empty()) return refusal;
   bool d_by_tma = false;
-  if (solution.family == Family::wgmma && solution.storer != Storer::threads) {
+  if (solution.producers > 0 && solution.storer != Storer::threads) {
     Refusal refusal = make_tma(operand_d, 1, tiling);
     d_by_tma = refusal.empty();
     if (!d_by_tma && solution.storer == Storer::tma) return refusal;
@@ -161,9 +163,15 @@ Refusal make_outputs(const Solution& solution, Tiling& tiling) {
   return {};
 }
 
+bool suits_matrix_moves(const Tiling& tiling) {
+  const OperandSpec& d = tiling.spec.operands[operand_d];
+  return tiling.atom.matrix_map && bytes_of(d.type) == 2 && tiling.spec.operands[operand_c].type == d.type &&
+         !tiling.scatters() && d.layout.along.spans[0].side % 8 == 0;
+}
+
 }  // namespace
 
-Refusal make_movers(const Solution& solution, Tiling& tiling) {
+Refusal make_movers(const Solution& solution, const Target& target, Tiling& tiling) {
   kernels::TiledSpec& spec = tiling.spec;
   spec.rows = join(box_of(spec.space, Group::m), box_of(spec.space, Group::batch));
   spec.columns = box_of(spec.space, Group::n);
@@ -172,7 +180,9 @@ Refusal make_movers(const Solution& solution, Tiling& tiling) {
 
   Refusal refusal = make_input(operand_a, solution, tiling);
   if (refusal.empty()) refusal = make_input(operand_b, solution, tiling);
-  return refusal.empty() ? make_outputs(solution, tiling) : refusal;
+  if (refusal.empty()) refusal = make_outputs(solution, tiling);
+  spec.stages_matrices = refusal.empty() && target.has_wgmma && suits_matrix_moves(tiling);
+  return refusal;
 }
 
 }  // namespace gemmsmith

@@ -17,8 +17,8 @@ namespace {
 
 constexpr double never = std::numeric_limits<double>::infinity();
 constexpr double hopeless = 1.2;  // times the best so far
-constexpr int most_stages = 12;
-constexpr int most_pieces = 6;  // more are slow to compile
+
+constexpr int most_pieces = 8;  // more are slow to compile
 constexpr std::size_t refined_overall = 16;
 constexpr std::size_t kept_overall = 12;
 
@@ -31,20 +31,21 @@ struct Trial {
 bool faster(const Trial& x, const Trial& y) { return x.us < y.us; }
 
 /// Solutions of one kind differ only in sizes.
-auto kind_of(const Solution& s) { return std::tuple(s.loaders, s.storer); }
+auto kind_of(const Solution& s) { return std::tuple(s.loaders, s.storer, s.stream, s.cluster_k > 1); }
 
 class Search {
  public:
-  Search(const Contraction& canonical, const Conditions& conditions, const Target& target, Family family)
-      : canonical_(canonical), conditions_(conditions), target_(target), family_(family) {}
+  Search(const Contraction& canonical, const Conditions& conditions, const Target& target, Family family,
+         const Atom& atom)
+      : canonical_(canonical), conditions_(conditions), target_(target), family_(family), atom_(atom) {}
 
   std::vector<Trial> run() {
     for (const bool swap : {false, true}) {
       const Contraction oriented = swap ? swap_operands(canonical_) : canonical_;
-      for (const Loader a : loaders_for(family_, oriented, operand_a)) {
-        for (const Loader b : loaders_for(family_, oriented, operand_b)) {
+      for (const Loader a : loaders_for(atom_, oriented, operand_a, target_)) {
+        for (const Loader b : loaders_for(atom_, oriented, operand_b, target_)) {
           Solution kind{.family = family_, .swap = swap, .loaders = {a, b}};
-          kind.storer = family_ == Family::wgmma ? Storer::tma : Storer::threads;
+          if (!take_pipeline(target_, kind)) continue;
           try_kind(kind);
           kind.storer = Storer::workspace;
           if (may_gain_from_workspace()) try_kind(kind);
@@ -66,40 +67,50 @@ class Search {
             fastest->group == Group::batch || std::abs(fastest->stride[operand_d]) != 1 || fastest->extent < 8);
   }
 
+  /// A cluster along K leaves its sums where its stages were.
+  [[nodiscard]] int stages_for_sums(const Solution& s) const {
+    const int batch = product_of(s.sides_of(Group::batch));
+    const int m = product_of(s.sides_of(Group::m));
+    const int n = product_of(s.sides_of(Group::n));
+    const int row_bytes = product_of(s.sides_of(Group::k)) * canonical_.element_bytes(operand_a) * atom_.planes.levels;
+    return ceil_div(batch * m * n * bytes_of(canonical_.sum_type()), batch * (m + n) * row_bytes);
+  }
+
   /// Gives the solution the best number of stages, and predicts its time. `tiling_` is left as it was made.
   Trial measure(const Contraction& arranged, Solution solution) {
-    const int fewest = solution.stages = std::max(solution.producers, 2);
+    solution.stages = std::max(solution.producers, 2);
+    if (solution.cluster_k > 1) solution.stages = std::max(solution.stages, stages_for_sums(solution));
+    const int fewest = solution.stages;
     if (!make_tiling(arranged, solution, target_, tiling_).empty()) return {};
-    if (tiling_.workspace_bytes > conditions_.workspace_limit_bytes) return {};
-    const kernels::SharedPlan plan = tiling_.spec.shared;
-    const i64 steps_of_an_sm =
-        ceil_div<i64>(tiling_.work_items() * tiling_.spec.cluster(), target_.sm_count) * tiling_.steps.per_slice;
-    const int useful = family_ == Family::wgmma && steps_of_an_sm > 4 ? most_stages : 4;
-
-    const auto fitting = [&](int bytes) {
-      return bytes < plan.total_bytes ? 0
-                                      : std::min(fewest + (bytes - plan.total_bytes) / (plan.stage_bytes + 16), useful);
+    const i64 steps_of_an_sm = ceil_div<i64>(tiling_.work_items() * tiling_.spec.cluster(), target_.sm_count) *
+                               ceil_div(tiling_.steps.per_slice, solution.cluster_k);
+    const auto fitting = [&](int blocks) {
+      const int stages = fitting_stages(tiling_, shared_bytes_for(blocks, target_));
+      return steps_of_an_sm > 4 ? stages : std::min(stages, std::max(fewest, 4));
     };
-    const int most = fitting(target_.shared_bytes);
+    const int most = fitting(1);
     const bool may_stay = tiling_.may_stay(operand_a) || tiling_.may_stay(operand_b);
 
     Trial best;
-    for (const int stages :
-         std::set{most, fitting(half_an_sm_bytes(target_)), may_stay ? most - most % tiling_.steps.total : 0}) {
+    for (const int stages : std::set{most, fitting(2), solution.producers == 0 ? fitting(3) : 0,
+                                     may_stay ? most - most % tiling_.steps.total : 0}) {
       if (stages < fewest || !set_stages(stages, target_, tiling_).empty()) continue;
+      if (tiling_.workspace_bytes() > conditions_.workspace_limit_bytes) continue;
       solution.stages = stages;
       const double us = predict_tiled_us(tiling_, conditions_, target_);
-      if (us <= best.us) best = {solution, us, tiling_.workspace_bytes};
+      if (us <= best.us) best = {solution, us, tiling_.workspace_bytes()};
     }
     return best;
   }
 
   /// The ways in which a tile can leave, as (pieces, buffers).
-  static std::vector<std::pair<int, int>> cuts_of(const Solution& solution) {
+  [[nodiscard]] std::vector<std::pair<int, int>> cuts_of(const Solution& solution) const {
     std::vector<std::pair<int, int>> cuts;
     const int n = product_of(solution.sides_of(Group::n));
-    for (int pieces = 1; pieces <= most_pieces; ++pieces) {
-      if (solution.sides_of(Group::n).back() % pieces != 0 || n / pieces % (8 * solution.warps_n) != 0) continue;
+    for (int pieces = 1; pieces <= (canonical_.element_bytes(operand_d) > 2 ? most_pieces : 6); ++pieces) {
+      if (solution.sides_of(Group::n).back() % pieces != 0 || n / pieces % (atom_.columns * solution.warps_n) != 0)
+        continue;
+      if (solution.cluster_k > 1 && pieces > solution.cluster_k) break;
       for (const int buffers : std::set{1, 2, pieces}) {
         if (pieces % buffers == 0) cuts.emplace_back(pieces, buffers);
       }
@@ -127,8 +138,7 @@ class Search {
   /// Completes a solution that has its kind and sides.
   Trial complete(const Contraction& arranged, Solution solution) {
     cut_by_rule(solution);
-    const bool gathers = std::count(solution.loaders.begin(), solution.loaders.end(), Loader::gather) > 0;
-    if (family_ == Family::wgmma && gathers) solution.producers = solution.warps_m * solution.teams > 4 ? 2 : 3;
+    take_pipeline(target_, solution);
     Trial trial = measure(arranged, solution);
     if (solution.storer == Storer::tma && (trial.us == never || is_tensor_output())) {
       solution.storer = Storer::threads;
@@ -139,11 +149,35 @@ class Search {
           static_cast<int>(std::min<i64>(target_.sm_count / tiling_.work_items(), tiling_.steps.total / 2));
       if (solution.split > 1) trial = std::min(trial, measure(arranged, solution), faster);
     }
-    if (trial.us == never || trial.us > 2 * best_us_ || family_ != Family::wgmma || gathers) return trial;
+    if (trial.us != never && solution.split == 1 && solution.teams == 1) try_even_waves(arranged, trial.solution);
+    if (trial.us == never || trial.us > 2 * best_us_ || family_ != Family::wgmma || gathers(solution)) return trial;
     solution = trial.solution;
     (product_of(solution.sides_of(Group::n)) >= product_of(solution.sides_of(Group::m)) ? solution.cluster_m
                                                                                         : solution.cluster_n) = 2;
     return std::min(trial, measure(arranged, solution), faster);
+  }
+
+  /// Shares the sum among the SMs that a last wave would leave idle. Such solutions are kinds of their own.
+  void try_even_waves(const Contraction& arranged, Solution solution) {
+    constexpr double full_enough = 0.97;
+    const i64 items = tiling_.work_items();
+    const i64 resident = tiling_.resident_clusters(target_);
+    const int steps = tiling_.steps.total;
+    if (steps < 4 || static_cast<double>(items) > full_enough * static_cast<double>(round_up(items, resident))) return;
+    const auto keep = [&](Trial trial) {
+      if (trial.us < hopeless * best_us_) trials_.push_back(std::move(trial));
+    };
+    solution.stream = true;
+    keep(measure(arranged, solution));
+    solution.stream = false;
+    const i64 spread = 2 * items <= resident && 3 * items > resident * 10 / 11 ? 2 : resident * 10 / 11 / items;
+    solution.cluster_k = static_cast<int>(std::min<i64>({spread, steps / 2, 8}));
+    if (solution.cluster_k < 2 || !target_.has_wgmma) return;
+    // Each block of the cluster should have a piece to finish.
+    for (const auto& [pieces, buffers] : cuts_of(solution)) {
+      if (buffers == 1) std::tie(solution.pieces, solution.buffers) = std::pair(pieces, 1);
+    }
+    keep(measure(arranged, solution));
   }
 
   [[nodiscard]] bool is_tensor_output() const {
@@ -166,18 +200,12 @@ class Search {
 
   void try_kind(Solution base) {
     const Contraction arranged = arrange_modes(canonical_, base);
-    const std::vector<Sides> sums = sum_sides_for(family_, arranged);
-    const i64 m = arranged.extent(Group::m);
+    const std::vector<Sides> sums = sum_sides_for(atom_, arranged);
     base.sides_of(Group::k) = sums[0];
     bool sum_chosen = false;
-    for (const Shape& shape : shapes_for(family_, arranged)) {
-      // Rows that M cannot fill go to more elements of the batch.
-      const int tile_m = static_cast<int>(std::min<i64>(shape.rows, round_up<i64>(m, 64)));
-      if (shape.rows % tile_m != 0 || (tile_m < shape.rows && arranged.extent(Group::batch) == 1)) continue;
-      base.sides_of(Group::batch) = tile_m < shape.rows ? Sides{shape.rows / tile_m} : Sides{};
-      base.warps_m = shape.warps_m;
-      base.warps_n = shape.warps_n;
-      base.teams = shape.teams;
+    for (const Shape& shape : shapes_for(atom_, arranged)) {
+      const int tile_m = take_shape(shape, arranged, base);
+      if (tile_m == 0) continue;
       const std::vector<Sides> rows = sides_for(arranged, Group::m, tile_m);
       std::vector<Sides> columns = sides_for(arranged, Group::n, shape.n);
       base.sides_of(Group::m) = rows[0];
@@ -215,13 +243,15 @@ class Search {
       change(solution);
       best = std::min(best, measure(arranged, std::move(solution)), faster);
     };
-    for (const Sides& sides : sum_sides_for(family_, arranged))
+    for (const Sides& sides : sum_sides_for(atom_, arranged))
       attempt([&](Solution& s) { s.sides_of(Group::k) = sides; });
     for (const auto& cluster : {std::pair{1, 1}, {2, 1}, {1, 2}}) {
       attempt([&](Solution& s) { std::tie(s.cluster_m, s.cluster_n) = cluster; });
     }
     for (const auto& cut : cuts_of(best.solution)) attempt([&](Solution& s) { std::tie(s.pieces, s.buffers) = cut; });
-    for (const int producers : {1, 2, 3, 4}) attempt([&](Solution& s) { s.producers = producers; });
+    for (const int producers : {1, 2, 3, 4}) {
+      if (best.solution.producers > 0) attempt([&](Solution& s) { s.producers = producers; });
+    }
     const int split = best.solution.split;
     for (const int other : {split / 2, split - 1, split + 1, 2 * split, 2 * split + 1}) {
       if (other >= 1 && best.solution.storer == Storer::workspace) attempt([&](Solution& s) { s.split = other; });
@@ -243,6 +273,7 @@ class Search {
   const Conditions& conditions_;
   const Target& target_;
   Family family_;
+  const Atom& atom_;
   Tiling tiling_;
   std::vector<Trial> trials_;
   double best_us_ = never;
@@ -252,13 +283,18 @@ class Search {
 
 std::vector<Candidate> tiled_candidates(const Contraction& canonical, const Conditions& conditions,
                                         const Target& target) {
-  const Type type = canonical.operands[operand_a].type;
-  const bool has_atom = bytes_of(type) == 2 || type == Type::f64;
-  if (!target.has_wgmma || !has_atom || canonical.outputs() == 0 || canonical.extent(Group::k) == 0) return {};
+  if (canonical.outputs() == 0 || canonical.extent(Group::k) == 0) return {};
   std::vector<Candidate> candidates;
-  for (const Trial& trial :
-       Search(canonical, conditions, target, type == Type::f64 ? Family::mma : Family::wgmma).run()) {
-    candidates.push_back({to_string(trial.solution), trial.us, trial.workspace_bytes});
+  double best_rate = 0;
+  for (const Family family : {Family::wgmma, Family::mma, Family::fma}) {
+    const std::optional<Atom> atom = atom_for(family, canonical, target);
+    if (!atom || atom->products_per_clock <= best_rate) continue;
+    for (const Trial& trial : Search(canonical, conditions, target, family, *atom).run()) {
+      candidates.push_back({to_string(trial.solution), trial.us, trial.workspace_bytes});
+    }
+    // A slower atom is no rival, unless this one may have to wait for packs.
+    const bool may_pack = atom->planes.count() > 1 || atom->truncates_f32;
+    if (!may_pack) best_rate = atom->products_per_clock;
   }
   return candidates;
 }

@@ -39,49 +39,50 @@ std::set<int> sides_along(i64 extent, int size) {
   return sides;
 }
 
-/// Widths that wgmma takes: the usual ones, and those that cover N, or its first mode, with little to spare.
-std::set<int> widths_for(const Contraction& arranged) {
-  constexpr int widest = 256;
+/// Multiples of `unit`: the usual ones, and those that cover N, or its first mode, with little to spare.
+std::set<int> widths_for(const Contraction& arranged, int unit, int widest) {
   const i64 n = arranged.extent(Group::n);
   const i64 first = extents_of(arranged, Group::n)[0];
   std::set<int> widths;
   for (const int width : {16, 32, 48, 64, 96, 128, 144, 160, 192, 208, 224, 256}) {
-    if (width < n) widths.insert(width);
+    if (width < n && width <= widest && width % unit == 0) widths.insert(width);
   }
   for (const i64 extent : {n, first}) {
     for (i64 tiles = 1; tiles <= 3; ++tiles) {
-      const i64 width = round_up<i64>(ceil_div(extent, tiles), 8);
+      const i64 width = round_up<i64>(ceil_div(extent, tiles), unit);
       if (width <= widest) widths.insert(static_cast<int>(width));
-      if (width <= widest && tiles == 1) widths.insert(static_cast<int>(std::bit_ceil<u64>(width)));
+      const auto power = static_cast<i64>(std::bit_ceil<u64>(width));
+      if (power <= widest && tiles == 1) widths.insert(static_cast<int>(power));
     }
   }
-  for (i64 width = 2 * first; first % 8 == 0 && first < n && width <= widest; width *= 2)
+  for (i64 width = 2 * first; 2 * first % unit == 0 && first % 8 == 0 && first < n && width <= widest; width *= 2)
     widths.insert(static_cast<int>(width));
   return widths;
 }
 
 }  // namespace
 
-std::vector<Shape> shapes_for(Family family, const Contraction& arranged) {
-  if (family == Family::mma) return {{64, 64, 2, 2, 1}, {128, 32, 4, 1, 1}};
-
-  struct Schedule {
-    int rows, warps, teams, widest;
-  };
-  constexpr std::array schedules{Schedule{64, 4, 1, 128},   Schedule{128, 8, 1, 256},
-                                 Schedule{192, 12, 1, 200}, Schedule{256, 8, 1, 208},  // cooperative
-                                 Schedule{64, 4, 2, 256},   Schedule{128, 4, 2, 208},
-                                 Schedule{192, 4, 2, 128},  Schedule{256, 4, 2, 96},  // ping-pong
-                                 Schedule{384, 4, 2, 48},   Schedule{512, 4, 2, 48},
-                                 Schedule{384, 12, 1, 72},  Schedule{768, 12, 1, 32}};
+std::vector<Shape> shapes_for(const Atom& atom, const Contraction& arranged) {
   std::vector<Shape> shapes;
-  const std::set<int> widths = widths_for(arranged);
-  for (const Schedule& schedule : schedules) {
-    for (const int width : widths) {
-      if (width <= schedule.widest) shapes.push_back({schedule.rows, width, schedule.warps, 1, schedule.teams});
+  for (const Schedule& schedule : atom.schedules) {
+    for (const int width : widths_for(arranged, atom.columns * schedule.warps_n, schedule.widest)) {
+      shapes.push_back({schedule.rows, width, schedule.warps_m, schedule.warps_n, schedule.teams});
     }
   }
   return shapes;
+}
+
+int take_shape(const Shape& shape, const Contraction& arranged, Solution& solution) {
+  const int unit = solution.family == Family::wgmma ? 64 : shape.rows / shape.warps_m;
+  const bool batched = arranged.extent(Group::batch) > 1;
+  const auto needed = static_cast<int>(std::min<i64>(shape.rows, round_up<i64>(arranged.extent(Group::m), unit)));
+  const int m = batched ? needed : shape.rows;
+  if (shape.rows % m != 0 || m > std::max(needed, 64) || (shape.teams > 1 && solution.producers == 0)) return 0;
+  solution.sides_of(Group::batch) = m < shape.rows ? Sides{shape.rows / m} : Sides{};
+  solution.warps_m = shape.warps_m;
+  solution.warps_n = shape.warps_n;
+  solution.teams = shape.teams;
+  return m;
 }
 
 std::vector<Sides> sides_for(const Contraction& arranged, Group group, int size) {
@@ -99,18 +100,19 @@ std::vector<Sides> sides_for(const Contraction& arranged, Group group, int size)
   return all;
 }
 
-std::vector<Sides> sum_sides_for(Family family, const Contraction& arranged) {
+std::vector<Sides> sum_sides_for(const Atom& atom, const Contraction& arranged) {
   const i64 k = arranged.extent(Group::k);
   const std::vector<i64> extents = extents_of(arranged, Group::k);
-  std::vector<int> sizes{16};
-  if (family == Family::wgmma) {
-    sizes = {k <= 16 ? 16 : k <= 32 ? 32 : 64};
-    if (k > 32) sizes.push_back(32);
-    if (k > 64) sizes.push_back(128);
-    const i64 covering = round_up<i64>(extents[0] <= 128 ? extents[0] : ceil_div<i64>(extents[0], 2), 16);
-    if (covering <= 128 && !std::has_single_bit(static_cast<u64>(covering)))
-      sizes.push_back(static_cast<int>(covering));
-  }
+  // A step is usually 128 bytes of each row.
+  const int usual = std::max(128 / arranged.element_bytes(operand_a) / atom.planes.levels, 2 * atom.k);
+  const int first = std::clamp(static_cast<int>(std::bit_ceil<u64>(std::min<i64>(k, usual))), atom.k, usual);
+  std::vector<int> sizes{first};
+  if (first == usual) sizes.push_back(usual / 2);
+  if (k > usual) sizes.push_back(2 * usual);
+  const i64 longest = i64{2} * usual;
+  const i64 covering = round_up<i64>(extents[0] <= longest ? extents[0] : ceil_div<i64>(extents[0], 2), atom.k);
+  if (covering <= longest && !std::has_single_bit(static_cast<u64>(covering)))
+    sizes.push_back(static_cast<int>(covering));
   std::vector<Sides> all;
   for (const int size : sizes) {
     for (Sides& sides : sides_for(arranged, Group::k, size)) all.push_back(std::move(sides));
@@ -118,10 +120,13 @@ std::vector<Sides> sum_sides_for(Family family, const Contraction& arranged) {
   return all;
 }
 
-std::vector<Loader> loaders_for(Family family, const Contraction& contraction, Operand operand) {
+std::vector<Loader> loaders_for(const Atom& atom, const Contraction& contraction, Operand operand,
+                                const Target& target) {
+  if (atom.planes.count() > 1) return {Loader::pack_k};
   const Mode* fastest = contraction.fastest_mode(operand);
   const int element_bytes = contraction.element_bytes(operand);
-  const bool contiguous = fastest == nullptr || (fastest->stride[operand] == 1 && fastest->group != Group::batch);
+  const bool contiguous = fastest == nullptr || (fastest->stride[operand] == 1 && fastest->group != Group::batch &&
+                                                 (fastest->group == Group::k || !atom.k_major_only));
   bool aligned = contraction.operands[operand].alignment_bytes >= 16;
   for (const Mode& mode : contraction.modes) {
     aligned =
@@ -130,14 +135,27 @@ std::vector<Loader> loaders_for(Family family, const Contraction& contraction, O
   const Group outer = operand == operand_a ? Group::m : Group::n;
   const bool matrices = extents_of(contraction, outer).size() <= 1 && extents_of(contraction, Group::k).size() <= 1;
 
-  if (family == Family::mma) {
-    return contiguous ? std::vector{Loader::gather} : std::vector{Loader::gather, Loader::pack_k};
+  if (contiguous && aligned && matrices) {
+    if (!target.has_wgmma) return {Loader::gather};
+    // An atom for single warps may need the gather, to match the other operand.
+    return atom.in_warpgroups ? std::vector{Loader::tma} : std::vector{Loader::tma, Loader::gather};
   }
-  if (contiguous && aligned && matrices) return {Loader::tma};
   std::vector<Loader> loaders{Loader::pack_k, Loader::gather};
-  if (contiguous && aligned) loaders.insert(loaders.begin(), Loader::tma);
-  if (fastest != nullptr && fastest->group == outer) loaders.push_back(Loader::pack_outer);
+  if (contiguous && aligned && target.has_wgmma) loaders.insert(loaders.begin(), Loader::tma);
+  if (fastest != nullptr && fastest->group == outer && !atom.k_major_only) loaders.push_back(Loader::pack_outer);
   return loaders;
+}
+
+bool take_pipeline(const Target& target, Solution& solution) {
+  if (gathers(solution)) solution.cluster_m = solution.cluster_n = 1;
+  if (solution.family == Family::wgmma) {
+    solution.producers = !gathers(solution) ? 1 : solution.warps_m * solution.teams > 4 ? 2 : 3;
+    return true;
+  }
+  solution.producers = target.has_wgmma && !gathers(solution) ? 1 : 0;
+  if (solution.producers > 0) return true;
+  if (solution.storer == Storer::tma) solution.storer = Storer::threads;
+  return std::ranges::count(solution.loaders, Loader::tma) == 0;
 }
 
 }  // namespace gemmsmith

@@ -14,15 +14,24 @@ struct Shape {
   int teams;
 };
 
-std::vector<Shape> shapes_for(Family family, const Contraction& arranged);
+std::vector<Shape> shapes_for(const Atom& atom, const Contraction& arranged);
+
+/// Gives the solution the shape's warps, and returns its rows along M, or 0 if the shape does not suit. Rows that M
+/// cannot fill go to more elements of the batch.
+int take_shape(const Shape& shape, const Contraction& arranged, Solution& solution);
 
 /// Ways to make `size` from the first modes of a group, without those that waste far more of a tile than the best.
 std::vector<Sides> sides_for(const Contraction& arranged, Group group, int size);
 
 /// Likewise for a step of the sum, of any length, the most likely first.
-std::vector<Sides> sum_sides_for(Family family, const Contraction& arranged);
+std::vector<Sides> sum_sides_for(const Atom& atom, const Contraction& arranged);
 
 /// The loaders that might suit the operand.
-std::vector<Loader> loaders_for(Family family, const Contraction& contraction, Operand operand);
+std::vector<Loader> loaders_for(const Atom& atom, const Contraction& contraction, Operand operand,
+                                const Target& target);
+
+/// Sets the producers, and what depends on them, to suit the solution's loaders. Returns false if nothing does.
+/// Only wgmma leaves producers enough registers to gather.
+bool take_pipeline(const Target& target, Solution& solution);
 
 }  // namespace gemmsmith

@@ -1,4 +1,4 @@
-// The tiled families, wgmma and mma: tensor-core kernels, with passes before and after where a solution asks for them.
+// The tiled families, wgmma, mma and fma: kernels with passes before and after where a solution asks for them.
 #pragma once
 
 #include "generator/families/tiled/tiling.hpp"

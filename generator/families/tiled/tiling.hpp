@@ -5,6 +5,7 @@
 #include <span>
 
 #include "generator/canonical.hpp"
+#include "generator/families/tiled/atoms.hpp"
 #include "generator/kernels/tiled/spec.hpp"
 #include "generator/solution.hpp"
 
@@ -17,10 +18,20 @@ struct Tiling {
   std::vector<Contraction> packs;        // copies into workspace, which run first
   Contraction product;                   // modes in the kernel's order
   std::optional<Contraction> reduction;  // takes sums from workspace to D
-  i64 workspace_bytes = 0;
+  i64 pass_workspace_bytes = 0;          // without the tail's
 
+  Atom atom{};
   kernels::TiledSpec spec{};
   kernels::Steps steps{};
+  int plane_axis = -1;
+
+  /// Stream-K: the last work items, whose steps are dealt out again, and where the sums of their parts go.
+  struct Tail {
+    i64 items = 0;
+    i64 shares = 0;
+    int share_steps = 0;
+    Location sums;
+  } tail;
   std::array<TensorMapShape, operand_count> maps;
   std::array<i64, operand_count> rest_step_bytes{};  // the stride of a map's dimension for the axes of side 1
 
@@ -32,6 +43,15 @@ struct Tiling {
   [[nodiscard]] i64 tiles(Group group) const;
   [[nodiscard]] i64 clusters() const;  // of one batch element
   [[nodiscard]] i64 work_items() const { return clusters() * tiles(Group::batch); }
+  [[nodiscard]] i64 workspace_bytes() const {
+    return pass_workspace_bytes + (tail.shares + tail.items) * spec.cluster() * tile_sum_bytes();
+  }
+  [[nodiscard]] int tile_sum_bytes() const {
+    return spec.rows.size() * spec.space.size(Group::n) * bytes_of(product.sum_type());
+  }
+
+  /// Clusters that work at the same time.
+  [[nodiscard]] i64 resident_clusters(const Target& target) const;
 
   /// Whether every tile of D needs the same tiles of this input. Reading those again and again would wear on a few
   /// lines of the L2, so they stay in the ring if its stages are a multiple of the sum's steps.
@@ -61,13 +81,23 @@ Refusal make_tiling(const Contraction& arranged, const Solution& solution, const
 /// Changes the number of stages of a tiling that has been made.
 Refusal set_stages(int stages, const Target& target, Tiling& tiling);
 
-/// The shared memory with which two blocks fit on an SM, each of which also costs a reserved KiB.
-inline int half_an_sm_bytes(const Target& target) { return (target.shared_bytes - 1024) / 2; }
+/// The most stages worth having in `room_bytes` of shared memory, or 0 if those that it has do not fit.
+int fitting_stages(const Tiling& tiling, int room_bytes);
+
+/// The shared memory with which so many blocks fit on an SM, each of which also costs a reserved KiB.
+inline int shared_bytes_for(int blocks, const Target& target) { return (target.shared_bytes + 1024) / blocks - 1024; }
+
+/// The spec of the kernel that finishes stream-K's tiles, which has no stages.
+kernels::TiledSpec tail_spec(kernels::TiledSpec spec);
+
+inline bool gathers(const Solution& solution) {
+  return solution.loaders[operand_a] == Loader::gather || solution.loaders[operand_b] == Loader::gather;
+}
 
 /// The steps of `make_tiling`, in order.
-Refusal check_shape(const Contraction& arranged, const Solution& solution, const Target& target);
+Refusal check_rules(const Atom& atom, const Solution& solution, const Target& target);
 Refusal make_axes(const Contraction& arranged, const Solution& solution, Tiling& tiling);
-Refusal make_movers(const Solution& solution, Tiling& tiling);
+Refusal make_movers(const Solution& solution, const Target& target, Tiling& tiling);
 
 /// Fills in the operand's tensor map and boxes, given its layout. `sharers` blocks load it together.
 Refusal make_tma(Operand operand, int sharers, Tiling& tiling);

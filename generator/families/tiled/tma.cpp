@@ -29,7 +29,8 @@ class MapBuilder {
     spec_.boxes = {};
     map_ = {.element_bytes = layout.element_bytes,
             .swizzle_bytes = layout.swizzled() ? layout.line_bytes : 0,
-            .l2_promotion_bytes = 128};
+            .l2_promotion_bytes = 128,
+            .rounds_to_tf32 = spec_.rounds_to_tf32};
   }
 
   /// The reason against, or null.
@@ -57,6 +58,7 @@ class MapBuilder {
     if (reason_ == nullptr && spec_.boxes.count() > 1 && layout.bytes() / spec_.boxes.count() % alignment != 0) {
       return "its boxes would not be aligned in shared memory";
     }
+    if (reason_ == nullptr && layout.element_bytes == 16) halve_elements();
     return reason_;
   }
 
@@ -106,6 +108,14 @@ class MapBuilder {
       append(TmaBoxes::rest, reach_bytes / step_bytes + 1, step_bytes, 1);
       tiling_.rest_step_bytes[operand_] = step_bytes;
     }
+  }
+
+  /// The engine's largest element has 8 bytes.
+  void halve_elements() {
+    map_.element_bytes /= 2;
+    map_.extents[0] *= 2;
+    map_.box[0] *= 2;
+    if (map_.box[0] > max_box_side) reason_ = "its lines are too long";
   }
 
   /// Cuts the box along its slowest side if the boxes cannot be dealt out evenly as they are.

@@ -34,6 +34,9 @@ GS_DEVICE void arrive_named(int id, int threads) {
 GS_DEVICE void arrive_cluster() { asm volatile("barrier.cluster.arrive.relaxed;" ::: "memory"); }
 GS_DEVICE void wait_cluster() { asm volatile("barrier.cluster.wait;" ::: "memory"); }
 
+/// As `arrive_cluster`, and this thread's accesses to memory come before those that follow a wait.
+GS_DEVICE void arrive_cluster_with_stores() { asm volatile("barrier.cluster.arrive.release;" ::: "memory"); }
+
 /// Exchanges within a warp, all of whose lanes take part.
 GS_DEVICE u32 shuffle(u32 value, int lane) { return __shfl_sync(~0U, value, lane); }
 GS_DEVICE u32 shuffle_xor(u32 value, int lane_mask) { return __shfl_xor_sync(~0U, value, lane_mask); }
@@ -67,6 +70,7 @@ GS_DEVICE void grow_registers() {
 GS_DEVICE void pin_register(float& value) { asm volatile("" : "+f"(value)::"memory"); }
 GS_DEVICE void pin_register(double& value) { asm volatile("" : "+d"(value)::"memory"); }
 GS_DEVICE void pin_register(int& value) { asm volatile("" : "+r"(value)::"memory"); }
+GS_DEVICE void pin_register(u32& value) { asm volatile("" : "+r"(value)::"memory"); }
 
 // Memory. `T` has 1, 2, 4, 8 or 16 bytes, and the address is a multiple of that.
 
@@ -94,6 +98,19 @@ GS_DEVICE T load_shared(SharedAddress address) {
 template <class T>
 GS_DEVICE void store_shared(SharedAddress address, const T& value) {
   *static_cast<T*>(__cvta_shared_to_generic(address)) = value;
+}
+
+/// Loads from the same address in block `rank` of the cluster.
+GS_DEVICE Word load_shared_of(int rank, SharedAddress address) {
+  Word word;
+  asm volatile(
+      "{.reg .b32 remote;\n"
+      "mapa.shared::cluster.u32 remote, %4, %5;\n"
+      "ld.shared::cluster.v4.u32 {%0, %1, %2, %3}, [remote];}"
+      : "=r"(word.at[0]), "=r"(word.at[1]), "=r"(word.at[2]), "=r"(word.at[3])
+      : "r"(address), "r"(rank)
+      : "memory");
+  return word;
 }
 
 // Arithmetic.
@@ -128,6 +145,12 @@ GS_DEVICE u16 e4m3_to_f16(u8 bits) {
   u32 pair;
   asm("cvt.rn.f16x2.e4m3x2 %0, %1;" : "=r"(pair) : "h"(u16{bits}));
   return static_cast<u16>(pair);
+}
+
+/// Rounds the bits of an f32 to the nearest tf32. From sm_80 on.
+GS_DEVICE u32 round_to_tf32(u32 bits) {
+  asm("cvt.rna.tf32.f32 %0, %1;" : "=r"(bits) : "f"(__uint_as_float(bits)));
+  return bits;
 }
 
 /// Rounds two values to nearest even, `low` into the low 16 bits.

@@ -40,21 +40,49 @@ GS_DEVICE void store_matrices(SharedAddress row, const u32 (&m)[Count]) {
 #undef GS_STORE
 }
 
-/// mma.m16n8k8 in f64, by one warp: d += a * b.
+/// mma.m16n8k8 in f64, by one warp: d += a * b. Before sm_90 it takes four smaller instructions.
 GS_DEVICE void mma_m16n8k8(double (&d)[4], const double (&a)[4], const double (&b)[2]) {
+#if __CUDA_ARCH__ >= 900
   asm("mma.sync.aligned.m16n8k8.row.col.f64.f64.f64.f64 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, "
       "{%0, %1, %2, %3};"
       : "+d"(d[0]), "+d"(d[1]), "+d"(d[2]), "+d"(d[3])
       : "d"(a[0]), "d"(a[1]), "d"(a[2]), "d"(a[3]), "d"(b[0]), "d"(b[1]));
+#else
+  GS_UNROLL
+  for (int i = 0; i < 4; ++i) {
+    asm("mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%0, %1}, {%2}, {%3}, {%0, %1};"
+        : "+d"(d[i % 2 * 2]), "+d"(d[i % 2 * 2 + 1])
+        : "d"(a[i]), "d"(b[i / 2]));
+  }
+#endif
 }
 
-/// wgmma.m64nNk16 with f32 sums and both operands in shared memory, by one warpgroup:
+/// mma.m16n8 over 32 bytes of K, by one warp: d += a * b. f32 stands for tf32, and the sums of i8 wrap.
+template <Type A, Type B, class Sum>
+GS_DEVICE void mma_m16n8(Sum (&d)[4], const u32 (&a)[4], const u32 (&b)[2]) {
+#define GS_MMA(a_type, b_type, form, sum)                                                              \
+  if constexpr (A == Type::a_type && B == Type::b_type)                                                \
+  asm("mma.sync.aligned.m16n8" form " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};" \
+      : sum(d[0]), sum(d[1]), sum(d[2]), sum(d[3])                                                     \
+      : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]))
+  GS_MMA(f16, f16, "k16.row.col.f32.f16.f16.f32", "+f");
+  GS_MMA(bf16, bf16, "k16.row.col.f32.bf16.bf16.f32", "+f");
+  GS_MMA(f32, f32, "k8.row.col.f32.tf32.tf32.f32", "+f");
+  GS_MMA(i8, i8, "k32.row.col.s32.s8.s8.s32", "+r");
+  GS_MMA(e4m3, e4m3, "k32.row.col.f32.e4m3.e4m3.f32", "+f");
+  GS_MMA(e4m3, e5m2, "k32.row.col.f32.e4m3.e5m2.f32", "+f");
+  GS_MMA(e5m2, e4m3, "k32.row.col.f32.e5m2.e4m3.f32", "+f");
+  GS_MMA(e5m2, e5m2, "k32.row.col.f32.e5m2.e5m2.f32", "+f");
+#undef GS_MMA
+}
+
+/// wgmma.m64nN over 32 bytes of K, with both operands in shared memory, by one warpgroup: d (+)= Sign * a * b.
 ///
-///     template <bool TransposeA, bool TransposeB>   // true for an operand that is M- or N-major
-///     static void issue(float (&d)[N / 2], u64 descriptor_a, u64 descriptor_b, bool accumulate);
+///     template <bool TransposeA, bool TransposeB, int Sign>   // transposed is M- or N-major, for 16-bit types only
+///     static void issue(Sum (&d)[N / 2], u64 descriptor_a, u64 descriptor_b, bool accumulate);
 ///
 /// Each width has its own list of registers, so the generator writes the one specialisation that a kernel needs.
-template <Type Input, int N>
+template <Type A, Type B, int N>
 struct Wgmma;
 
 /// Orders earlier accesses to accumulators before the wgmma that follow.

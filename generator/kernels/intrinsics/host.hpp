@@ -16,8 +16,10 @@ namespace host {
 
 /// What all threads of a warpgroup must agree on in one wgmma.
 struct WgmmaOperands {
-  Type input;
+  Type type_a;
+  Type type_b;
   int n;
+  int sign;
   bool transpose_a;
   bool transpose_b;
   bool accumulate;
@@ -46,6 +48,7 @@ struct Calls {
   SharedAddress (*shared_base)();
   const void* (*shared_to_load)(SharedAddress address, int bytes);
   void* (*shared_to_store)(SharedAddress address, int bytes);
+  Word (*load_shared_of)(int rank, SharedAddress address);
   void (*fence_async_proxy)();
 
   void (*copy_async)(SharedAddress target, const void* source, int bytes, int source_bytes);
@@ -67,7 +70,8 @@ struct Calls {
   void (*load_matrices)(u32* m, int count, bool transposed, SharedAddress row);
   void (*store_matrices)(const u32* m, int count, bool transposed, SharedAddress row);
   void (*mma_m16n8k8)(double* d, const double* a, const double* b);
-  void (*wgmma)(float* d, const WgmmaOperands& operands);
+  void (*mma_m16n8)(void* d, const u32* a, const u32* b, Type type_a, Type type_b);
+  void (*wgmma)(void* d, const WgmmaOperands& operands);
   void (*wgmma_fence)();
   void (*wgmma_commit)();
   void (*wgmma_wait)(int pending);
@@ -107,6 +111,7 @@ inline void sync_block() { host::calls->sync_block(); }
 inline void sync_named(int id, int threads) { host::calls->named_barrier(id, threads, true); }
 inline void arrive_named(int id, int threads) { host::calls->named_barrier(id, threads, false); }
 inline void arrive_cluster() { host::calls->arrive_cluster(); }
+inline void arrive_cluster_with_stores() { host::calls->arrive_cluster(); }
 inline void wait_cluster() { host::calls->wait_cluster(); }
 
 inline u32 shuffle(u32 value, int lane) { return host::calls->shuffle(value, lane); }
@@ -155,6 +160,8 @@ void store_shared(SharedAddress address, const T& value) {
   __builtin_memcpy(host::calls->shared_to_store(address, sizeof(T)), &value, sizeof(T));
 }
 
+inline Word load_shared_of(int rank, SharedAddress address) { return host::calls->load_shared_of(rank, address); }
+
 // Arithmetic.
 
 template <class To, class From>
@@ -200,6 +207,10 @@ inline u32 round_to_bf16(float value) {
 
 constexpr bool converts_e4m3 = false;
 u16 e4m3_to_f16(u8 bits);
+
+inline u32 round_to_tf32(u32 bits) {
+  return __builtin_isnan(bit_cast<float>(bits)) != 0 ? 0x7FFFE000 : (bits + 0x1000) & 0xFFFFE000;
+}
 
 inline u32 round_to_f16x2(float low, float high) { return host::round_to_f16(low) | host::round_to_f16(high) << 16; }
 inline u32 round_to_bf16x2(float low, float high) { return host::round_to_bf16(low) | host::round_to_bf16(high) << 16; }
@@ -270,15 +281,20 @@ inline void mma_m16n8k8(double (&d)[4], const double (&a)[4], const double (&b)[
   host::calls->mma_m16n8k8(d, a, b);
 }
 
-template <Type Input, int N>
+template <Type A, Type B, class Sum>
+void mma_m16n8(Sum (&d)[4], const u32 (&a)[4], const u32 (&b)[2]) {
+  host::calls->mma_m16n8(d, a, b, A, B);
+}
+
+template <Type A, Type B, int N>
 struct Wgmma {
-  static_assert(Input == Type::f16 || Input == Type::bf16);
-  static_assert(N >= 8 && N <= 256 && N % 8 == 0);
+  static_assert(N >= 8 && N <= 256 && N % (A == Type::i8 && N > 32 ? 16 : 8) == 0);
 
   /// The emulator writes to `d` when the wgmma is waited for, so `d` must stay where it is until then.
-  template <bool TransposeA, bool TransposeB>
-  static void issue(float (&d)[N / 2], u64 descriptor_a, u64 descriptor_b, bool accumulate) {
-    host::calls->wgmma(d, {Input, N, TransposeA, TransposeB, accumulate, descriptor_a, descriptor_b});
+  template <bool TransposeA, bool TransposeB, int Sign, class Sum>
+  static void issue(Sum (&d)[N / 2], u64 descriptor_a, u64 descriptor_b, bool accumulate) {
+    static_assert(bytes_of(A) == 2 || !(TransposeA || TransposeB));
+    host::calls->wgmma(d, {A, B, N, Sign, TransposeA, TransposeB, accumulate, descriptor_a, descriptor_b});
   }
 };
 

@@ -34,12 +34,12 @@ class StagedEpilogue {
       : args_(args), barriers_(barriers + 8 * buffers * team), team_(team), thread_(thread) {}
 
   /// Ahead of the main loop, fetches as much of C as there are buffers for.
-  GS_DEVICE void prepare(const Work& work) {
+  GS_DEVICE void prepare(const Work& work, int count = buffers) {
     if constexpr (MoverC::uses_tma) {
       if (!reads_c() || !work.stores || thread_ != 0) return;
       wait_for_tma_stores<0>();
       GS_ROLLED
-      for (int piece = 0; piece < buffers; ++piece) request_c(work, piece);
+      for (int piece = 0; piece < count; ++piece) request_c(work, piece);
     }
   }
 
@@ -60,6 +60,17 @@ class StagedEpilogue {
     }
   }
 
+  /// For a block that stores just one piece of one tile: the work whose first piece is the given one.
+  static GS_DEVICE Work from_piece(Work work, int piece) {
+    work.origin = origin_of(work, piece);
+    return work;
+  }
+
+  template <class Sums>
+  GS_DEVICE void store_first_piece(const Work& work, const Sums& sums) {
+    store_piece(work, 0, [&] { stage<0>(sums); });
+  }
+
   /// Shared memory must outlive the stores that read it.
   GS_DEVICE void finish() {
     if constexpr (MoverD::uses_tma) {
@@ -67,9 +78,13 @@ class StagedEpilogue {
     }
   }
 
+ protected:
+  [[nodiscard]] GS_DEVICE const TiledArguments& arguments() const { return args_; }
+  [[nodiscard]] GS_DEVICE int thread() const { return thread_; }
+  GS_DEVICE void sync_team() const { sync_named(1 + team_, threads); }
+
  private:
   [[nodiscard]] GS_DEVICE bool reads_c() const { return adds_c && !is_zero(value_of<Sum>(args_.beta)); }
-  GS_DEVICE void sync_team() const { sync_named(1 + team_, threads); }
 
   [[nodiscard]] GS_DEVICE SharedAddress buffer(int piece) const {
     constexpr SharedPlan plan = spec.shared;
@@ -115,16 +130,16 @@ class StagedEpilogue {
     }
   }
 
-  template <int Piece>
-  GS_DEVICE void stage(const Atom& atom) {
+  template <int Piece, class Sums>
+  GS_DEVICE void stage(const Sums& sums) {
     // Pinned, or the compiler would scale every piece ahead of the loop over them and run out of registers.
     Sum alpha = value_of<Sum>(args_.alpha);
     pin_register(alpha);
     const Sum beta = value_of<Sum>(args_.beta);
     if (reads_c()) {
-      Staging<Config, Atom>::template write<Piece, adds_c>(atom, alpha, beta, buffer(Piece), c_buffer(Piece));
+      Staging<Config, Sums>::template write<Piece, adds_c>(sums, alpha, beta, buffer(Piece), c_buffer(Piece));
     } else {
-      Staging<Config, Atom>::template write<Piece, false>(atom, alpha, beta, buffer(Piece), 0);
+      Staging<Config, Sums>::template write<Piece, false>(sums, alpha, beta, buffer(Piece), 0);
     }
   }
 

@@ -1,69 +1,95 @@
-// The matrix atom for f64: mma.sync m16n8k8, on fragments loaded from shared memory. wgmma_atom.hpp says what an atom
-// is.
+// The atom on the FP64 tensor cores: mma.sync m16n8k8, for f64 and c128, and for f32 and c64 widened in registers.
 //
-// A warp has a band of rows and every `warps_n`-th group of eight columns, so all warps share in each piece of the
-// epilogue.
+// A complex product is four real ones, and conjugation only changes their signs.
 #pragma once
 
-#include "layout.hpp"
+#include "../numbers.hpp"
+#include "warp_map.hpp"
 
 namespace gemmsmith::kernels {
 
 template <class Config>
-class F64Atom {
+class F64Atom : public WarpMap<Config> {
   static constexpr TiledSpec spec = Config::spec;
-  static constexpr int tile_m = spec.space.size(Group::m);
-  static constexpr int tile_n = spec.space.size(Group::n);
-  static constexpr int tile_k = spec.space.size(Group::k);
-  static constexpr int warps_n = spec.warps_n;
-  static constexpr int fragments_m = spec.rows.size() / 16 / spec.warps_m;
-  static constexpr int fragments_n = tile_n / 8 / warps_n;
+  static constexpr Type type = spec.operands[operand_a].type;
+  static constexpr int components = is_complex(type) ? 2 : 1;
+  static constexpr int tile_k = spec.tile_k();
 
  public:
-  using Sum = double;
-  static constexpr int rows = 2 * fragments_m;
-  static constexpr int columns = 2 * fragments_n;
+  using Map = WarpMap<Config>;
+  using Sum = Stored<type>;
+  using Map::Map;
+  static constexpr bool lags = false;
 
-  GS_DEVICE F64Atom(int warp, int lane)
-      : first_row_(warp / warps_n * fragments_m * 16), warp_column_(warp % warps_n * 8), lane_(lane) {}
-
-  GS_DEVICE void multiply(SharedAddress a, SharedAddress b) {
-    const int column = first_row_ / tile_m * tile_n + warp_column_ + lane_ / 4;  // in B's tile, batch after batch
+  GS_DEVICE void multiply(SharedAddress a, SharedAddress b, bool /*first_step*/) {
     GS_UNROLL
-    for (int step = 0; step < tile_k; step += 8) {
-      const int k = step + lane_ % 4;
-      double a_fragments[fragments_m][4];
+    for (int quad = 0; quad < tile_k / 4; quad += 2) {
+      Fragment<4> a_fragments[Map::fragments_m];
       GS_UNROLL
-      for (int i = 0; i < 4 * fragments_m; ++i) {
-        a_fragments[i / 4][i % 4] = load<operand_a>(a, row(i / 4 * 2 + i % 2), k + i % 4 / 2 * 4);
+      for (int i = 0; i < 4 * Map::fragments_m; ++i) {
+        load<operand_a>(a_fragments[i / 4], i % 4, a, i / 4 * 16 + i % 2 * 8, quad + i % 4 / 2);
       }
       GS_UNROLL
-      for (int j = 0; j < fragments_n; ++j) {
-        const int n = column + column_step(2 * j);
-        const double b_fragment[2] = {load<operand_b>(b, n, k), load<operand_b>(b, n, k + 4)};
-        GS_UNROLL
-        for (int i = 0; i < fragments_m; ++i) mma_m16n8k8(sums_[i][j], a_fragments[i], b_fragment);
+      for (int j = 0; j < Map::fragments_n; ++j) {
+        Fragment<2> b_fragment;
+        load<operand_b>(b_fragment, 0, b, Map::column_step(2 * j), quad);
+        load<operand_b>(b_fragment, 1, b, Map::column_step(2 * j), quad + 1);
+        add_products(j, a_fragments, b_fragment);
       }
     }
   }
 
-  [[nodiscard]] GS_DEVICE Sum at(int i, int j) const { return sums_[i / 2][j / 2][i % 2 * 2 + j % 2]; }
-  [[nodiscard]] GS_DEVICE int row(int i) const { return first_row_ + i * 8 + lane_ / 4; }
-  [[nodiscard]] GS_DEVICE int first_column() const { return warp_column_ + lane_ % 4 * 2; }
-  static GS_DEVICE int column_step(int j) { return j / 2 * 8 * warps_n + j % 2; }
-
- private:
-  template <Operand O>
-  static GS_DEVICE double load(SharedAddress tile, int outer, int k) {
-    constexpr TileLayout layout = spec.operands[O].layout;
-    constexpr bool k_major = spec.k_major(O);
-    return load_shared<double>(tile + (k_major ? tile_offset<layout>(k, outer) : tile_offset<layout>(outer, k)));
+  [[nodiscard]] GS_DEVICE Sum at(int i, int j) const {
+    const auto& sums = sums_[i / 2][j / 2];
+    const int place = i % 2 * 2 + j % 2;
+    if constexpr (components == 1) {
+      return static_cast<Sum>(sums[0][place]);
+    } else {
+      using Real = decltype(Sum::re);
+      return {static_cast<Real>(sums[0][place]), static_cast<Real>(sums[1][place])};
+    }
   }
 
-  Sum sums_[fragments_m][fragments_n][4] = {};
-  int first_row_;
-  int warp_column_;
-  int lane_;
+ private:
+  template <int Count>
+  using Fragment = double[components][Count];
+
+  /// Loads this lane's one of four values of K. A sum may take its terms in any order, and in this one a warp's loads
+  /// touch every bank once, whether the tile's lines run along K or across it.
+  template <Operand O, int Count>
+  GS_DEVICE void load(Fragment<Count>& fragment, int place, SharedAddress tile, int outer_step, int quad) const {
+    constexpr int quads = sizeof(Sum) == 8 && tile_k % 16 == 0 ? 4 : 2;  // that are shuffled together
+    constexpr bool conjugate = spec.operands[O].conjugate;
+    const int lane = this->lane();
+    const int k = (lane & 1) * 3 ^ (lane >> 1 & 1) * (quads == 4 ? 12 : 5) ^ (quad % 2 + quad % quads / 2 * 4);
+    const u32 offset =
+        input_offset<Config, O>(this->template first_outer<O>() + lane / 4, k, outer_step, quad / quads * quads * 4);
+    const Sum value = load_shared<Sum>(tile + offset);
+    if constexpr (components == 1) {
+      fragment[0][place] = value;
+    } else {
+      fragment[0][place] = value.re;
+      fragment[1][place] = conjugate ? -value.im : value.im;
+    }
+  }
+
+  GS_DEVICE void add_products(int j, const Fragment<4> (&a)[Map::fragments_m], const Fragment<2>& b) {
+    GS_UNROLL
+    for (int i = 0; i < Map::fragments_m; ++i) {
+      mma_m16n8k8(sums_[i][j][0], a[i][0], b[0]);
+      if constexpr (components == 2) mma_m16n8k8(sums_[i][j][1], a[i][0], b[1]);
+    }
+    if constexpr (components == 2) {
+      const double negated[2] = {-b[1][0], -b[1][1]};
+      GS_UNROLL
+      for (int i = 0; i < Map::fragments_m; ++i) {
+        mma_m16n8k8(sums_[i][j][0], a[i][1], negated);
+        mma_m16n8k8(sums_[i][j][1], a[i][1], b[0]);
+      }
+    }
+  }
+
+  Fragment<4> sums_[Map::fragments_m][Map::fragments_n] = {};
 };
 
 }  // namespace gemmsmith::kernels

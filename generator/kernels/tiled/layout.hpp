@@ -28,9 +28,39 @@ GS_DEVICE u32 swizzle(u32 offset) {
   return offset ^ (offset >> 3 & mask);
 }
 
+/// `swizzle(offset + step)` for a constant step. The pattern repeats, so most of the step becomes an instruction's
+/// immediate and a thread keeps few addresses.
+template <TileLayout L>
+GS_DEVICE u32 swizzle(u32 offset, u32 step) {
+  constexpr u32 period = L.swizzled() ? 8 * L.line_bytes : 1;
+  return swizzle<L>(offset + step % period) + step / period * period;
+}
+
 template <TileLayout L>
 GS_DEVICE u32 tile_offset(u32 along, u32 across) {
   return swizzle<L>(unswizzled_offset<L>(along, across));
+}
+
+/// The offset in A's or B's tile of a lane's place plus a constant step. As above, whole lines and whole eights of
+/// lines stay out of the swizzle.
+template <class Config, Operand O>
+GS_DEVICE u32 input_offset(u32 outer, u32 k, u32 outer_step, u32 k_step) {
+  constexpr TileLayout layout = Config::spec.operands[O].layout;
+  constexpr bool k_major = Config::spec.k_major(O);
+  constexpr u32 line = layout.line_bytes / layout.element_bytes;
+  const u32 along_step = k_major ? k_step : outer_step;
+  const u32 across_step = k_major ? outer_step : k_step;
+  return tile_offset<layout>((k_major ? k : outer) + along_step % line, (k_major ? outer : k) + across_step % 8) +
+         unswizzled_offset<layout>(along_step / line * line, across_step / 8 * 8);
+}
+
+/// B's tile holds batch element after batch element. This is where the one for a row of the accumulators starts.
+template <class Config>
+GS_DEVICE int batch_column(int row) {
+  constexpr int tile_m = Config::spec.space.size(Group::m);
+  constexpr int tile_n = Config::spec.space.size(Group::n);
+  constexpr bool batched = Config::spec.space.size(Group::batch) > 1;
+  return batched ? row / tile_m * tile_n : 0;
 }
 
 }  // namespace gemmsmith::kernels

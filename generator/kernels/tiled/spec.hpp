@@ -1,6 +1,7 @@
 // All that a tiled kernel knows when it is compiled. The generator works it out once, for kernel and launcher alike.
 #pragma once
 
+#include "../planes.hpp"
 #include "../space.hpp"
 
 namespace gemmsmith::kernels {
@@ -67,6 +68,8 @@ struct OperandSpec {
   Box walk;    // threads: the tile in the order of global memory
   TmaBoxes boxes;
   bool resident;  // every lap of the ring needs the same tiles, so only the first loads them
+  bool conjugate;
+  bool rounds_to_tf32;  // on its way to shared memory
 };
 
 /// Byte offsets in shared memory.
@@ -86,21 +89,28 @@ struct TiledSpec {
   Box rows;                             // of the accumulators: the sides of M, then of the batch
   Box columns;                          // of one piece of them: the sides of N, the last divided by `pieces`
   OperandSpec operands[operand_count];  // for C and D, one piece
+  Planes planes;                        // of A and B: if there are several, they are the last axis of K
   int stages;
   int producers;         // warpgroups that only load
   int teams;             // groups of warps that each multiply and store a tile of their own
   int warps_m, warps_n;  // of a team
-  int cluster_m, cluster_n;
+  int cluster_m, cluster_n, cluster_k;
+  bool streams;          // stream-K
   int pieces;            // in which a tile leaves
   int buffers;           // for pieces, for each team
-  int blocks_per_sm;     // 2 leaves room for the next kernel to start beside this one
+  int blocks_per_sm;     // with producers, 2 only leaves room for the next kernel to start beside this one
   bool moves_registers;  // producers hand their spare registers to the teams
   bool adds_c;           // false if the sums go to workspace
+  bool stages_matrices;  // the sums reach their buffer by stmatrix
   SharedPlan shared;
 
   [[nodiscard]] GS_CONSTEXPR int team_threads() const { return 32 * warps_m * warps_n; }
   [[nodiscard]] GS_CONSTEXPR int threads() const { return 128 * producers + teams * team_threads(); }
-  [[nodiscard]] GS_CONSTEXPR int cluster() const { return cluster_m * cluster_n; }
+  [[nodiscard]] GS_CONSTEXPR int cluster() const { return cluster_m * cluster_n * cluster_k; }
+  [[nodiscard]] GS_CONSTEXPR int tile_k() const { return space.size(Group::k) / planes.count(); }
+
+  /// Whether wgmma's sums would lose too many bits if they were carried through all of K.
+  [[nodiscard]] GS_CONSTEXPR bool promotes() const { return is_fp8(operands[operand_a].type) || planes.levels > 1; }
 
   /// Whether K is the direction in which the operand's elements are adjacent.
   [[nodiscard]] GS_CONSTEXPR bool k_major(Operand operand) const {

@@ -24,7 +24,8 @@ class SpecialisedWarps {
   static constexpr int producers = spec.producers;
   static constexpr int teams = spec.teams;
   static constexpr int team_threads = spec.team_threads();
-  static constexpr int cluster = spec.cluster();
+  static constexpr int cluster = spec.cluster_m * spec.cluster_n;  // blocks that load for each other
+  static constexpr bool streams = spec.streams;
   static constexpr bool gathers = spec.gathers();
   static constexpr bool any_tma = LoaderA::uses_tma || LoaderB::uses_tma;
   static constexpr int warpgroup_threads = 128;
@@ -193,26 +194,32 @@ class SpecialisedWarps {
         cursor.skip(work.steps.count);
         continue;
       }
+      if (streams && work.steps.count == 0) continue;
       epilogue.prepare(work);
       if (teams > 1 && item != Order::first_item()) sync_named(turn_barrier(team), 2 * team_threads);
 
-      // One step's products stay in flight while the next are issued, so a stage is released one step late.
+      // An atom that lags keeps one step's products in flight, so its stages are released one step late.
       Atom atom(warp, lane);
       int previous = 0;
       GS_ROLLED
       for (int step = 0; step < work.steps.count; ++step, cursor.advance()) {
         barrier_wait(full(cursor.stage), cursor.parity);
         atom.multiply(tile_a(cursor.stage), tile_b(cursor.stage), step == 0);
-        wgmma_wait<1>();
-        if (step > 0) release(previous, lane);
+        if constexpr (Atom::lags) {
+          if (step > 0) release(previous, lane);
+        } else {
+          sync_warp();
+          release(cursor.stage, lane);
+        }
         previous = cursor.stage;
       }
       if (teams > 1 && item + Order::item_stride() < args.work_items) {
         arrive_named(turn_barrier((team + 1) % teams), 2 * team_threads);
       }
-      wgmma_wait<0>();
-      atom.pin();
-      release(previous, lane);
+      if constexpr (Atom::lags) {
+        atom.catch_up();
+        release(previous, lane);
+      }
       epilogue.store(work, atom);
     }
     epilogue.finish();

@@ -16,7 +16,7 @@ struct Staging {
 
   template <int Piece, bool WithC>
   static GS_DEVICE void write(const Atom& atom, Sum alpha, Sum beta, SharedAddress d, SharedAddress c) {
-    if constexpr (fits_matrix_moves()) {
+    if constexpr (spec.stages_matrices) {
       write_matrices<Piece, WithC>(atom, alpha, beta, d);
     } else {
       write_elements<Piece, WithC>(atom, alpha, beta, d, c);
@@ -34,11 +34,6 @@ struct Staging {
   /// Whether neighbouring columns, or else rows, of the accumulators are neighbours in the buffer.
   static constexpr bool along_columns = d_layout.along.spans[0].axis == spec.columns.spans[0].axis;
   static constexpr bool along_rows = d_layout.along.spans[0].axis == spec.rows.spans[0].axis;
-
-  static GS_CONSTEXPR bool fits_matrix_moves() {
-    return bytes_of(d_type) == 2 && c_type == d_type && (along_columns || along_rows) &&
-           d_layout.along.spans[0].side % 8 == 0;
-  }
 
   template <TileLayout L>
   static GS_DEVICE u32 row_offset(int row) {
@@ -73,7 +68,8 @@ struct Staging {
     // Each lane gives the address of one line of one matrix: lanes 8 to 15 of the lower rows, 16 to 31 of the next
     // columns.
     const int lane = thread_index() % warp_threads;
-    const u32 lane_column = along_rows ? column_offset<d_layout>(lane % 8) : 0;
+    const int warp_column = atom.first_column() - lane % 4 * 2;
+    const u32 lane_column = column_offset<d_layout>(warp_column + (along_rows ? lane % 8 : 0));
     GS_UNROLL
     for (int i = 0; i < Atom::rows; i += 2) {
       const int top = atom.row(i) - lane / 4;
@@ -83,10 +79,10 @@ struct Staging {
         const u32 left = column_offset<d_layout>(Atom::column_step(j));
         if (j + 4 <= columns) {
           const u32 to_right = column_offset<d_layout>(Atom::column_step(j + 2)) - left;
-          const u32 offset = swizzle<d_layout>(base + lane / 16 * to_right + left);
+          const u32 offset = swizzle<d_layout>(base + lane / 16 * to_right, left);
           write_block<4, WithC>(atom, i, Piece * columns + j, alpha, beta, d + offset);
         } else {
-          write_block<2, WithC>(atom, i, Piece * columns + j, alpha, beta, d + swizzle<d_layout>(base + left));
+          write_block<2, WithC>(atom, i, Piece * columns + j, alpha, beta, d + swizzle<d_layout>(base, left));
         }
       }
     }
@@ -94,7 +90,8 @@ struct Staging {
 
   template <int Piece, bool WithC>
   static GS_DEVICE void write_elements(const Atom& atom, Sum alpha, Sum beta, SharedAddress d, SharedAddress c) {
-    constexpr int width = along_columns && d_layout.along.spans[0].side % 2 == 0 ? 2 : 1;
+    constexpr bool pairs = Atom::column_run > 1 && along_columns && d_layout.along.spans[0].side % 2 == 0;
+    constexpr int width = pairs && sizeof(Sum) <= 8 ? 2 : 1;
     GS_UNROLL
     for (int i = 0; i < Atom::rows; ++i) {
       const u32 c_base = row_offset<c_layout>(atom.row(i)) + column_offset<c_layout>(atom.first_column());
@@ -103,7 +100,7 @@ struct Staging {
       for (int j = 0; j < columns; j += width) {
         Vector<Stored<c_type>, width> addends;
         if constexpr (WithC) {
-          const u32 offset = swizzle<c_layout>(c_base + column_offset<c_layout>(Atom::column_step(j)));
+          const u32 offset = swizzle<c_layout>(c_base, column_offset<c_layout>(Atom::column_step(j)));
           addends = load_shared<decltype(addends)>(c + offset);
         }
         Vector<Stored<d_type>, width> results;
@@ -113,7 +110,7 @@ struct Staging {
           if constexpr (WithC) value = multiply_add(beta, widen<c_type>(addends.at[e]), value);
           results.at[e] = narrow<d_type>(value);
         }
-        store_shared(d + swizzle<d_layout>(d_base + column_offset<d_layout>(Atom::column_step(j))), results);
+        store_shared(d + swizzle<d_layout>(d_base, column_offset<d_layout>(Atom::column_step(j))), results);
       }
     }
   }

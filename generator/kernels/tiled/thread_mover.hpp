@@ -20,7 +20,7 @@ struct ThreadMover {
   static GS_DEVICE void load(const TiledArguments& args, const Point& origin, SharedAddress tile, u32 thread) {
     if constexpr (spec.path == Path::shifted) {
       load_shifted<Threads>(args, origin, tile, thread);
-    } else if constexpr (run_bytes >= 4) {
+    } else if constexpr (run_bytes >= 4 && !spec.rounds_to_tf32) {
       for_batches<runs, Threads, 8>(thread, [&](int /*slot*/, u32 number) {
         const Run run = locate(args, origin, number);
         copy_async<run_bytes>(tile + run.shared_offset(), run.address, run.bytes());
@@ -33,7 +33,7 @@ struct ThreadMover {
             const Run run = locate(args, origin, number);
             bits[slot] = run.remaining > 0 ? load_global<Bits>(run.address) : Bits{};
           },
-          [&](int slot, u32 number) { store_shared(tile + locate(args, origin, number).shared_offset(), bits[slot]); });
+          [&](int slot, u32 number) { put(tile + locate(args, origin, number).shared_offset(), bits[slot]); });
     }
   }
 
@@ -93,6 +93,14 @@ struct ThreadMover {
             view.data + offset_of<Config::spec.space, spec.axes, spec.linear_axes>(point, view, args.axes), remaining};
   }
 
+  static GS_DEVICE void put(SharedAddress address, Bits bits) {
+    if constexpr (spec.rounds_to_tf32) {
+      GS_UNROLL
+      for (u32& element : bits.at) element = round_to_tf32(element);
+    }
+    store_shared(address, bits);
+  }
+
   template <int Threads>
   static GS_DEVICE void load_shifted(const TiledArguments& args, const Point& origin, SharedAddress tile, u32 thread) {
     // Each load in flight takes nine registers. In an epilogue, the accumulators hold most of them.
@@ -106,14 +114,14 @@ struct ThreadMover {
           loads[slot].start(args.views[O], run.address, run.bytes());
         },
         [&](int slot, u32 number) {
-          store_shared(tile + locate(args, origin, number).shared_offset(), loads[slot].finish());
+          put(tile + locate(args, origin, number).shared_offset(), loads[slot].finish());
           at_an_end = at_an_end || loads[slot].at_an_end();
         });
     if (!at_an_end) return;
     for_batches<runs, Threads, 1>(thread, [&](int /*slot*/, u32 number) {
       const Run run = locate(args, origin, number);
       if (ShiftedLoad::is_at_an_end(args.views[O], run.address, run.bytes())) {
-        store_shared(tile + run.shared_offset(), ShiftedLoad::load_slowly(run.address, run.bytes()));
+        put(tile + run.shared_offset(), ShiftedLoad::load_slowly(run.address, run.bytes()));
       }
     });
   }

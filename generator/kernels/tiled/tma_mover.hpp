@@ -71,6 +71,7 @@ struct TmaMover {
       constexpr u32 below = spec.boxes.boxes_below(i);
       at[loop.dimension] += static_cast<int>(box / below % loop.count * loop.step);
     });
+    if constexpr (spec.layout.element_bytes == 16) at[0] *= 2;  // the engine's largest element has 8 bytes
   }
 };
 

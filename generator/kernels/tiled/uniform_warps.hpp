@@ -14,6 +14,7 @@ class UniformWarps {
   static constexpr int stages = spec.stages;
   static constexpr int stage_bytes = spec.shared.stage_bytes;
   static constexpr int b_offset = spec.shared.b_offset;
+  static constexpr bool streams = spec.streams;
 
  public:
   using Arguments = TiledArguments;
@@ -28,6 +29,8 @@ class UniformWarps {
     GS_ROLLED
     for (int item = Order::first_item(); item < args.work_items; item += Order::item_stride()) {
       Work work = Order::work(item, args);
+      if (streams && work.steps.count == 0) continue;
+      epilogue.prepare(work);
       Atom atom(thread / warp_threads, thread % warp_threads);
       GS_ROLLED
       for (int step = 1 - stages; step < work.steps.count; ++step) {
@@ -40,7 +43,7 @@ class UniformWarps {
           LoaderB::template load<threads>(args, work.origin, stage(ahead) + b_offset, thread);
         }
         commit_copies();
-        if (step >= 0) atom.multiply(stage(step), stage(step) + b_offset);
+        if (step >= 0) atom.multiply(stage(step), stage(step) + b_offset, step == 0);
       }
       sync_block();
       epilogue.store(work, atom);

@@ -1,68 +1,159 @@
-// The matrix atom for 16-bit operands on Hopper: wgmma, with both operands read from shared memory.
+// The atom for narrow types and tf32 on Hopper: wgmma, with both operands read from shared memory.
 //
-// An atom holds one thread's accumulators as a grid of `rows` by `columns`. Accumulator (i, j) belongs to row `row(i)`
-// of the tile and column `first_column() + column_step(j)`.
+// Tensor cores truncate as they add, and keep only about 14 bits of fp8 sums. Where that would show, the atom promotes:
+// it starts each 128 bytes of K from zero, and adds the result to its totals with ordinary arithmetic.
+//
+// Operands may come as planes. A complex product is then four real ones, and each of those is three if the numbers are
+// split: high times low, low times high, and high times high.
 #pragma once
 
+#include "../numbers.hpp"
 #include "layout.hpp"
 
 namespace gemmsmith::kernels {
 
+/// warp_map.hpp says what a map is.
 template <class Config>
-class WgmmaAtom {
-  static constexpr TiledSpec spec = Config::spec;
-  static constexpr int tile_m = spec.space.size(Group::m);
-  static constexpr int tile_n = spec.space.size(Group::n);
-  static constexpr int tile_k = spec.space.size(Group::k);
-  static constexpr int tile_batch = spec.space.size(Group::batch);
-  static constexpr int blocks = spec.rows.size() / 16 / spec.warps_m;  // of 64 rows, for each warpgroup
-
+class WarpgroupMap {
  public:
-  using Sum = float;
+  static constexpr int blocks = Config::spec.rows.size() / 16 / Config::spec.warps_m;  // of 64 rows
   static constexpr int rows = 2 * blocks;
-  static constexpr int columns = tile_n / 4;
+  static constexpr int columns = Config::spec.space.size(Group::n) / 4;
+  static constexpr int column_run = 2;
 
-  /// `warp` counts within the team, and is the same in all lanes.
-  GS_DEVICE WgmmaAtom(int warp, int lane) : warp_(warp), lane_(lane) {}
+  GS_DEVICE WarpgroupMap(int warp, int lane) : warp_(warp), lane_(lane) {}
 
-  /// Starts the products of one stage. They are done after `wgmma_wait`.
-  GS_DEVICE void multiply(SharedAddress a, SharedAddress b, bool first_step) {
-    using Instruction = Wgmma<spec.operands[operand_a].type, tile_n>;
-    constexpr bool transpose_a = !spec.k_major(operand_a);
-    constexpr bool transpose_b = !spec.k_major(operand_b);
-    pin();
-    wgmma_fence();
-    GS_UNROLL
-    for (int k = 0; k < tile_k; k += 16) {
-      GS_UNROLL
-      for (int block = 0; block < blocks; ++block) {
-        const int row = first_row(block);
-        const int column = tile_batch == 1 ? 0 : row / tile_m * tile_n;
-        Instruction::template issue<transpose_a, transpose_b>(
-            sums_[block], descriptor<operand_a>(a, row, k), descriptor<operand_b>(b, column, k), !first_step || k > 0);
-      }
-    }
-    wgmma_commit();
-  }
-
-  /// Keeps other uses of the accumulators on their own side of this point.
-  GS_DEVICE void pin() {
-    GS_UNROLL
-    for (int i = 0; i < blocks * tile_n / 2; ++i) pin_register(sums_[i / (tile_n / 2)][i % (tile_n / 2)]);
-  }
-
-  [[nodiscard]] GS_DEVICE Sum at(int i, int j) const { return sums_[i / 2][j / 2 * 4 + i % 2 * 2 + j % 2]; }
   [[nodiscard]] GS_DEVICE int row(int i) const { return first_row(i / 2) + warp_ % 4 * 16 + i % 2 * 8 + lane_ / 4; }
   [[nodiscard]] GS_DEVICE int first_column() const { return lane_ % 4 * 2; }
   static GS_DEVICE int column_step(int j) { return j / 2 * 8 + j % 2; }
 
- private:
   [[nodiscard]] GS_DEVICE int first_row(int block) const {
-    constexpr bool one_warpgroup = spec.warps_m == 4;
+    constexpr bool one_warpgroup = Config::spec.warps_m == 4;
     return ((one_warpgroup ? 0 : warp_ / 4 * blocks) + block) * 64;
   }
 
-  /// Describes the 16 values of K from `k` on, for the rows of A or columns of B from `outer` on.
+ private:
+  int warp_;
+  int lane_;
+};
+
+template <class Config>
+class WgmmaAtom : public WarpgroupMap<Config> {
+  static constexpr TiledSpec spec = Config::spec;
+  static constexpr Type a_type = spec.operands[operand_a].type;
+  static constexpr int components = spec.planes.components;
+  static constexpr bool split = spec.planes.levels == 2;
+  static constexpr int tile_n = spec.space.size(Group::n);
+  static constexpr int tile_k = spec.tile_k();
+  static constexpr int instruction_k = 32 / bytes_of(a_type);
+  using Real = SumOf<a_type>;
+  using Registers = Real[tile_n / 2];
+
+ public:
+  using Map = WarpgroupMap<Config>;
+  using Sum = Stored<components == 2 ? Type::c64 : sum_type_of(a_type)>;
+
+  /// Whether a step's products may still be running when `multiply` returns.
+  static constexpr bool lags = !spec.promotes();
+
+  GS_DEVICE WgmmaAtom(int warp, int lane) : Map(warp, lane) {
+    if constexpr (!lags) for_sums([](Real& sum) { sum = 0; });
+  }
+
+  GS_DEVICE void multiply(SharedAddress a, SharedAddress b, bool first_step) {
+    if constexpr (lags) {
+      for_sums([](Real& sum) { pin_register(sum); });
+      wgmma_fence();
+      GS_UNROLL
+      for (int k = 0; k < tile_k; k += instruction_k) {
+        GS_UNROLL
+        for (int i = 0; i < accumulators; ++i) issue(sums_[i], i, a, b, k, {0, 0}, !first_step || k > 0);
+      }
+      wgmma_commit();
+      wgmma_wait<1>();
+    } else {
+      GS_UNROLL
+      for (int k = 0; k < tile_k; k += 4 * instruction_k) {
+        GS_UNROLL
+        for (int i = 0; i < accumulators; ++i) promote(i, a, b, k, min_of(k + 4 * instruction_k, int{tile_k}));
+      }
+    }
+  }
+
+  /// Waits for the last step of an atom that lags.
+  GS_DEVICE void catch_up() {
+    wgmma_wait<0>();
+    for_sums([](Real& sum) { pin_register(sum); });
+  }
+
+  [[nodiscard]] GS_DEVICE Sum at(int i, int j) const {
+    const int place = j / 2 * 4 + i % 2 * 2 + j % 2;
+    if constexpr (components == 1) {
+      return sums_[i / 2][place];
+    } else {
+      return {sums_[i / 2 * 2][place], sums_[i / 2 * 2 + 1][place]};
+    }
+  }
+
+ private:
+  static constexpr int accumulators = Map::blocks * components;
+
+  /// 0 for the high part of A or B, and 1 for the low.
+  struct Levels {
+    int a, b;
+  };
+
+  template <class Body>
+  GS_DEVICE void for_sums(const Body& body) {
+    GS_UNROLL
+    for (int i = 0; i < accumulators * tile_n / 2; ++i) body(sums_[i / (tile_n / 2)][i % (tile_n / 2)]);
+  }
+
+  /// The small products come first, while the sum that truncates them is small too.
+  GS_DEVICE void promote(int accumulator, SharedAddress a, SharedAddress b, int first_k, int end_k) {
+    Registers partial;
+    wgmma_fence();
+    GS_UNROLL
+    for (int k = first_k; split && k < end_k; k += instruction_k) {
+      issue(partial, accumulator, a, b, k, {0, 1}, k > first_k);
+      issue(partial, accumulator, a, b, k, {1, 0}, true);
+    }
+    GS_UNROLL
+    for (int k = first_k; k < end_k; k += instruction_k) {
+      issue(partial, accumulator, a, b, k, {0, 0}, split || k > first_k);
+    }
+    wgmma_commit();
+    wgmma_wait<0>();
+    GS_UNROLL
+    for (int i = 0; i < tile_n / 2; ++i) {
+      pin_register(partial[i]);
+      sums_[accumulator][i] += partial[i];
+      pin_register(sums_[accumulator][i]);
+    }
+  }
+
+  /// Starts the products that belong in one accumulator, which is one component of one block of rows.
+  GS_DEVICE void issue(Registers& sums, int accumulator, SharedAddress a, SharedAddress b, int k, Levels levels,
+                       bool accumulate) const {
+    using Instruction = Wgmma<a_type, spec.operands[operand_b].type, tile_n>;
+    constexpr Planes planes = spec.planes;
+    constexpr bool transpose_a = !spec.k_major(operand_a);
+    constexpr bool transpose_b = !spec.k_major(operand_b);
+    const int row = this->first_row(accumulator / components);
+    GS_UNROLL
+    for (int from_a = 0; from_a < components; ++from_a) {
+      const int from_b = from_a ^ accumulator % components;
+      const u64 x = descriptor<operand_a>(a, row, k + tile_k * planes.number(from_a, levels.a));
+      const u64 y = descriptor<operand_b>(b, batch_column<Config>(row), k + tile_k * planes.number(from_b, levels.b));
+      if (from_a == 1 && from_b == 1) {
+        Instruction::template issue<transpose_a, transpose_b, -1>(sums, x, y, true);
+      } else {
+        Instruction::template issue<transpose_a, transpose_b, 1>(sums, x, y, accumulate || from_a == 1);
+      }
+    }
+  }
+
+  /// Describes 32 bytes of K from `k` on, for the rows of A or columns of B from `outer` on.
   template <Operand O>
   static GS_DEVICE u64 descriptor(SharedAddress tile, int outer, int k) {
     constexpr TileLayout layout = spec.operands[O].layout;
@@ -82,9 +173,7 @@ class WgmmaAtom {
     return u64{stride >> 4 | swizzle_mode << 30} << 32 | low;
   }
 
-  Sum sums_[blocks][tile_n / 2];
-  int warp_;
-  int lane_;
+  Registers sums_[accumulators];
 };
 
 }  // namespace gemmsmith::kernels

@@ -1,0 +1,114 @@
+#include "generator/families/tiled/atoms.hpp"
+
+#include <algorithm>
+
+namespace gemmsmith {
+namespace {
+
+constexpr std::array wgmma_schedules{
+    // Cooperative.
+    Schedule{64, 4, 1, 1, 128}, Schedule{128, 8, 1, 1, 256}, Schedule{192, 12, 1, 1, 200}, Schedule{256, 8, 1, 1, 208},
+    // Ping-pong.
+    Schedule{64, 4, 1, 2, 256}, Schedule{128, 4, 1, 2, 208}, Schedule{192, 4, 1, 2, 128}, Schedule{256, 4, 1, 2, 96},
+    // Tall.
+    Schedule{384, 4, 1, 2, 48}, Schedule{512, 4, 1, 2, 48}, Schedule{384, 12, 1, 1, 72}, Schedule{768, 12, 1, 1, 32}};
+
+constexpr std::array mma_schedules{Schedule{64, 4, 1, 1, 48},   Schedule{128, 4, 1, 1, 64},
+                                   Schedule{64, 2, 2, 1, 128},  Schedule{128, 2, 2, 1, 128},
+                                   Schedule{128, 2, 4, 1, 256}, Schedule{256, 4, 2, 1, 128}};
+
+constexpr std::array f64_schedules{Schedule{32, 2, 2, 1, 64},   Schedule{64, 2, 2, 1, 64},  Schedule{64, 4, 1, 1, 72},
+                                   Schedule{64, 2, 4, 1, 128},  Schedule{96, 2, 4, 1, 160}, Schedule{128, 4, 2, 1, 144},
+                                   Schedule{128, 8, 1, 1, 120}, Schedule{192, 4, 2, 1, 96}, Schedule{256, 8, 1, 1, 72},
+                                   Schedule{64, 4, 1, 2, 104},  Schedule{128, 4, 1, 2, 56}};
+
+constexpr std::array fma_schedules{Schedule{64, 2, 2, 1, 64}, Schedule{128, 4, 1, 1, 32}, Schedule{128, 2, 2, 1, 128},
+                                   Schedule{128, 2, 4, 1, 128}, Schedule{256, 4, 2, 1, 128}};
+
+/// What NVIDIA's tensor cores take as it is.
+bool is_narrow(Type type) { return bytes_of(type) <= 2 && type != Type::e4m3fnuz && type != Type::e5m2fnuz; }
+
+int components_of(Type type) { return is_complex(type) ? 2 : 1; }
+
+std::optional<Atom> wgmma_atom(Type a, Type b, Compute compute, const Target& target) {
+  const bool tf32 = compute != Compute::standard;
+  if (!target.has_wgmma || !(tf32 || (is_narrow(a) && is_narrow(b)))) return std::nullopt;
+  const int bytes = tf32 ? 4 : bytes_of(a);
+  const kernels::Planes planes{components_of(a), compute == Compute::split ? 2 : 1};
+  const int products = planes.components * planes.components * (planes.levels == 2 ? 3 : 1);
+  return Atom{.name = "WgmmaAtom",
+              .header = "wgmma_atom",
+              .rows = 16,
+              .columns = a == Type::i8 ? 16 : 8,
+              .k = 32 / bytes,
+              .products_per_clock = target.f16_rate * 2 / bytes / products,
+              .schedules = wgmma_schedules,
+              .sum_registers = planes.components,
+              .in_warpgroups = true,
+              .k_major_only = bytes != 2,
+              .truncates_f32 = tf32 && planes.count() == 1,
+              .planes = planes};
+}
+
+std::optional<Atom> mma_atom(Type a, Type b, Compute compute, const Target& target) {
+  constexpr double share_of_peak = 0.6;  // on Hopper, whose tensor cores only wgmma keeps busy
+  const bool tf32 = a == Type::f32 && compute == Compute::tf32;
+  if (target.capability < (is_fp8(a) ? 89 : 80) || !(tf32 || (is_narrow(a) && is_narrow(b)))) return std::nullopt;
+  return Atom{.name = "MmaAtom",
+              .header = "mma_atom",
+              .rows = 16,
+              .columns = 8,
+              .k = 32 / bytes_of(a),
+              .products_per_clock = target.f16_rate * 2 / bytes_of(a) * (target.has_wgmma ? share_of_peak : 1),
+              .schedules = mma_schedules,
+              .row_registers = 0.25,
+              .fragment_registers = 24,
+              .k_major_only = bytes_of(a) == 1};
+}
+
+std::optional<Atom> f64_atom(Type type, const Target& target) {
+  if (target.capability < 80 || bytes_of(type) < 4) return std::nullopt;
+  const int components = components_of(type);
+  return Atom{.name = "F64Atom",
+              .header = "f64_atom",
+              .rows = 16,
+              .columns = 8,
+              .k = 8,
+              .products_per_clock = target.f64_rate / (components * components),
+              .schedules = f64_schedules,
+              .sum_registers = 2 * components,
+              .row_registers = 0.5 * components,
+              .fragment_registers = 8 * components,
+              .widened_components = bytes_of(type) / components == 4 ? components : 0};
+}
+
+Atom fma_atom(Type type, const Target& target) {
+  const int components = components_of(type);
+  // Where tensor cores take f64, ordinary arithmetic has half their rate.
+  const double rate = bytes_of(type) / components == 8 ? std::max(target.f64_rate / 2, 2.0)
+                                                       : target.f32_rate / (type == Type::i8 ? 2 : 1);
+  return {.name = "FmaAtom",
+          .header = "fma_atom",
+          .rows = 32,
+          .columns = 16,
+          .k = std::max(8, 16 / bytes_of(type)),
+          .products_per_clock = rate / (components * components),
+          .schedules = fma_schedules,
+          .sum_registers = bytes_of(sum_type_of(type)) / 4,
+          .row_registers = 0.5,
+          .fragment_registers = 16,
+          .matrix_map = false};
+}
+
+}  // namespace
+
+std::optional<Atom> atom_for(Family family, const Contraction& contraction, const Target& target) {
+  const Type a = contraction.operands[operand_a].type;
+  const Type b = contraction.operands[operand_b].type;
+  if (family == Family::wgmma) return wgmma_atom(a, b, contraction.compute, target);
+  if (family == Family::fma) return fma_atom(a, target);
+  const std::optional<Atom> narrow = mma_atom(a, b, contraction.compute, target);
+  return narrow ? narrow : f64_atom(a, target);
+}
+
+}  // namespace gemmsmith

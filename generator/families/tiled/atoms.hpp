@@ -1,0 +1,45 @@
+// What the generator knows about each atom, the part of a tiled kernel that multiplies. The rules, the search and the
+// cost model ask this table, and name no type or instruction themselves.
+#pragma once
+
+#include <optional>
+#include <span>
+
+#include "generator/canonical.hpp"
+#include "generator/solution.hpp"
+
+namespace gemmsmith {
+
+/// A way to divide a tile among warps, and the widest tile worth trying with it.
+struct Schedule {
+  int rows;
+  int warps_m, warps_n;
+  int teams;
+  int widest;
+};
+
+struct Atom {
+  std::string_view name;    // of the class
+  std::string_view header;  // in kernels/tiled
+
+  // A warp's rows and columns, and a step of the sum, are multiples of these.
+  int rows, columns, k;
+
+  double products_per_clock;  // of an SM, counting a complex or split product as one
+  std::span<const Schedule> schedules;
+
+  int sum_registers = 1;        // for each accumulator
+  double row_registers = 0;     // for fragments: for each of a warp's rows,
+  int fragment_registers = 0;   // and beside those
+  bool in_warpgroups = false;   // wgmma, which loads no fragments
+  bool k_major_only = false;    // in shared memory
+  bool matrix_map = true;       // its sums lie as stmatrix takes them
+  bool truncates_f32 = false;   // to tf32, so the loaders must round
+  int widened_components = 0;   // of each element that it loads, which it converts to f64
+  kernels::Planes planes = {};  // several must be made by a pack
+};
+
+/// The family's atom for the contraction's types on this target, if it has one.
+std::optional<Atom> atom_for(Family family, const Contraction& contraction, const Target& target);
+
+}  // namespace gemmsmith
