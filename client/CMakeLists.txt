@@ -9,6 +9,9 @@ add_subdirectory(spec)
 add_subdirectory(harness)
 add_subdirectory(report)
 add_subdirectory(tune)
+if(GEMMSMITH_BUILD_TESTS)
+  add_subdirectory(fit)
+endif()
 
 add_library(gemmsmith_commands STATIC
   commands/devices.cpp commands/explain.cpp commands/list.cpp commands/planner.cpp commands/run.cpp commands/shared.cpp

@@ -3,3 +3,5 @@ gemmsmith_add_tests(tune_tests
   LIBRARIES gemmsmith_tune gemmsmith_spec)
 target_compile_definitions(tune_tests PRIVATE GEMMSMITH_COMMAND="$<TARGET_FILE:gemmsmith_command>")
 add_dependencies(tune_tests gemmsmith_command)
+
+gemmsmith_add_tests(fit_tests SOURCES fit_test.cpp LIBRARIES gemmsmith_fitting)

@@ -1,0 +1,36 @@
+// Measured solutions, each ready to be predicted again and again.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "generator/solution.hpp"
+
+namespace gemmsmith::fit {
+
+struct Measurement {
+  std::string solution;
+  Family family = Family::plain;
+  double time_us = 0;
+  std::function<double()> predict_us;  // with the constants as they then are
+};
+
+/// The solutions of one problem, whose times are on one scale.
+struct Race {
+  std::string name;
+  bool held_back = false;  // about a fifth are, by their extents alone
+  std::vector<Measurement> measurements;
+};
+
+using Races = std::vector<const Race*>;
+
+struct Readings {
+  std::vector<Race> races;
+  int unusable = 0;  // measurements of solutions that this version cannot read or run
+};
+
+/// Adds what `tune --json` or `run --all-solutions --json` wrote. Throws `invalid_argument`.
+void read_races(const std::string& path, Readings& readings);
+
+}  // namespace gemmsmith::fit
