@@ -124,7 +124,7 @@ class Tuning {
                                  under_way, raced, tune::now_s() - start_s_));
     };
     tune::tune_all(cases_, problems, settings_, measurer_,
-                   [this](const Kernel& kernel) { tune::compile_into_cache(device_, kernel); },
+                   [this](const Kernel& kernel) { return tune::compile_into_cache(device_, kernel); },
                    {.finished = [this](const tune::Result& result) { add(result); }, .waiting = show_progress});
     progress_.clear();
     write_tunings(destinations_, record());
@@ -199,6 +199,10 @@ class Tuning {
                                      std::to_string(result.entrants.size()),
                                      result.status == Status::tuned ? result.winner.solution : result.reason}));
     for (const tune::Entrant& entrant : result.entrants) {
+      if (!entrant.flaw.empty() && entrant.candidate.solution == result.winner.solution) {
+        report(
+            fmt::format("{}: nothing sound is as fast as the winner, and {}", place_of(item), printable(entrant.flaw)));
+      }
       if (entrant.fault.empty()) continue;
       report(fmt::format("{}: dropped {}: {}", place_of(item), entrant.candidate.solution, printable(entrant.fault)));
     }
@@ -228,7 +232,7 @@ class Tuning {
     next_draft_s_ = start_s + 50 * (tune::now_s() - start_s);
   }
 
-  [[nodiscard]] TuningRecord record() const { return {device_.name, device_.model, cases_, results_}; }
+  [[nodiscard]] TuningRecord record() const { return {device_.name, device_.model, device_.target, cases_, results_}; }
 
   const double start_s_ = tune::now_s();
   const Arguments& arguments_;

@@ -190,13 +190,21 @@ Json tuning_json(const Case& item, const tune::Result& result) {
                                                            {"time_us", or_null(entrant.score_us)},
                                                            {"predicted_us", entrant.candidate.predicted_us},
                                                            {"workspace_bytes", entrant.candidate.workspace_bytes}});
+    if (!entrant.flaw.empty()) candidate["reason"] = entrant.flaw;
     if (!entrant.fault.empty()) candidate["reason"] = entrant.fault;
   }
   return json;
 }
 
 Records records_of(const TuningRecord& run) {
-  return {.head = {{"device", {{"name", run.device}, {"model", run.model}}}},
+  const Json device{{"name", run.device},
+                    {"model", run.model},
+                    {"arch", run.target.arch},
+                    {"sm_count", run.target.sm_count},
+                    {"shared_bytes", run.target.shared_bytes},
+                    {"l2_bytes", run.target.l2_bytes},
+                    {"memory_bytes_per_us", run.target.memory_bytes_per_us}};
+  return {.head = {{"device", device}},
           .size = run.results.size(),
           .at = [&run](std::size_t i) { return tuning_json(run.cases[run.results[i].problem], run.results[i]); },
           .csv_columns = {"name", "status", "solution", "time_us", "untuned", "untuned_us", "reference", "reference_us",

@@ -28,6 +28,7 @@ void write_draft_results(const Destinations& destinations, const RunRecord& run)
 struct TuningRecord {
   std::string device;
   std::string model;
+  const Target& target;
   const std::vector<Case>& cases;
   const std::vector<tune::Result>& results;
 };

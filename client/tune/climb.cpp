@@ -113,7 +113,7 @@ void Climb::record_heat(const std::map<std::string, double>& times_us) {
   int anchors = 0;
   for (const auto& [solution, time_us] : times_us) {
     if (const std::optional<double> score_us = entrants_.at(solution).score_us) {
-      log_scale += std::log(*score_us / time_us);
+      log_scale += std::log(*score_us / (entrants_.at(solution).handicap() * time_us));
       ++anchors;
     }
   }
@@ -122,7 +122,8 @@ void Climb::record_heat(const std::map<std::string, double>& times_us) {
   const std::vector<const Entrant*> before = standings();
   for (const auto& [solution, time_us] : times_us) {
     Entrant& entrant = entrants_.at(solution);
-    entrant.score_us = (entrant.score_us.value_or(0) * entrant.heats + scale * time_us) / (entrant.heats + 1);
+    const double score_us = scale * entrant.handicap() * time_us;
+    entrant.score_us = (entrant.score_us.value_or(0) * entrant.heats + score_us) / (entrant.heats + 1);
     ++entrant.heats;
   }
   const bool gained = before.empty() || standings().front()->score_us < gain * before.front()->score_us.value_or(0);

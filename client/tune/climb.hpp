@@ -20,6 +20,11 @@ struct Entrant {
   std::optional<double> score_us;  // on the scale of the first heat
   int heats = 0;
   std::string fault;  // why it is out, if it is
+  std::string flaw;   // of one of its kernels, such as spilled registers
+
+  /// What its times count for. A flawed kernel is at the mercy of the compiler's version, so it wins only where nothing
+  /// sound comes near.
+  [[nodiscard]] double handicap() const { return flaw.empty() ? 1 : 2; }
 };
 
 class Climb {
@@ -49,6 +54,7 @@ class Climb {
   [[nodiscard]] std::vector<std::string> anchors() const;
 
   void record_heat(const std::map<std::string, double>& times_us);
+  void note_flaw(const std::string& solution, const std::string& flaw) { entrants_.at(solution).flaw = flaw; }
   void disqualify(const std::string& solution, const std::string& fault);
 
   /// The few that may still be the fastest; with no times, the preferred seed that is not out. None if all are out.

@@ -25,29 +25,41 @@ void serve(const Channel& parent, const Compilers::Compile& compile) {
   setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + niceness);
   while (const std::optional<Message> message = parent.receive()) {
     try {
-      compile({.name = message->at(0), .source = message->at(1)});
-      parent.send({""});
+      parent.send({"", compile({.name = message->at(0), .source = message->at(1)})});
     } catch (const std::exception& error) {
-      parent.send({std::string("it does not compile: ") + error.what()});
+      parent.send({std::string("it does not compile: ") + error.what(), ""});
     }
   }
+}
+
+std::string flaw_in(const Resources& resources) {
+  if (resources.spill_bytes > 0) return "it spills " + std::to_string(resources.spill_bytes) + " bytes of registers";
+  return resources.warnings.empty() ? "" : "the compiler warns: " + resources.warnings.front();
 }
 
 }  // namespace
 
 Unit::Unit(Kernel from) : kernel(std::move(from)), id(std::hash<std::string>{}(kernel.name + '\n' + kernel.source)) {}
 
-void compile_into_cache(const DeviceFacts& device, const Kernel& kernel) {
-  if (!device.is_gpu && host::find_prebuilt(kernel.name) != nullptr) return;
+std::string compile_into_cache(const DeviceFacts& device, const Kernel& kernel) {
+  if (!device.is_gpu && host::find_prebuilt(kernel.name) != nullptr) return "";
   const std::string& arch = device.target.arch;
   const std::string source = flatten(kernel);
   const std::string key =
       DiskCache::key_of(device.is_gpu ? nvrtc_identity(arch) : host::compiler_identity(), kernel.name, source);
   const DiskCache cache(gemmsmith::Settings::from_environment().cache_dir);
-  if (cache.find(key)) return;
   // If the cache cannot take it, the measurer compiles it again.
-  std::ignore = cache.store(key, device.is_gpu ? compile_cubin(kernel.name, source, arch).code
-                                               : host::compile_shared_object(kernel.name, source));
+  if (!device.is_gpu) {
+    if (!cache.find(key)) std::ignore = cache.store(key, host::compile_shared_object(kernel.name, source));
+    return "";
+  }
+  // Only the compiler's log tells of a flaw, so the verdict is kept beside the code.
+  const std::string flaw_key = "the flaw of " + std::to_string(std::hash<std::string>{}(key));
+  if (const std::optional<std::string> flaw = cache.find(flaw_key); flaw && cache.find(key)) return *flaw;
+  const Cubin cubin = compile_cubin(kernel.name, source, arch);
+  std::string flaw = flaw_in(cubin.resources);
+  std::ignore = cache.store(key, cubin.code) && cache.store(flaw_key, flaw);
+  return flaw;
 }
 
 Compilers::Compilers(int count, Compile compile) : compile_(std::move(compile)), seats_(count) {}
@@ -74,7 +86,7 @@ void Compilers::poll() {
     const bool has_news = seat.worker->channel().has_news();
     if (!has_news && now_s() - seat.since_s < patience_s) continue;
     if (const std::optional<Message> message = has_news ? seat.worker->channel().receive() : std::nullopt) {
-      finish(seat, message->front());
+      finish(seat, message->at(0), message->at(1));
     } else {
       finish(seat, has_news ? "the compiler crashed: " + seat.worker->stop() : "the compiler hung");
       seat.worker.reset();
@@ -82,8 +94,8 @@ void Compilers::poll() {
   }
 }
 
-void Compilers::finish(Seat& seat, const std::string& failure) {
-  records_[seat.unit] = {failure.empty() ? State::compiled : State::failed, failure};
+void Compilers::finish(Seat& seat, const std::string& failure, const std::string& flaw) {
+  records_[seat.unit] = {failure.empty() ? State::compiled : State::failed, failure, flaw};
   typical_s_ += weight_of_latest * (now_s() - seat.since_s - typical_s_);
   seat.busy = false;
 }

@@ -21,12 +21,13 @@ struct Unit {
   std::size_t id;
 };
 
-/// Throws `compiler_failure`. A kernel that is already in the cache costs next to nothing.
-void compile_into_cache(const DeviceFacts& device, const Kernel& kernel);
+/// Gives the kernel's flaw, such as spilled registers, or nothing. Throws `compiler_failure`. A kernel that a tuner has
+/// compiled before costs next to nothing.
+std::string compile_into_cache(const DeviceFacts& device, const Kernel& kernel);
 
 class Compilers {
  public:
-  using Compile = std::function<void(const Kernel&)>;
+  using Compile = std::function<std::string(const Kernel&)>;  // gives the flaw
   enum class State { untouched, started, compiled, failed };
 
   /// Workers start when they are first needed.
@@ -34,6 +35,7 @@ class Compilers {
 
   [[nodiscard]] State state_of(const Unit& unit) const;
   [[nodiscard]] const std::string& failure_of(const Unit& unit) const { return records_.at(unit.id).failure; }
+  [[nodiscard]] const std::string& flaw_of(const Unit& unit) const { return records_.at(unit.id).flaw; }
 
   /// Starts on the unit if it is untouched and a worker is idle.
   void offer(const Unit& unit);
@@ -53,6 +55,7 @@ class Compilers {
   struct Record {
     State state = State::started;
     std::string failure;
+    std::string flaw;
   };
 
   struct Seat {
@@ -62,7 +65,7 @@ class Compilers {
     double since_s = 0;
   };
 
-  void finish(Seat& seat, const std::string& failure);
+  void finish(Seat& seat, const std::string& failure, const std::string& flaw = "");
 
   Compile compile_;
   std::vector<Seat> seats_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "client/harness/geometry.hpp"
 
@@ -14,6 +15,11 @@ using State = Compilers::State;
 constexpr double heat_ms = 3;
 constexpr double final_ms = 30;
 constexpr double hurried_final_ms = 12;  // for a job that had no time to climb
+
+// A challenger's time over the default choice's.
+constexpr double clear_win = 0.99;  // above this the default stays
+constexpr double sure_win = 0.94;   // below this there is no rematch
+constexpr double sound_win = 1.02;  // in place of `clear_win`, if only the default has a flaw
 
 /// What a solution's place in a heat costs the device: loading and capturing it, and so many calls at least.
 constexpr double place_s = 0.007;
@@ -29,6 +35,9 @@ constexpr int most_crashes = 16;
 constexpr double slack_of_a_race = 100;
 constexpr double slack_of_a_validation = 5000;  // the reference is computed in a wider type, without tensor cores
 constexpr double timeouts_in_a_validation = 12;
+
+/// Every solution has this kernel for a zero alpha, so its flaws tell none apart.
+bool is_plain(const Unit& unit) { return unit.kernel.name.starts_with("plain"); }
 
 }  // namespace
 
@@ -165,7 +174,10 @@ bool Job::prepare() {
     if (const auto ban = commons_.banned.find(solution); ban != commons_.banned.end())
       disqualify(solution, ban->second);
     for (const Unit& unit : units_of(solution)) {
-      if (commons_.compilers.state_of(unit) == State::failed) disqualify(solution, commons_.compilers.failure_of(unit));
+      const State state = commons_.compilers.state_of(unit);
+      if (state == State::failed) disqualify(solution, commons_.compilers.failure_of(unit));
+      if (state == State::compiled && !commons_.compilers.flaw_of(unit).empty() && !is_plain(unit))
+        climb_.note_flaw(solution, commons_.compilers.flaw_of(unit));
     }
     if (is_out(solution) || state_of(solution) == State::compiled) continue;
     if (!overdue || is_essential(solution) || state_of(solution) == State::started) return false;
@@ -227,21 +239,35 @@ void Job::take_readings(const std::vector<Reading>& readings) {
     climb_.record_heat(times_us);
     return next_heat({});
   }
-  if (request_.kind == Kind::final) {
-    final_times_us_ = times_us;
-    for (const auto& [solution, time_us] : times_us) {
-      if (climb_.entrants().at(solution).eligible) podium_.push_back(solution);
-    }
-    std::ranges::stable_sort(podium_, {}, [&](const std::string& solution) { return times_us.at(solution); });
-    // The reference and the untuned choice ran only to be compared with: others that are left may be faster.
-    const auto is_finalist = [finalists = climb_.finalists()](const std::string& solution) {
-      return std::ranges::count(finalists, solution) > 0;
-    };
-    while (!podium_.empty() && !is_finalist(podium_.back())) podium_.pop_back();
-  } else if (!times_us.empty()) {
-    result_.winner.solution = times_us.begin()->first;
-    return finish(Result::Status::tuned);
+  if (request_.kind == Kind::final) return take_final(times_us);
+  if (times_us.empty()) return next_validation();
+  result_.winner.solution = times_us.begin()->first;
+  finish(Result::Status::tuned);
+}
+
+void Job::take_final(const std::map<std::string, double>& times_us) {
+  const bool was_rematch = std::exchange(is_rematch_, false);
+  const std::string& holder = result_.untuned.solution;
+  const auto entrant = [&](const std::string& solution) -> const Entrant& { return climb_.entrants().at(solution); };
+  const auto counted_us = [&](const std::string& solution) {
+    if (solution != holder) return times_us.at(solution) * entrant(solution).handicap();
+    return times_us.at(holder) * (entrant(holder).flaw.empty() ? clear_win : sound_win);
+  };
+  final_times_us_ = times_us;
+  podium_.clear();
+  for (const auto& [solution, time_us] : times_us) {
+    if (entrant(solution).eligible) podium_.push_back(solution);
   }
+  std::ranges::stable_sort(podium_, {}, counted_us);
+
+  if (!was_rematch && std::ranges::count(podium_, holder) > 0 && podium_.front() != holder &&
+      times_us.at(podium_.front()) > sure_win * times_us.at(holder)) {
+    is_rematch_ = true;
+    return ask(Kind::final, {podium_.front(), holder, result_.reference.solution}, request_.budget_ms);
+  }
+  // The reference and the untuned choice may have run only to be compared with: others that are left may be faster.
+  const std::vector<std::string> finalists = climb_.finalists();
+  while (!was_rematch && !podium_.empty() && std::ranges::count(finalists, podium_.back()) == 0) podium_.pop_back();
   next_validation();
 }
 
@@ -318,7 +344,7 @@ Result Job::result() const {
     if (time != final_times_us_.end() && !is_out(role->solution)) role->time_us = time->second;
   }
   for (auto [solution, entrant] : climb_.entrants()) {
-    if (!entrant.fault.empty()) entrant.score_us.reset();
+    if (!entrant.fault.empty() || !entrant.flaw.empty()) entrant.score_us.reset();
     result.entrants.push_back(std::move(entrant));
   }
   return result;

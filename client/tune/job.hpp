@@ -1,7 +1,10 @@
 // One problem's way from candidates to a validated winner, as a series of requests to the measurer.
 //
-//     choose -> heat -> heat -> ... -> final -> validate -> done
-//                                        ^----------'  when every finalist is wrong
+//     choose -> heat -> heat -> ... -> final -> (rematch) -> validate -> done
+//                                        ^-----------------------'  when every finalist is wrong
+//
+// The fastest of many noisy times flatters its owner, so a challenger that beats the default choice only narrowly has
+// to do so again in a rematch.
 //
 // A device that is not timed goes straight to validating, in the order of the predictions.
 #pragma once
@@ -76,6 +79,7 @@ class Job {
   void next_final();
   void next_validation();
   void take_readings(const std::vector<Reading>& readings);
+  void take_final(const std::map<std::string, double>& times_us);
   void take_crash(const Reply& reply);
   void disqualify(const std::string& solution, const std::string& fault);
   void finish(Result::Status status, const std::string& reason = "");
@@ -93,6 +97,7 @@ class Job {
   std::map<std::string, double> final_times_us_;
   std::deque<std::string> podium_;  // still to be validated, the fastest first
   std::string latest_fault_;
+  bool is_rematch_ = false;
   bool any_wrong_ = false;
   int crashes_ = 0;
   bool done_ = false;

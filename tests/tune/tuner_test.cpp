@@ -29,7 +29,8 @@ Which only(const std::string& chosen) {
 }
 
 struct World {
-  std::map<std::string, double> luck;  // multiplies a solution's predicted time
+  std::map<std::string, double> luck;             // multiplies a solution's predicted time
+  std::map<std::string, double> luck_in_rematch;  // in place of that
   Which wrong = none(), crashes = none(), hangs = none();
   Which crashes_in_races = none();  // but not in its first call
   bool too_large = false;
@@ -46,6 +47,10 @@ class PretendMeter : public Meter {
     if (request.kind == Kind::choose) return {{rank_candidates(item.problem, conditions, hopper).at(0).solution}};
     if (world_.too_large) throw Error(ErrorKind::out_of_memory, "no room");
     pace_ *= 1.1;  // more than any two good solutions differ by
+
+    if (request.kind == Kind::final && ++finals_ == 2) {
+      for (const auto& [solution, luck] : world_.luck_in_rematch) world_.luck[solution] = luck;
+    }
 
     std::vector<Reading> readings;
     for (const std::string& solution : request.solutions) {
@@ -67,6 +72,7 @@ class PretendMeter : public Meter {
  private:
   World world_;
   double pace_ = 1;
+  int finals_ = 0;
 };
 
 class TunerTest : public testing::Test {
@@ -92,7 +98,7 @@ class TunerTest : public testing::Test {
   const std::string first = ranked.at(0).solution, second = ranked.at(1).solution;
   World world;
   Settings settings{.max_solutions = 60, .compilers = 2};
-  Compilers::Compile compile = [](const Kernel&) {};
+  Compilers::Compile compile = [](const Kernel&) { return ""; };
 };
 
 TEST_F(TunerTest, ClimbsToASolutionThatTheModelDidNotOffer) {
@@ -114,6 +120,43 @@ TEST_F(TunerTest, ClimbsToASolutionThatTheModelDidNotOffer) {
   const double ratio = 0.5 * neighbours[0].candidate.predicted_us / ranked[0].predicted_us;
   EXPECT_NEAR(result.winner.time_us / result.reference.time_us, ratio, 1e-9);
   EXPECT_NEAR(entrant_of(result, hidden).score_us.value() / entrant_of(result, first).score_us.value(), ratio, 1e-9);
+}
+
+TEST_F(TunerTest, OnlyAClearWinnerReplacesTheDefaultChoice) {
+  settings.max_solutions = 4;
+  const auto winner = [&](double in_final, double in_rematch) {
+    const double level = 0.5 * ranked[0].predicted_us / ranked[1].predicted_us;
+    world = {.luck = {{first, 0.5}, {second, in_final * level}}, .luck_in_rematch = {{second, in_rematch * level}}};
+    return tune().at(0).winner.solution;
+  };
+  EXPECT_EQ(winner(0.995, 0.9), first);
+  EXPECT_EQ(winner(0.97, 1.0), first);
+  EXPECT_EQ(winner(0.97, 0.97), second);
+  EXPECT_EQ(winner(0.9, 1.0), second);
+}
+
+TEST_F(TunerTest, AKernelThatSpillsWinsOnlyIfNothingSoundComesNear) {
+  const auto spill_in = [&](const std::string& solution) {
+    const Program program = generate(cases[0].problem, conditions_of(cases[0]), hopper, solution);
+    compile = [source = program.launches[0].kernel.source](const Kernel& kernel) {
+      return kernel.source == source ? "it spills" : "";
+    };
+  };
+  settings.max_solutions = 4;
+  spill_in(second);
+  world.luck = {{second, 0.7}};
+  const Result result = tune().at(0);
+  EXPECT_NE(result.winner.solution, second);
+  EXPECT_EQ(entrant_of(result, second).flaw, "it spills");
+  world.luck = {{second, 0.1}};
+  EXPECT_EQ(tune().at(0).winner.solution, second);
+
+  // The default gives way to its equal, but tuning never makes a problem slower.
+  spill_in(first);
+  world.luck = {{first, 0.5}, {second, 0.5 * ranked[0].predicted_us / ranked[1].predicted_us}};
+  EXPECT_EQ(tune().at(0).winner.solution, second);
+  world.luck = {{first, 0.8}};
+  EXPECT_EQ(tune().at(0).winner.solution, first);
 }
 
 TEST_F(TunerTest, AWrongWinnerPassesItsPlaceToTheNext) {
@@ -153,7 +196,7 @@ TEST_F(TunerTest, SurvivesACompilerThatRefusesOrCrashes) {
   settings.max_solutions = 4;
   for (const bool crashes : {false, true}) {
     compile = [&](const Kernel& kernel) {
-      if (kernel.source != source) return;
+      if (kernel.source != source) return "";
       if (crashes) raise(SIGKILL);
       throw Error(ErrorKind::compiler_failure, "no");
     };
