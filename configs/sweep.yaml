@@ -111,3 +111,50 @@ problems:
   - {name: sweep-3004x1100x2304-nn, gemm: {m: 3004, n: 1100, k: 2304, transa: N, transb: N}}
   - {name: sweep-2304x5003x2304-nt, gemm: {m: 2304, n: 5003, k: 2304, transa: N, transb: T}}
   - {name: sweep-1792x1280x3001-tn, gemm: {m: 1792, n: 1280, k: 3001, transa: T, transb: N}}
+  # The other types: small, middling, skinny, deep and shallow.
+  - {name: sweep-f64-384x384x384-nn, gemm: {m: 384, n: 384, k: 384, transa: N, transb: N}, type: f64}
+  - {name: sweep-f64-1536x1536x1536-tn, gemm: {m: 1536, n: 1536, k: 1536, transa: T, transb: N}, type: f64}
+  - {name: sweep-f64-2304x2304x2304-nn, gemm: {m: 2304, n: 2304, k: 2304, transa: N, transb: N}, type: f64}
+  - {name: sweep-f64-2304x48x2304-nn, gemm: {m: 2304, n: 48, k: 2304, transa: N, transb: N}, type: f64}
+  - {name: sweep-f64-192x192x16384-tn, gemm: {m: 192, n: 192, k: 16384, transa: T, transb: N}, type: f64}
+  - {name: sweep-f64-2304x2304x96-nt, gemm: {m: 2304, n: 2304, k: 96, transa: N, transb: T}, type: f64}
+  - {name: sweep-f32-384x384x384-nn, gemm: {m: 384, n: 384, k: 384, transa: N, transb: N}, type: f32}
+  - {name: sweep-f32-1536x1536x1536-tn, gemm: {m: 1536, n: 1536, k: 1536, transa: T, transb: N}, type: f32}
+  - {name: sweep-f32-2304x2304x2304-nn, gemm: {m: 2304, n: 2304, k: 2304, transa: N, transb: N}, type: f32}
+  - {name: sweep-f32-2304x48x2304-nn, gemm: {m: 2304, n: 48, k: 2304, transa: N, transb: N}, type: f32}
+  - {name: sweep-f32-192x192x16384-tn, gemm: {m: 192, n: 192, k: 16384, transa: T, transb: N}, type: f32}
+  - {name: sweep-f32-2304x2304x96-nt, gemm: {m: 2304, n: 2304, k: 96, transa: N, transb: T}, type: f32}
+  - {name: sweep-c64-384x384x384-nn, gemm: {m: 384, n: 384, k: 384, transa: N, transb: N}, type: c64}
+  - {name: sweep-c64-1536x1536x1536-tn, gemm: {m: 1536, n: 1536, k: 1536, transa: T, transb: N}, type: c64}
+  - {name: sweep-c64-2304x2304x2304-nn, gemm: {m: 2304, n: 2304, k: 2304, transa: N, transb: N}, type: c64}
+  - {name: sweep-c64-2304x48x2304-nn, gemm: {m: 2304, n: 48, k: 2304, transa: N, transb: N}, type: c64}
+  - {name: sweep-c64-192x192x16384-tn, gemm: {m: 192, n: 192, k: 16384, transa: T, transb: N}, type: c64}
+  - {name: sweep-c64-2304x2304x96-nt, gemm: {m: 2304, n: 2304, k: 96, transa: N, transb: T}, type: c64}
+  - {name: sweep-c128-384x384x384-nn, gemm: {m: 384, n: 384, k: 384, transa: N, transb: N}, type: c128}
+  - {name: sweep-c128-1536x1536x1536-tn, gemm: {m: 1536, n: 1536, k: 1536, transa: T, transb: N}, type: c128}
+  - {name: sweep-c128-2304x2304x2304-nn, gemm: {m: 2304, n: 2304, k: 2304, transa: N, transb: N}, type: c128}
+  - {name: sweep-c128-2304x48x2304-nn, gemm: {m: 2304, n: 48, k: 2304, transa: N, transb: N}, type: c128}
+  - {name: sweep-c128-192x192x16384-tn, gemm: {m: 192, n: 192, k: 16384, transa: T, transb: N}, type: c128}
+  - {name: sweep-c128-2304x2304x96-nt, gemm: {m: 2304, n: 2304, k: 96, transa: N, transb: T}, type: c128}
+  - {name: sweep-tf32-768x768x768-nn, gemm: {m: 768, n: 768, k: 768, transa: N, transb: N}, types: {a: f32, b: f32, d: f32, compute: tf32}}
+  - {name: sweep-tf32-2304x2304x2304-tn, gemm: {m: 2304, n: 2304, k: 2304, transa: T, transb: N}, types: {a: f32, b: f32, d: f32, compute: tf32}}
+  - {name: sweep-tf32-2816x2816x2816-nn, gemm: {m: 2816, n: 2816, k: 2816, transa: N, transb: N}, types: {a: f32, b: f32, d: f32, compute: tf32}}
+  - {name: sweep-tf32-2304x48x2304-nn, gemm: {m: 2304, n: 48, k: 2304, transa: N, transb: N}, types: {a: f32, b: f32, d: f32, compute: tf32}}
+  - {name: sweep-tf32-2304x2304x192-nt, gemm: {m: 2304, n: 2304, k: 192, transa: N, transb: T}, types: {a: f32, b: f32, d: f32, compute: tf32}}
+  - {name: sweep-split-768x768x768-nn, gemm: {m: 768, n: 768, k: 768, transa: N, transb: N}, types: {a: f32, b: f32, d: f32, compute: split}}
+  - {name: sweep-split-2304x2304x2304-tn, gemm: {m: 2304, n: 2304, k: 2304, transa: T, transb: N}, types: {a: f32, b: f32, d: f32, compute: split}}
+  - {name: sweep-split-2816x2816x2816-nn, gemm: {m: 2816, n: 2816, k: 2816, transa: N, transb: N}, types: {a: f32, b: f32, d: f32, compute: split}}
+  - {name: sweep-split-2304x48x2304-nn, gemm: {m: 2304, n: 48, k: 2304, transa: N, transb: N}, types: {a: f32, b: f32, d: f32, compute: split}}
+  - {name: sweep-split-2304x2304x192-nt, gemm: {m: 2304, n: 2304, k: 192, transa: N, transb: T}, types: {a: f32, b: f32, d: f32, compute: split}}
+  - {name: sweep-c64-tf32-2304x2304x2304-nn, gemm: {m: 2304, n: 2304, k: 2304, transa: N, transb: N}, types: {a: c64, b: c64, d: c64, compute: tf32}}
+  - {name: sweep-c64-split-2304x2304x2304-nn, gemm: {m: 2304, n: 2304, k: 2304, transa: N, transb: N}, types: {a: c64, b: c64, d: c64, compute: split}}
+  - {name: sweep-e4m3-1280x1280x1280-tn, gemm: {m: 1280, n: 1280, k: 1280, transa: T, transb: N}, types: {a: e4m3, b: e4m3, d: bf16}}
+  - {name: sweep-e4m3-2816x2816x2816-tn, gemm: {m: 2816, n: 2816, k: 2816, transa: T, transb: N}, types: {a: e4m3, b: e4m3, d: bf16}}
+  - {name: sweep-e4m3-4608x16x3584-tn, gemm: {m: 4608, n: 16, k: 3584, transa: T, transb: N}, types: {a: e4m3, b: e4m3, d: bf16}}
+  - {name: sweep-e4m3-9216x192x3584-tn, gemm: {m: 9216, n: 192, k: 3584, transa: T, transb: N}, types: {a: e4m3, b: e4m3, d: bf16}}
+  - {name: sweep-e4m3-2816x2816x2816-nn, gemm: {m: 2816, n: 2816, k: 2816, transa: N, transb: N}, types: {a: e4m3, b: e4m3, d: bf16}}
+  - {name: sweep-i8-1280x1280x1280-tn, gemm: {m: 1280, n: 1280, k: 1280, transa: T, transb: N}, types: {a: i8, b: i8, d: i32}}
+  - {name: sweep-i8-2816x2816x2816-tn, gemm: {m: 2816, n: 2816, k: 2816, transa: T, transb: N}, types: {a: i8, b: i8, d: i32}}
+  - {name: sweep-i8-4608x16x3584-tn, gemm: {m: 4608, n: 16, k: 3584, transa: T, transb: N}, types: {a: i8, b: i8, d: i32}}
+  - {name: sweep-i8-9216x192x3584-tn, gemm: {m: 9216, n: 192, k: 3584, transa: T, transb: N}, types: {a: i8, b: i8, d: i32}}
+  - {name: sweep-i8-2816x2816x2816-nn, gemm: {m: 2816, n: 2816, k: 2816, transa: N, transb: N}, types: {a: i8, b: i8, d: i32}}
