@@ -39,11 +39,11 @@ std::string text_of(const fs::path& path) { return (std::ostringstream() << std:
 
 TEST(Fit, FindsAChangedConstantAndWritesOnlyThat) {
   const fs::path folder = fs::temp_directory_path() / fmt::format("gemmsmith-fit-{}", getpid());
-  Constant& changed = *constants_matching({"tiled.clocks_per_us"}).at(0);
+  Constant& changed = *constants_matching({"tiled.latency"}).at(0);
   fs::create_directories((folder / changed.file).parent_path());
   fs::copy_file(changed.file, folder / changed.file);
 
-  const double truth = changed.value = rounded(0.6 * changed.written);
+  const double truth = changed.value = rounded(3 * changed.written);
   write_measurements(folder / "times.json");
   changed.value = changed.written;
 
@@ -52,18 +52,18 @@ TEST(Fit, FindsAChangedConstantAndWritesOnlyThat) {
   EXPECT_EQ(readings.unusable, 4);
   Races races;
   for (const Race& race : readings.races) races.push_back(&race);
-  EXPECT_GT(score_of(races).error, 0.1);
+  EXPECT_GT(score_of(races).error, 0.03);
 
-  const Constants constants = constants_matching({"*.clocks_per_us", "f64_*"});
+  const Constants constants = constants_matching({"latency", "gather_*"});
   fit_constants(constants, races, 16);
-  EXPECT_LT(score_of(races).error, 0.01);
-  EXPECT_NEAR(changed.value, truth, 0.01 * truth);
+  EXPECT_LT(score_of(races).error, 0.005);
+  EXPECT_NEAR(changed.value, truth, 0.02 * truth);
   for (const Constant* other : constants) EXPECT_EQ(other->value == other->written, other != &changed) << other->name;
 
   write_back(constants, folder);
   std::string expected = text_of(changed.file);
-  const std::string before = fmt::format("clocks_per_us = {};", changed.written);
-  expected.replace(expected.find(before), before.size(), fmt::format("clocks_per_us = {};", changed.value));
+  const std::string before = fmt::format(" latency = {};", changed.written);
+  expected.replace(expected.find(before), before.size(), fmt::format(" latency = {};", changed.value));
   EXPECT_EQ(text_of(folder / changed.file), expected);
   EXPECT_TRUE(fails_with("has changed since", [&] { write_back(constants, folder); }));
   EXPECT_TRUE(fails_with("no constant matches", [] { constants_matching({"misspelt"}); }));
