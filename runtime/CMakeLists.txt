@@ -27,4 +27,6 @@ set(exports ${CMAKE_CURRENT_SOURCE_DIR}/c_api/exports.map)
 target_link_options(gemmsmith PRIVATE LINKER:--version-script=${exports})
 set_target_properties(gemmsmith PROPERTIES LINK_DEPENDS ${exports})
 
+add_subdirectory(gemm)
+add_subdirectory(blas)
 add_subdirectory(python)

@@ -1,0 +1,91 @@
+#!/usr/bin/env bash
+# netlib_test.sh LIBRARY blas|cblas|lapack|pblas s|d|c|z: one of Netlib's own testers, with our library preloaded.
+#
+# The testers exit with 0 when they fail, and pass when the preload is ignored. So a run counts only if it prints its
+# lines of success and none of failure, and our library reports the calls. Exit status 77: the tester is not installed.
+set -euo pipefail
+library=$1 suite=$2 type=$3
+TYPE=${type^^}
+lib=/usr/lib/$(uname -m)-linux-gnu
+
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+cd "$work"
+touch output
+export GEMMSMITH_LOG=1 GEMMSMITH_DEVICE=${GEMMSMITH_DEVICE:-host}
+export LD_LIBRARY_PATH=$lib/blas:$lib/lapack${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH} # Netlib's, whatever else is installed
+
+need() {
+  [[ -x $1 ]] && return
+  echo "$1 is not installed; 'scripts/install.sh --test' gets it"
+  exit 77
+}
+
+fail() {
+  tail -n 60 output
+  tail -n 10 log
+  echo "FAILED: $1"
+  exit 1
+}
+
+# expect COUNT PATTERN
+expect() { (($(grep -cE "$2" output) == $1)) || fail "expected $1 lines that match '$2'"; }
+
+# expect_calls PROCESSES RUN REFUSED: that many processes each ran, and refused, at least that many calls.
+expect_calls() {
+  grep '^gemmsmith: BLAS:' log || true
+  local processes
+  processes=$(awk -v run="$2" -v refused="$3" '/^gemmsmith: BLAS:/ && $5 >= run && $10 >= refused' log | wc -l)
+  ((processes == $1)) || fail "expected $1 processes to run $2 calls and refuse $3 in our library"
+}
+
+# Switches off the other routines of an input file, which never call GEMM.
+only_gemm() { sed -E '/^(P?[SDCZ]GEMM|cblas_.gemm)/!s/^([A-Za-z][A-Za-z0-9_]+[[:space:]]+)T([[:space:]])/\1F\2/' "$1"; }
+
+preloaded() { LD_PRELOAD=$library "$@" >output 2>log || fail "$1 ended with status $?"; }
+
+case $suite in
+  blas)
+    need "$lib/blas/xblat3$type"
+    preloaded "$lib/blas/xblat3$type" < <(only_gemm "$lib/blas/${type}blat3.in")
+    cat "${type}blat3.out" >>output
+    expect 1 "${TYPE}GEMM +PASSED THE TESTS OF ERROR-EXITS"
+    expect 1 "${TYPE}GEMM +PASSED THE COMPUTATIONAL TESTS"
+    expect_calls 1 9000 28
+    ;;
+  cblas)
+    need "$lib/blas/x${type}cblat3"
+    preloaded "$lib/blas/x${type}cblat3" < <(only_gemm "$lib/blas/${type}in3")
+    expect 1 "cblas_${type}gemm +PASSED THE TESTS OF ERROR-EXITS"
+    expect 2 "cblas_${type}gemm +PASSED THE (COLUMN|ROW)-MAJOR +COMPUTATIONAL TESTS"
+    expect_calls 1 9000 28
+    ;;
+  lapack)
+    need "$lib/lapack/xlintst$type"
+    input=$lib/lapack/${type}test.in
+    # Emulating the order 50 takes minutes, so only a soak does. With blocks of 3, smaller orders take the same paths.
+    orders='s/ 10 50 / 7 11 /'
+    if [[ -n ${GEMMSMITH_TEST_SOAK:-} ]]; then orders=; fi
+    preloaded "$lib/lapack/xlintst$type" < <(head -n 16 "$input" | sed "$orders" && grep -E "^$TYPE(GE|PO|QR) " "$input")
+    expect 3 "All tests for $TYPE(GE|PO|QR) routines passed the threshold"
+    expect 2 "All tests for $TYPE(GE|PO) drivers +passed the threshold"
+    expect_calls 1 10000 0
+    ;;
+  pblas)
+    tests=$lib/scalapack/openmpi-tests/PBLAS
+    need "$tests/${type}pb3tst"
+    only_gemm "$tests/P${TYPE}BLAS3TST.dat" >"P${TYPE}BLAS3TST.dat"
+    mpirun=$(command -v mpirun.openmpi || command -v mpirun)
+    "$mpirun" --allow-run-as-root --oversubscribe -np 4 --mca btl self,vader --mca oob_tcp_if_include lo \
+      --mca mpi_yield_when_idle 1 -x LD_PRELOAD="$library" "$tests/${type}pb3tst" >output 2>log </dev/null ||
+      fail "mpirun ended with status $?"
+    expect 1 "P${TYPE}GEMM +16 +16 +0 +0" # run, passed, failed, skipped
+    expect 1 "The error-exit tests.*(completed|passed)|Error-exit tests completed"
+    expect_calls 4 1 0
+    ;;
+  *)
+    echo "unknown suite '$suite'" >&2
+    exit 2
+    ;;
+esac
+expect 0 'FAILED.*\*|FATAL|SUSPECT|failed|\*\*\*\*\*\* |XERBLA WAS'
