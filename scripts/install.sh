@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Installs what the build needs on Debian or Ubuntu, and does nothing if it is all there.
 #   --cuda   also NVIDIA's run-time compiler where there is no GPU, so that tests can compile the CUDA kernels
-#   --test   also what the tests of the Python package and of tuning under MPI need
+#   --test   also what the tests need: pytest, MPI, Netlib's testers and the tools of packaging
 #   --lint   also what scripts/lint.sh runs
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
@@ -29,6 +29,7 @@ missing=()
 need_program() { command -v "$1" >/dev/null || missing+=("$2"); }
 need_header() { echo "#if !__has_include(<$1>)"$'\n#error\n#endif' | c++ -E -x c++ - &>/dev/null || missing+=("$2"); }
 need_library() { [[ $(c++ -print-file-name="$1" 2>/dev/null) == /* ]] || missing+=("$2"); }
+need_tester() { [[ -x /usr/lib/$(uname -m)-linux-gnu/$1 ]] || missing+=("$2"); }
 need_venv() { python3 -c 'import ensurepip' 2>/dev/null || missing+=(python3-venv ca-certificates); }
 need_pytest() {
   local python
@@ -75,6 +76,17 @@ if $want_lint; then
   need_program shellcheck shellcheck
 fi
 install_missing
+
+if $want_test; then # where these cannot be had, their tests say so and skip
+  missing=()
+  need_tester blas/xblat3d libblas-test
+  need_tester lapack/xlintstd liblapack-test
+  need_tester scalapack/openmpi-tests/PBLAS/dpb3tst scalapack-mpi-test
+  need_program git git
+  need_program pkg-config pkgconf
+  need_venv
+  (install_missing) || echo "Going on without ${missing[*]}" >&2
+fi
 
 if $want_cuda; then install_cuda_wheels; fi
 if $want_lint && ! cmp -s requirements-dev.txt .venv/requirements-dev.txt; then
