@@ -3,6 +3,7 @@
 
 #include <array>
 #include <complex>
+#include <optional>
 #include <string>
 
 #include "generator/model/problem.hpp"
@@ -14,10 +15,11 @@ struct Case {
   Problem problem;   // checked, with every stride explicit
 
   /// Element (0, ..., 0) of each operand lies this many elements past a 256-byte boundary. Never negative.
-  std::array<i64, operand_count> offsets{};
+  std::array<i64, tensor_count> offsets{};
 
   std::complex<double> alpha = 1;  // real for a real output, and whole for an integer one
   std::complex<double> beta = 0;
+  std::array<std::optional<double>, operand_count> scales;  // none unless the problem is scaled
   bool in_place = false;  // C and D are one buffer, and so have the same type, strides and offset
   i64 count = 1;          // how often the problem is called
 

@@ -9,23 +9,35 @@
 
 #include "generator/model/error.hpp"
 #include "generator/model/types.hpp"
+#include "generator/model/view.hpp"
 
 namespace gemmsmith {
 namespace {
 
-constexpr std::array all_operands{operand_a, operand_b, operand_c, operand_d};
+Storage storage_of(const Problem& problem, Operand operand) {
+  const Tensor& tensor = problem.tensor(operand);
+  return {
+      .type = tensor.type,
+      .location = {static_cast<Buffer>(operand)},
+      .conjugate = tensor.conjugate && is_complex(tensor.type),
+      .table_stride = problem.pointer_batch && operand != operand_bias ? nominal_batch_stride(problem, operand) : 0};
+}
 
 /// One mode for each index that takes more than one value, with the strides of a diagonal added up.
-std::vector<Mode> modes_of(const Problem& problem) {
+std::vector<Mode> modes_of(const Problem& problem, const Contraction& contraction) {
   std::map<Label, Mode> by_label;
-  for (const Operand operand : all_operands) {
-    const Tensor& tensor = problem.tensors[operand];
+  for (const Operand operand : all_tensors) {
+    if (!problem.has(operand)) continue;
+    const Tensor& tensor = problem.tensor(operand);
     for (std::size_t i = 0; i < tensor.labels.size(); ++i) {
       const i64 extent = problem.extents.at(tensor.labels[i]);
-      if (extent == 1) continue;
+      const i64 table_stride =
+          tensor.labels[i] == problem.pointer_batch ? contraction.storage(operand).table_stride : 0;
+      if (extent == 1 && table_stride == 0) continue;
       Mode& mode = by_label.try_emplace(tensor.labels[i], Mode{Group::k, extent}).first->second;
       // An empty tensor may have any strides, so this sum can wrap; it is then never used.
       mode.stride[operand] = static_cast<i64>(static_cast<u64>(mode.stride[operand]) + tensor.strides[i]);
+      if (table_stride != 0) mode.stride[operand] = table_stride;
       if (operand == operand_d) mode.group = output_group(mode.stride[operand_a], mode.stride[operand_b]);
     }
   }
@@ -45,17 +57,21 @@ void simplify_if_empty(std::vector<Mode>& modes) {
     modes = {Mode{Group::m, 0}};
   } else if (has_empty(true)) {
     std::erase_if(modes, [](const Mode& mode) { return mode.group == Group::k; });
-    for (Mode& mode : modes) mode = {Group::broadcast, mode.extent, {0, 0, mode.stride[2], mode.stride[3]}};
+    for (Mode& mode : modes) {
+      mode.group = Group::broadcast;
+      mode.stride[operand_a] = mode.stride[operand_b] = 0;
+    }
     modes.push_back({Group::k, 0});
   }
 }
 
 /// Counts a mode from its other end if that makes more of its strides positive.
-void prefer_positive_strides(Mode& mode, std::array<Storage, operand_count>& operands) {
+void prefer_positive_strides(Mode& mode, Contraction& contraction) {
   const auto sign = [&](Operand operand) { return std::clamp<i64>(mode.stride[operand], -1, 1); };
   if (2 * sign(operand_a) + 2 * sign(operand_b) + 3 * sign(operand_d) >= 0) return;
-  for (const Operand operand : all_operands) {
-    Storage& storage = operands[operand];
+  for (const Operand operand : all_tensors) {
+    if (!contraction.has(operand)) continue;
+    Storage& storage = contraction.storage(operand);
     storage.location.offset_bytes += (mode.extent - 1) * mode.stride[operand] * bytes_of(storage.type);
     mode.stride[operand] = -mode.stride[operand];
   }
@@ -65,7 +81,7 @@ bool fold_one_pair(std::vector<Mode>& modes) {
   for (Mode& inner : modes) {
     const auto outer = std::find_if(modes.begin(), modes.end(), [&](const Mode& mode) {
       return &mode != &inner && mode.group == inner.group &&
-             std::all_of(all_operands.begin(), all_operands.end(),
+             std::all_of(all_tensors.begin(), all_tensors.end(),
                          [&](Operand operand) { return continues(inner, mode, operand); });
     });
     if (outer == modes.end()) continue;
@@ -86,6 +102,11 @@ void refuse_endless(const Contraction& contraction) {
 }
 
 }  // namespace
+
+bool Contraction::picks_pointer(const Mode& mode) const {
+  return std::ranges::any_of(std::array{operand_a, operand_b, operand_c, operand_d},
+                             [&](Operand operand) { return picks_pointer(mode, operand); });
+}
 
 i64 Contraction::extent(Group group) const {
   i64 product = 1;
@@ -125,7 +146,7 @@ Group output_group(i64 stride_a, i64 stride_b) {
 
 void fold_modes(Contraction& contraction) {
   std::vector<Mode>& modes = contraction.modes;
-  std::erase_if(modes, [](const Mode& mode) { return mode.extent == 1; });
+  std::erase_if(modes, [&](const Mode& mode) { return mode.extent == 1 && !contraction.picks_pointer(mode); });
   const auto key = [](const Mode& mode) {
     return std::tuple(mode.group, std::abs(mode.stride[operand_d]), std::abs(mode.stride[operand_a]),
                       std::abs(mode.stride[operand_b]), mode.extent, mode.stride);
@@ -146,18 +167,18 @@ Contraction swap_operands(Contraction contraction) {
 }
 
 Contraction canonical_form(const Problem& problem, const Conditions& conditions) {
-  Contraction contraction{.modes = modes_of(problem), .compute = problem.compute};
+  Contraction contraction{.compute = problem.compute, .fusion = problem.fusion()};
+  if (problem.bias) contraction.bias.emplace();
+  for (const Operand operand : all_tensors) {
+    if (problem.has(operand)) contraction.storage(operand) = storage_of(problem, operand);
+  }
+  contraction.modes = modes_of(problem, contraction);
   simplify_if_empty(contraction.modes);
   refuse_endless(contraction);
-  for (const Operand operand : all_operands) {
-    const Tensor& tensor = problem.tensors[operand];
-    contraction.operands[operand] = {.type = tensor.type,
-                                     .location = {static_cast<Buffer>(operand)},
-                                     .conjugate = tensor.conjugate && is_complex(tensor.type)};
-  }
-  for (Mode& mode : contraction.modes) prefer_positive_strides(mode, contraction.operands);
-  for (const Operand operand : all_operands) {
-    Storage& storage = contraction.operands[operand];
+  for (Mode& mode : contraction.modes) prefer_positive_strides(mode, contraction);
+  for (const Operand operand : all_tensors) {
+    if (!problem.has(operand)) continue;
+    Storage& storage = contraction.storage(operand);
     const int promised = std::clamp(conditions.alignment_bytes[operand], bytes_of(storage.type), 256);
     storage.alignment_bytes = power_of_two_in(storage.location.offset_bytes, promised);
   }
@@ -168,11 +189,20 @@ Contraction canonical_form(const Problem& problem, const Conditions& conditions)
 
 std::string describe(const Contraction& contraction) {
   constexpr std::array group_names{"M", "N", "K", "batch", "broadcast"};
-  constexpr auto row = "{:<10}{:>12}{:>14}{:>14}{:>14}{:>14}\n";
-  std::string text = fmt::format(row, "group", "extent", "stride in A", "in B", "in C", "in D");
+  constexpr std::array headings{"stride in A", "in B", "in C", "in D", "in the bias"};
+  std::string text;
+  const auto add_row = [&](const char* group, const auto& extent, const auto& cell) {
+    text += fmt::format("{:<10}{:>12}", group, extent);
+    for (const Operand operand : all_tensors) {
+      if (contraction.has(operand)) text += fmt::format("{:>14}", cell(operand));
+    }
+    text += '\n';
+  };
+  add_row("group", "extent", [&](Operand operand) { return headings[operand]; });
   for (const Mode& mode : contraction.modes) {
-    text += fmt::format(row, group_names[static_cast<int>(mode.group)], mode.extent, mode.stride[0], mode.stride[1],
-                        mode.stride[2], mode.stride[3]);
+    add_row(group_names[static_cast<int>(mode.group)], mode.extent, [&](Operand operand) {
+      return contraction.picks_pointer(mode, operand) ? "pointers" : std::to_string(mode.stride[operand]);
+    });
   }
   if (contraction.operands[operand_a].location.buffer == Buffer::b) text += "A and B have changed places.\n";
   return text;

@@ -3,9 +3,13 @@
 // A contraction is a GEMM with richer addressing. Every index becomes a mode, which is an extent and a stride in each
 // operand, and the strides alone decide its group. The passes of a plan (pack, multiply, reduce) are all contractions
 // of this one form.
+//
+// A batch of pointers is a mode like any other, with nominal strides that are too long to fold. An operand knows it by
+// that stride, so it stays one in every pass that reads or writes the operand in place, and in no other.
 #pragma once
 
 #include <array>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -20,7 +24,7 @@ using kernels::Group;
 struct Mode {
   Group group = Group::m;
   i64 extent = 1;
-  std::array<i64, operand_count> stride{};  // in elements; zero where the operand does not vary
+  std::array<i64, tensor_count> stride{};  // in elements; zero where the operand does not vary
 };
 
 /// Where an operand lies and what it holds.
@@ -32,6 +36,10 @@ struct Storage {
   bool padded = false;       // workspace whose contiguous rows have room up to a multiple of 16 bytes
   kernels::Planes planes{};  // workspace that holds each element as several of `type`
   i64 plane_bytes = 0;
+
+  /// Unless it is zero, the buffer is an array of pointers, from each of which the location's offset counts, and the
+  /// mode with this stride picks one.
+  i64 table_stride = 0;
 };
 
 struct Contraction {
@@ -39,11 +47,27 @@ struct Contraction {
   std::array<Storage, operand_count> operands;
   Compute compute = Compute::standard;
 
+  // Only the pass that writes the caller's D has these.
+  std::optional<Storage> bias;
+  Fusion fusion;
+
+  [[nodiscard]] bool has(Operand operand) const { return operand != operand_bias || bias.has_value(); }
+  [[nodiscard]] const Storage& storage(Operand operand) const {
+    return operand == operand_bias ? bias.value() : operands[operand];
+  }
+  [[nodiscard]] Storage& storage(Operand operand) { return operand == operand_bias ? bias.value() : operands[operand]; }
+
   [[nodiscard]] Type sum_type() const {
     return operands[operand_a].planes.components > 1 ? Type::c64 : sum_type_of(operands[operand_a].type);
   }
-  [[nodiscard]] int element_bytes(Operand operand) const { return bytes_of(operands[operand].type); }
+  [[nodiscard]] int element_bytes(Operand operand) const { return bytes_of(storage(operand).type); }
   [[nodiscard]] bool writes_result() const { return operands[operand_d].location.buffer == Buffer::d; }
+
+  /// Whether the mode is a batch of pointers in that operand, or in any.
+  [[nodiscard]] bool picks_pointer(const Mode& mode, Operand operand) const {
+    return storage(operand).table_stride != 0 && mode.stride[operand] == storage(operand).table_stride;
+  }
+  [[nodiscard]] bool picks_pointer(const Mode& mode) const;
 
   /// The product of the group's extents.
   [[nodiscard]] i64 extent(Group group) const;
@@ -66,7 +90,7 @@ inline int power_of_two_in(i64 value, int limit) {
 /// adjacent in every operand. A and B are swapped if that puts D's fastest mode in N.
 Contraction canonical_form(const Problem& problem, const Conditions& conditions);
 
-/// Sorts the modes and folds those that are adjacent in every operand.
+/// Sorts the modes and folds those that are adjacent in every operand. A batch of one pointer keeps its mode.
 void fold_modes(Contraction& contraction);
 
 /// The same result from B times A.

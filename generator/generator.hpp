@@ -15,7 +15,7 @@ namespace gemmsmith {
 
 /// What the caller promises about every call of a plan.
 struct Conditions {
-  std::array<int, operand_count> alignment_bytes{16, 16, 16, 16};  // of element (0, ..., 0); powers of two
+  std::array<int, tensor_count> alignment_bytes{16, 16, 16, 16, 16};  // of element (0, ..., 0); powers of two
   i64 workspace_limit_bytes = std::numeric_limits<i64>::max();
   bool expect_beta = false;  // a hint for ranking only: every program serves every beta
 };

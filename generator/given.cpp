@@ -69,6 +69,8 @@ Refusal make_program(Contraction canonical, const Solution& solution, const Cond
   for (Storage& storage : canonical.operands) {
     storage.alignment_bytes = std::min(storage.alignment_bytes, useful_alignment_bytes);
   }
+  if (canonical.bias)
+    canonical.bias->alignment_bytes = std::min(canonical.bias->alignment_bytes, useful_alignment_bytes);
   program.zero_alpha.push_back(plain_launch(canonical, target));
   if (runs_as_plain(canonical, solution)) {
     program.launches = program.zero_alpha;

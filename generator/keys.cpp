@@ -29,11 +29,20 @@ char layout_of(const Contraction& canonical, Operand operand) {
 
 std::string exact_key(const Contraction& canonical, Compute compute) {
   std::string key(1, static_cast<char>(compute));
-  key.reserve(16 + canonical.modes.size() * sizeof(Mode));
+  key.reserve(24 + canonical.modes.size() * sizeof(Mode));
   for (const Storage& storage : canonical.operands) {
     key += {static_cast<char>(storage.type), static_cast<char>(storage.conjugate),
             static_cast<char>(std::min(storage.alignment_bytes, useful_alignment_bytes))};
   }
+  const Fusion& fusion = canonical.fusion;
+  const Storage bias = canonical.bias.value_or(Storage{});
+  key += {static_cast<char>(fusion.device_scalars),
+          static_cast<char>(fusion.scaled),
+          static_cast<char>(fusion.biased),
+          static_cast<char>(fusion.activation),
+          static_cast<char>(bias.type),
+          static_cast<char>(std::min(bias.alignment_bytes, useful_alignment_bytes)),
+          static_cast<char>(canonical.operands[operand_d].table_stride != 0)};
   for (const Mode& mode : canonical.modes) {
     key += letter_of(mode.group);
     key.append(reinterpret_cast<const char*>(&mode.extent), sizeof(mode.extent));

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "generator/kernels/base.hpp"
+#include "generator/kernels/operand.hpp"
 
 namespace gemmsmith {
 
@@ -15,10 +16,13 @@ struct Kernel {
   std::string source;  // a unit that includes headers of generator/kernels by their path within that folder
 };
 
-/// The first four are in the order of `Operand`.
-enum class Buffer { a, b, c, d, workspace };
+/// The tensors, and the scales, are in the order of `Operand`. Alpha and beta are buffers only in device memory.
+enum class Buffer { a, b, c, d, bias, alpha, beta, scale_a, scale_b, scale_c, scale_d, workspace };
 
-/// A place in one of a call's buffers. An operand's buffer starts at its element (0, ..., 0).
+constexpr Buffer scale_of(Operand operand) { return static_cast<Buffer>(static_cast<int>(Buffer::scale_a) + operand); }
+
+/// A place in one of a call's buffers. An operand's buffer starts at its element (0, ..., 0), or is its array of
+/// pointers.
 struct Location {
   Buffer buffer = Buffer::a;
   i64 offset_bytes = 0;
@@ -36,7 +40,8 @@ struct TensorMapShape {
   bool rounds_to_tf32 = false;  // of f32 elements, as they are loaded
 };
 
-// Holes in a launch's arguments, each `at` a byte offset. Those in C stay zero when beta is zero.
+// Holes in a launch's arguments, each `at` a byte offset. Those in C stay zero when beta is zero, and so do
+// those in a scale that is not given.
 
 struct PointerSlot {
   std::size_t at = 0;
@@ -75,7 +80,7 @@ struct Launch {
 /// Launches run in order. Every kernel waits for the grid ahead of it, so all may be launched as dependents.
 struct Program {
   std::vector<Launch> launches;    // none when D is empty
-  std::vector<Launch> zero_alpha;  // run in their place when alpha is zero: they touch only C and D
+  std::vector<Launch> zero_alpha;  // run in their place when alpha is zero: they touch neither A nor B
   i64 workspace_bytes = 0;
 };
 

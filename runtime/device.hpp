@@ -38,10 +38,19 @@ struct Component {
 /// One execution of a plan. With the problem's extents and strides it says which bytes a kernel may touch.
 struct Call {
   const Problem* problem = nullptr;
-  std::array<const void*, operand_count> operands{};  // element (0, ..., 0); null for one that must not be read
+  std::array<const void*, tensor_count> operands{};  // element (0, ..., 0); null for one that must not be read
+  std::array<const void*, 2> scalars{};              // alpha and beta, if they are in device memory
+  std::array<const void*, operand_count> scales{};   // null for one that is not given
   void* workspace = nullptr;
   i64 workspace_bytes = 0;  // what the program asked for
   Stream stream = nullptr;
+
+  [[nodiscard]] const void* start_of(Buffer buffer) const {
+    const auto from = [buffer](Buffer first) { return static_cast<int>(buffer) - static_cast<int>(first); };
+    if (buffer == Buffer::workspace) return workspace;
+    if (buffer >= Buffer::scale_a) return scales[from(Buffer::scale_a)];
+    return buffer >= Buffer::alpha ? scalars[from(Buffer::alpha)] : operands[from(Buffer::a)];
+  }
 };
 
 /// Equal runs of bytes, such as a matrix's columns, and how far apart they start on each side of a copy.

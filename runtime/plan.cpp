@@ -12,8 +12,7 @@ namespace {
 
 /// Null in a buffer that the call must not touch.
 const std::byte* address_of(const Location& location, const Call& call) {
-  const void* base =
-      location.buffer == Buffer::workspace ? call.workspace : call.operands[static_cast<int>(location.buffer)];
+  const void* base = call.start_of(location.buffer);
   return base == nullptr ? nullptr : static_cast<const std::byte*>(base) + location.offset_bytes;
 }
 
@@ -51,7 +50,7 @@ void Plan::execute(const Inputs& inputs) const {
   if (steps_.empty()) return;
   if (inputs.alpha == nullptr) throw Error(ErrorKind::invalid_argument, "alpha is null");
   if (inputs.beta == nullptr) throw Error(ErrorKind::invalid_argument, "beta is null");
-  const bool zero_alpha = is_zero(scalar_type_, inputs.alpha);
+  const bool zero_alpha = !problem_.device_scalars && is_zero(scalar_type_, inputs.alpha);
   Call call = checked_call(inputs, zero_alpha);
   if (tally_) ++(*tally_)[call.operands[operand_c] == nullptr ? 0 : 1];
 
@@ -82,13 +81,17 @@ Call Plan::checked_call(const Inputs& inputs, bool zero_alpha) const {
     use(operand_a, inputs.a);
     use(operand_b, inputs.b);
   }
-  if (!is_zero(scalar_type_, inputs.beta)) use(operand_c, inputs.c);
+  if (problem_.device_scalars || !is_zero(scalar_type_, inputs.beta)) use(operand_c, inputs.c);
   use(operand_d, inputs.d);
+  if (problem_.bias || inputs.bias != nullptr) use(operand_bias, inputs.bias);
+  if (problem_.device_scalars) call.scalars = {inputs.alpha, inputs.beta};
+  call.scales = inputs.scales;
   if (!zero_alpha && workspace_bytes_ > 0) {
     if (inputs.workspace != nullptr) check_.check_workspace(inputs.workspace, inputs.workspace_bytes);
     call.workspace = inputs.workspace;
     call.workspace_bytes = workspace_bytes_;
   }
+  check_.check_scalars(call);
   check_.check_overlaps(call);
   return call;
 }

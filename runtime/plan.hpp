@@ -12,7 +12,7 @@
 
 namespace gemmsmith {
 
-/// What one execution is given. gemmsmith_plan_execute documents each.
+/// What one execution is given. gemmsmith_arguments documents each.
 struct Inputs {
   const void* alpha = nullptr;
   const void* a = nullptr;
@@ -23,6 +23,8 @@ struct Inputs {
   void* workspace = nullptr;
   i64 workspace_bytes = 0;
   Stream stream = nullptr;
+  const void* bias = nullptr;
+  std::array<const void*, operand_count> scales{};
 };
 
 class Plan {

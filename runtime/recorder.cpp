@@ -9,6 +9,7 @@
 
 #include "generator/keys.hpp"
 #include "generator/model/types.hpp"
+#include "generator/model/view.hpp"
 #include "runtime/library/files.hpp"
 #include "runtime/library/problem_text.hpp"
 
@@ -30,6 +31,38 @@ std::map<Label, std::string> letters_for(const Problem& problem) {
   return letters;
 }
 
+/// The keys that place an operand in memory. A spec lays out a batch of pointers by strides, so it gets some.
+std::string layout_of(const Problem& problem, const Conditions& conditions, Operand operand) {
+  const Tensor& tensor = problem.tensor(operand);
+  std::vector<i64> strides = tensor.strides;
+  for (std::size_t i = 0; i < strides.size(); ++i) {
+    if (tensor.labels[i] != problem.pointer_batch || operand == operand_bias) continue;
+    strides[i] = round_up<i64>(span_of(problem, operand).size(), useful_alignment_bytes);
+  }
+  const int alignment_bytes = conditions.alignment_bytes[operand];
+  return fmt::format(R"("strides": [{}], "offset": {}{})", fmt::join(strides, ", "),
+                     alignment_bytes < useful_alignment_bytes ? alignment_bytes / bytes_of(tensor.type) : 0,
+                     tensor.conjugate ? R"(, "conj": true)" : "");
+}
+
+/// The keys, each after a comma, of an epilogue and of the way in which scalars and batches are given.
+std::string extras_of(const Problem& problem, const Conditions& conditions,
+                      const std::map<Label, std::string>& letters) {
+  std::string text;
+  if (problem.bias) {
+    std::string indices;
+    for (const Label label : problem.bias->labels) indices += letters.at(label);
+    text += fmt::format(R"(, "bias": {{"indices": "{}", "type": "{}", {}}})", indices, name_of(problem.bias->type),
+                        layout_of(problem, conditions, operand_bias));
+  }
+  if (problem.activation != Activation::none)
+    text += fmt::format(R"(, "activation": "{}")", name_of(problem.activation));
+  if (problem.scaled) text += R"(, "scales": {})";
+  if (problem.device_scalars) text += R"(, "device_scalars": true)";
+  if (problem.pointer_batch) text += fmt::format(R"(, "pointer_batch": "{}")", letters.at(*problem.pointer_batch));
+  return text;
+}
+
 /// The keys of a spec's problem but for beta and the count.
 std::string spec_of(const Problem& problem, const Conditions& conditions) {
   const std::map<Label, std::string> letters = letters_for(problem);
@@ -45,13 +78,11 @@ std::string spec_of(const Problem& problem, const Conditions& conditions) {
   for (int operand = 0; operand < operand_count; ++operand) {
     const Tensor& tensor = problem.tensors[operand];
     for (const Label label : tensor.labels) words[operand] += letters.at(label);
-    const int alignment_bytes = conditions.alignment_bytes[operand];
     types += fmt::format(R"({}"{:c}": "{}")", operand == 0 ? "" : ", ", 'a' + operand, name_of(tensor.type));
-    operands +=
-        fmt::format(R"(, "{:c}": {{"strides": [{}], "offset": {}{}}})", 'a' + operand, fmt::join(tensor.strides, ", "),
-                    alignment_bytes < useful_alignment_bytes ? alignment_bytes / bytes_of(tensor.type) : 0,
-                    tensor.conjugate ? R"(, "conj": true)" : "");
+    operands += fmt::format(R"(, "{:c}": {{{}}})", 'a' + operand,
+                            layout_of(problem, conditions, static_cast<Operand>(operand)));
   }
+  operands += extras_of(problem, conditions, letters);
   if (problem.compute != Compute::standard) types += fmt::format(R"(, "compute": "{}")", name_of(problem.compute));
   return fmt::format(R"("contraction": "{},{}->{}", "sizes": {{{}}}, "types": {{{}}}{})", words[operand_a],
                      words[operand_b], words[operand_d], fmt::join(sizes, ", "), types, operands);

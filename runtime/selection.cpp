@@ -6,9 +6,10 @@ namespace gemmsmith {
 
 Conditions conditions_for(const Problem& problem, const Options& options) {
   Conditions conditions = options.conditions;
-  for (int operand = 0; operand < operand_count; ++operand) {
+  for (const Operand operand : all_tensors) {
+    if (!problem.has(operand)) continue;
     int& alignment_bytes = conditions.alignment_bytes[operand];
-    alignment_bytes = std::max(alignment_bytes, bytes_of(problem.tensors[operand].type));
+    alignment_bytes = std::max(alignment_bytes, bytes_of(problem.tensor(operand).type));
   }
   return conditions;
 }

@@ -302,6 +302,8 @@ def first_line(error: Exception) -> str:
 def measure(case: Case, plan: Any, arguments: argparse.Namespace, bandwidth: float) -> dict[str, Any]:
     if any(0 in operand.extents or min(operand.strides, default=0) < 0 for operand in case.operands):
         return {"status": "skipped", "reason": "it is empty, or has negative strides, which PyTorch lacks"}
+    if case.entry.keys() & {"bias", "activation", "scales", "device_scalars", "pointer_batch"}:
+        return {"status": "skipped", "reason": "the peers have no epilogues, device scalars or batches of pointers"}
     buffers = Buffers(case, torch.cuda.get_device_properties(0).L2_cache_size)
     ours = our_run(case, plan, buffers, torch.cuda.current_stream().cuda_stream)
     error = validate(case, ours, buffers)

@@ -50,7 +50,7 @@ void add_choices(const std::vector<Case>& cases, const std::string& platform, co
     LibraryEntry& entry = entries[i];
     entry = {.platform = platform, .model = std::string(any_model), .problem = item.problem};
     entry.conditions.expect_beta = item.beta != 0.0;
-    for (const Operand operand : {operand_a, operand_b, operand_c, operand_d}) {
+    for (const Operand operand : all_tensors) {
       entry.conditions.alignment_bytes[operand] = static_cast<int>(harness::alignment_of(item, operand));
     }
     try {

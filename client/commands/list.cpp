@@ -37,6 +37,18 @@ std::string details_text(const Case& item) {
   }
   if (item.alpha != 1.0) text += fmt::format("alpha={} ", scalar_text(item.alpha));
   if (item.beta != 0.0) text += fmt::format("beta={} ", scalar_text(item.beta));
+  const Problem& problem = item.problem;
+  if (const std::optional<Tensor>& bias = problem.bias) {
+    text += fmt::format("bias={}:{}[{}]", letters_of(*bias), name_of(bias->type), fmt::join(bias->strides, ","));
+    text += item.offsets[operand_bias] == 0 ? " " : fmt::format("+{} ", item.offsets[operand_bias]);
+  }
+  if (problem.activation != Activation::none) text += fmt::format("{} ", name_of(problem.activation));
+  if (problem.scaled) {
+    const auto& [a, b, c, d] = item.scales;
+    text += fmt::format("scales={},{},{},{} ", a.value_or(1), b.value_or(1), c.value_or(1), d.value_or(1));
+  }
+  if (problem.device_scalars) text += "device_scalars ";
+  if (problem.pointer_batch) text += fmt::format("pointer_batch={} ", utf8_of(*problem.pointer_batch));
   if (item.in_place) text += "in_place ";
   if (item.count != 1) text += fmt::format("count={} ", item.count);
   return text;

@@ -1,6 +1,7 @@
 # The harness carries the text of its own kernels, for NVRTC.
 set(embedded_files "")
-foreach(path generator/kernels/base.hpp generator/kernels/type.hpp client/harness/numbers.hpp client/harness/passes.hpp
+foreach(path generator/kernels/base.hpp generator/kernels/type.hpp generator/kernels/operand.hpp
+             client/harness/numbers.hpp client/harness/passes.hpp
              client/harness/reference_passes.hpp client/harness/passes.cu)
   file(READ ${PROJECT_SOURCE_DIR}/${path} text)
   string(APPEND embedded_files "    {\"${path}\", R\"embedded(${text})embedded\"sv},\n")
@@ -10,7 +11,7 @@ configure_file(passes_source.cpp.in passes_source.cpp @ONLY)
 
 add_library(gemmsmith_harness STATIC
   bench.cpp contest.cpp cublas.cpp cuda_bench.cpp gemm_call.cpp geometry.cpp harness.cpp plans.cpp race.cpp recipe.cpp
-  reference.cpp spot_check.cpp trial.cpp ${CMAKE_CURRENT_BINARY_DIR}/passes_source.cpp)
+  courier.cpp reference.cpp spot_check.cpp trial.cpp ${CMAKE_CURRENT_BINARY_DIR}/passes_source.cpp)
 
 # From the runtime's insides it takes only the driver's loader and the disk cache: plans come from the public library.
 target_link_libraries(gemmsmith_harness PUBLIC gemmsmith gemmsmith_model PRIVATE gemmsmith_runtime Threads::Threads)

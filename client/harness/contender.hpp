@@ -3,14 +3,17 @@
 
 #include <gemmsmith/gemmsmith.h>
 
+#include <array>
 #include <functional>
 #include <string>
 
 #include "generator/kernels/base.hpp"
+#include "generator/kernels/operand.hpp"
 
 namespace gemmsmith::harness {
 
-/// Each operand's pointer is to its element (0, ..., 0), and may be null if the operand is not used.
+/// Each operand's pointer is to its element (0, ..., 0), and may be null if the operand is not used. In a batch of
+/// pointers, those of A, B, C and D are to arrays.
 struct Call {
   const void* a = nullptr;
   const void* b = nullptr;
@@ -19,6 +22,12 @@ struct Call {
   void* workspace = nullptr;
   i64 workspace_bytes = 0;
   gemmsmith_stream stream = nullptr;
+
+  // In device memory, for a case that has them there.
+  const void* bias = nullptr;
+  const void* alpha = nullptr;
+  const void* beta = nullptr;
+  std::array<const float*, operand_count> scales{};
 };
 
 struct Contender {

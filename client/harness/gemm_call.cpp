@@ -56,6 +56,8 @@ std::optional<GemmMatrix> as_input(const client::Case& the_case, Operand operand
 }  // namespace
 
 GemmCall as_gemm_call(const client::Case& the_case) {
+  if (the_case.problem.fusion() != Fusion{}) refuse("it has an epilogue, or scalars in device memory");
+  if (the_case.problem.pointer_batch) refuse("it is a batch of pointers");
   const Geometry geometry(the_case);
   if (!geometry.used[operand_a]) refuse("nothing is multiplied");
   Indices terms = fold(geometry, geometry.terms);

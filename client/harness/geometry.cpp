@@ -20,7 +20,8 @@ bool is_empty(const Problem& problem, const Tensor& tensor) {
 
 /// The strides of an empty operand can be anything, and are taken as zero.
 i64 stride_of(const Problem& problem, Operand operand, Label label) {
-  const Tensor& tensor = problem.tensors[operand];
+  if (!problem.has(operand)) return 0;
+  const Tensor& tensor = problem.tensor(operand);
   u64 stride = 0;  // the strides on a diagonal may overflow before they cancel
   for (std::size_t i = 0; i < tensor.labels.size(); ++i) {
     if (tensor.labels[i] == label) stride += static_cast<u64>(tensor.strides[i]);
@@ -29,7 +30,7 @@ i64 stride_of(const Problem& problem, Operand operand, Label label) {
 }
 
 Footprint footprint_of(const client::Case& the_case, Operand operand, const Indices& view) {
-  const Tensor& tensor = the_case.problem.tensors[operand];
+  const Tensor& tensor = the_case.problem.tensor(operand);
   const i64 element_bytes = bytes_of(tensor.type);
   i64 below_bytes = 0;
   i64 above_bytes = is_empty(the_case.problem, tensor) ? 0 : element_bytes;
@@ -74,8 +75,12 @@ Geometry::Geometry(const client::Case& the_case) {
   Indices indices;
   for (const auto& [label, extent] : problem.extents) {
     if (extent == 1 || !(has(a, label) || has(b, label) || has(d, label))) continue;
-    const Offsets strides{stride_of(problem, operand_a, label), stride_of(problem, operand_b, label),
-                          stride_of(problem, operand_c, label), stride_of(problem, operand_d, label), 0};
+    const Offsets strides{stride_of(problem, operand_a, label),
+                          stride_of(problem, operand_b, label),
+                          stride_of(problem, operand_c, label),
+                          stride_of(problem, operand_d, label),
+                          0,
+                          stride_of(problem, operand_bias, label)};
     indices.push_back({label, {extent, strides}, has(a, label), has(b, label)});
   }
   const Tensor& output = d;
@@ -93,14 +98,24 @@ Geometry::Geometry(const client::Case& the_case) {
   beta = rounded(sum_type_of(a.type), the_case.beta);
   used[operand_a] = used[operand_b] = used[operand_d] && size_of(terms) > 0 && !is_zero(alpha);
   used[operand_c] = used[operand_d] && !is_zero(beta);
-  if (!used[operand_a]) alpha = {};
-  if (!used[operand_c]) beta = {};
+  used[operand_bias] = used[operand_d] && problem.bias;
+  needed = used;
+  if (problem.device_scalars && used[operand_d]) {
+    needed[operand_a] = needed[operand_b] = size_of(terms) > 0;
+    needed[operand_c] = true;
+  }
+  const auto scale = [&](Operand operand) { return round_to(Type::f32, the_case.scales[operand].value_or(1)); };
+  alpha = used[operand_a] ? Complex{alpha.real * scale(operand_a) * scale(operand_b), alpha.imaginary} : Complex{};
+  beta = used[operand_c] ? Complex{beta.real * scale(operand_c), beta.imaginary} : Complex{};
+  activation = problem.activation;
+  scale_d = scale(operand_d);
   if (used[operand_a] && static_cast<double>(size_of(outputs)) * static_cast<double>(size_of(terms)) > max_products) {
     throw Error(ErrorKind::unsupported, "more than 2^50 products are too many to check");
   }
 
-  for (const Operand operand : {operand_a, operand_b, operand_c, operand_d}) {
-    types[operand] = problem.tensors[operand].type;
+  for (const Operand operand : all_tensors) {
+    if (!problem.has(operand)) continue;
+    types[operand] = problem.tensor(operand).type;
     footprints[operand] = footprint_of(the_case, operand, view(operand));
   }
 }
@@ -111,9 +126,16 @@ Indices Geometry::view(Operand operand) const {
   return select(all, operand, [operand](const Index& index) { return index.axis.strides.of(operand) != 0; });
 }
 
+i64 pointer_step_bytes(const Problem& problem, Operand operand) {
+  if (!problem.pointer_batch || operand == operand_bias || problem.extents.at(*problem.pointer_batch) < 2) return 0;
+  return stride_of(problem, operand, *problem.pointer_batch) * bytes_of(problem.tensors[operand].type);
+}
+
 i64 alignment_of(const client::Case& the_case, Operand operand) {
-  const i64 element_bytes = bytes_of(the_case.problem.tensors[operand].type);
-  const i64 address = (the_case.offsets[operand] % allocation_alignment * element_bytes) | allocation_alignment;
+  if (!the_case.problem.has(operand)) return allocation_alignment;
+  const i64 element_bytes = bytes_of(the_case.problem.tensor(operand).type);
+  const i64 address = (the_case.offsets[operand] % allocation_alignment * element_bytes) |
+                      pointer_step_bytes(the_case.problem, operand) | allocation_alignment;
   return address & -address;
 }
 

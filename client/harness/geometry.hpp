@@ -42,14 +42,21 @@ struct Geometry {
 
   Indices outputs;  // by rising stride in D, which is also the order of the expected results
   Indices terms;    // the summed indices
-  std::array<Type, operand_count> types{};
-  std::array<Footprint, operand_count> footprints;
-  std::array<bool, operand_count> used{};  // whether a call has to touch the operand
+  std::array<Type, tensor_count> types{};
+  std::array<Footprint, tensor_count> footprints;
+  std::array<bool, tensor_count> used{};    // whether the operand's values count
+  std::array<bool, tensor_count> needed{};  // whether a call has to be given it
 
-  Complex alpha{}, beta{};  // rounded as a kernel gets them; zero if their operands are not used
+  Complex alpha{}, beta{};  // rounded as a kernel gets them, times their scales; zero if their operands are not used
+  Activation activation = Activation::none;
+  double scale_d = 1;
 };
 
-/// The largest power of two, up to 256, that divides the address of the operand's element (0, ..., 0).
+/// How far apart a case puts the elements of a batch of pointers; zero where there are not several.
+i64 pointer_step_bytes(const Problem& problem, Operand operand);
+
+/// The largest power of two, up to 256, that divides the address of the operand's element (0, ..., 0), or each of its
+/// pointers.
 i64 alignment_of(const client::Case& the_case, Operand operand);
 
 /// A `Space` with its axes in a bench's memory.

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "client/harness/numbers.hpp"
+#include "generator/kernels/operand.hpp"
 
 namespace gemmsmith::harness {
 
@@ -49,14 +50,14 @@ struct Faults {
 struct Findings {
   u64 worst_error;  // the bits of a double that is not negative, which order like integers
   Faults wrong_elements;
-  Faults stray_bytes;    // around and between the elements of D
-  Faults overrun_bytes;  // past the workspace
-  u64 checksums[3];      // of A, B and C
+  Faults stray_bytes;           // around and between the elements of D
+  Faults overrun_bytes;         // past the workspace
+  u64 checksums[tensor_count];  // of the inputs
 };
 
 /// Element offsets, or strides, in each operand and in the packed array of expected results.
 struct Offsets {
-  i64 a, b, c, d, expected;
+  i64 a, b, c, d, expected, bias;
 
   GS_DEVICE void advance(const Offsets& strides, i64 steps) {
     a += steps * strides.a;
@@ -64,11 +65,12 @@ struct Offsets {
     c += steps * strides.c;
     d += steps * strides.d;
     expected += steps * strides.expected;
+    bias += steps * strides.bias;
   }
 
   [[nodiscard]] GS_DEVICE i64 of(int operand) const {
     if (operand < 2) return operand == 0 ? a : b;
-    return operand == 2 ? c : d;
+    return operand == 2 ? c : operand == 3 ? d : bias;
   }
 };
 

@@ -32,7 +32,20 @@ Contender contender_of(const std::shared_ptr<const api::Plan>& plan, const clien
   const Scalar beta = make_scalar(scalar_type, the_case.beta.real(), the_case.beta.imag());
   const auto run = [plan, alpha, beta](const Call& call) {
     try {
-      plan->execute(&alpha, call.a, call.b, &beta, call.c, call.d, call.workspace, call.workspace_bytes, call.stream);
+      plan->execute({.alpha = call.alpha != nullptr ? call.alpha : &alpha,
+                     .a = call.a,
+                     .b = call.b,
+                     .beta = call.beta != nullptr ? call.beta : &beta,
+                     .c = call.c,
+                     .d = call.d,
+                     .workspace = call.workspace,
+                     .workspace_bytes = call.workspace_bytes,
+                     .stream = call.stream,
+                     .bias = call.bias,
+                     .scale_a = call.scales[operand_a],
+                     .scale_b = call.scales[operand_b],
+                     .scale_c = call.scales[operand_c],
+                     .scale_d = call.scales[operand_d]});
     } catch (const api::Error& error) {
       throw Error(kind_of(error.status()), error.what());
     }
@@ -58,8 +71,13 @@ Planned plan_one(const api::Handle& handle, const client::Case& the_case, const 
 
 api::Problem api_problem(const Problem& problem) {
   api::Problem stated;
-  for (int operand = 0; operand < operand_count; ++operand) {
-    const Tensor& tensor = problem.tensors[operand];
+  for (const Operand operand : all_tensors) {
+    if (!problem.has(operand)) continue;
+    Tensor tensor = problem.tensor(operand);
+    // The library is not told where the pointers of a batch point.
+    for (std::size_t i = 0; operand != operand_bias && i < tensor.labels.size(); ++i) {
+      if (tensor.labels[i] == problem.pointer_batch) tensor.strides[i] = 0;
+    }
     const auto which = static_cast<gemmsmith_operand>(operand);
     std::vector<i64> extents(tensor.labels.size());
     std::ranges::transform(tensor.labels, extents.begin(), [&](Label label) { return problem.extents.at(label); });
@@ -67,12 +85,15 @@ api::Problem api_problem(const Problem& problem) {
     if (tensor.conjugate) stated.set_conjugate(which);
   }
   stated.set_compute(static_cast<gemmsmith_compute>(problem.compute));
+  stated.set_activation(static_cast<gemmsmith_activation>(problem.activation));
+  stated.set_scaled(problem.scaled).set_device_scalars(problem.device_scalars);
+  if (problem.pointer_batch) stated.set_pointer_batch(*problem.pointer_batch);
   return stated;
 }
 
 api::Options plan_options(const client::Case& the_case, i64 workspace_limit_bytes) {
   api::Options options;
-  for (const Operand operand : {operand_a, operand_b, operand_c, operand_d}) {
+  for (const Operand operand : all_tensors) {
     options.set_alignment(static_cast<gemmsmith_operand>(operand), alignment_of(the_case, operand));
   }
   options.set_expect_beta(the_case.beta != 0.0).set_workspace_limit(workspace_limit_bytes);

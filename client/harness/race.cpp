@@ -85,20 +85,21 @@ void run_rounds(Stopwatch& stopwatch, std::vector<Lane>& lanes, int rounds) {
 }  // namespace
 
 BufferSets::BufferSets(Bench& bench, const gemmsmith_device_info& device, const client::Case& the_case,
-                       i64 workspace_bytes) {
+                       i64 workspace_bytes)
+    : courier_(bench, the_case) {
   const Geometry geometry(the_case);
-  std::array<i64, operand_count> pitch_bytes{};
+  std::array<i64, tensor_count> pitch_bytes{};
   i64 touched_bytes = 0;
-  for (const Operand operand : {operand_a, operand_b, operand_c, operand_d}) {
-    if (!geometry.used[operand] || (operand == operand_c && the_case.in_place)) continue;
+  for (const Operand operand : all_tensors) {
+    if (!geometry.needed[operand] || (operand == operand_c && the_case.in_place)) continue;
     const Footprint& footprint = geometry.footprints[operand];
     pitch_bytes[operand] = round_up(footprint.end_bytes, set_alignment);
     touched_bytes += std::min(size_of(geometry.view(operand)) * bytes_of(geometry.types[operand]), footprint.end_bytes);
   }
   const i64 sets = set_count(device, touched_bytes, std::accumulate(pitch_bytes.begin(), pitch_bytes.end(), i64{0}));
 
-  std::array<std::byte*, operand_count> origins{};
-  for (const Operand operand : {operand_a, operand_b, operand_c, operand_d}) {
+  std::array<std::byte*, tensor_count> origins{};
+  for (const Operand operand : all_tensors) {
     if (pitch_bytes[operand] == 0) continue;
     const Type type = geometry.types[operand];
     std::byte* start = memory_.emplace_back(bench.allocate(sets * pitch_bytes[operand])).get();
@@ -113,8 +114,9 @@ BufferSets::BufferSets(Bench& bench, const gemmsmith_device_info& device, const 
   void* workspace = memory_.emplace_back(bench.allocate(workspace_bytes)).get();
   for (i64 set = 0; set < sets; ++set) {
     const auto origin = [&](Operand operand) { return origins[operand] + set * pitch_bytes[operand]; };
-    calls_.push_back({origin(operand_a), origin(operand_b), origin(the_case.in_place ? operand_d : operand_c),
-                      origin(operand_d), workspace, workspace_bytes, bench.stream()});
+    calls_.push_back(
+        courier_.deliver({origin(operand_a), origin(operand_b), origin(the_case.in_place ? operand_d : operand_c),
+                          origin(operand_d), workspace, workspace_bytes, bench.stream(), origin(operand_bias)}));
   }
   bench.synchronize();
 }

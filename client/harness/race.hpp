@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "client/harness/contender.hpp"
+#include "client/harness/courier.hpp"
 #include "client/harness/geometry.hpp"
 
 namespace gemmsmith::harness {
@@ -20,6 +21,7 @@ class BufferSets {
 
  private:
   std::vector<Memory> memory_;
+  Courier courier_;
   std::vector<Call> calls_;
 };
 

@@ -13,9 +13,9 @@ enum class Fill {
 };
 
 struct Recipe {
-  std::array<Values, 3> values{};  // of A, B and C
+  std::array<Values, tensor_count> values{};  // of the inputs
 
-  /// No part of `alpha * sum + beta * C`, nor of any partial result, is expected to be larger.
+  /// No part of D, nor of any partial result on D's scale, is expected to be larger.
   double reach = 0;
 
   /// The error allowed in each part of D before it is rounded to D's type. Zero where the result has to be exact.

@@ -21,7 +21,7 @@ class Reference {
         terms_(bench, geometry.terms),
         slices_{.terms = terms_.get(), .count = 1, .entries = outputs_.get().size * parts_of(factors.a.type)} {}
 
-  Memory compute(const Recipe& recipe, const Elements& c) && {
+  Memory compute(const Recipe& recipe, const Elements& c, const Elements& bias) && {
     const SpotCheck spot_check{bench_, geometry_, recipe, factors_};
     const bool long_sum = geometry_.used[operand_a] && slices_.terms.size > max_checked_terms;
     if (geometry_.used[operand_a]) {
@@ -33,7 +33,9 @@ class Reference {
       bench_.set_bytes(slices_.sums, 0, slices_.entries * i64{sizeof(double)});
     }
     const Elements addend{c.type, geometry_.used[operand_c] ? c.origin : nullptr};
-    bench_.run(ScalePass{addend, outputs_.get(), geometry_.alpha, geometry_.beta, slices_.sums}, outputs_.get().size);
+    bench_.run(ScalePass{addend, bias, outputs_.get(), geometry_.alpha, geometry_.beta, geometry_.activation,
+                         geometry_.scale_d, slices_.sums},
+               outputs_.get().size);
     if (!long_sum) spot_check.check_results(slices_.sums);
     bench_.synchronize();
     return std::move(sums_);
@@ -98,9 +100,9 @@ class Reference {
 }  // namespace
 
 Memory compute_reference(Bench& bench, const Geometry& geometry, const Recipe& recipe, const Factors& factors,
-                         const Elements& c) {
+                         const Elements& c, const Elements& bias) {
   if (!geometry.used[operand_d]) return nullptr;
-  return Reference(bench, geometry, factors).compute(recipe, c);
+  return Reference(bench, geometry, factors).compute(recipe, c, bias);
 }
 
 }  // namespace gemmsmith::harness

@@ -204,32 +204,47 @@ struct Complex {
   double real, imaginary;
 };
 
-/// Turns each sum into `alpha * sum + beta * C`. C is not read if it has no origin.
+/// Turns each sum into `scale_d * activation(alpha * sum + beta * C + bias)`. What has no origin is not read.
 struct ScalePass {
   static constexpr const char* name = "scale";
-  Elements c;
+  Elements c, bias;
   Space outputs;
   Complex alpha, beta;
+  Activation activation;
+  double scale_d;
   double* sums;
 
   GS_DEVICE void operator()(Share share) const {
     const int parts = parts_of(c.type);
     for (i64 output = share.first; output < outputs.size; output += share.step) {
       double* sum = sums + output * parts;
-      Complex addend{};
-      if (c.origin != nullptr) {
-        const i64 offset = outputs.at(output).c;
-        addend = {c.read(offset, 0), parts == 2 ? c.read(offset, 1) : 0};
-      }
+      const Offsets at = c.origin != nullptr || bias.origin != nullptr ? outputs.at(output) : Offsets{};
+      const Complex addend = read(c, at.c);
+      const Complex third = read(bias, at.bias);
       if (is_integer(c.type)) {
-        sum[0] = value_of(Type::i32, wrapped(alpha.real) * wrapped(sum[0]) + wrapped(beta.real) * wrapped(addend.real));
+        const u64 total = wrapped(alpha.real) * wrapped(sum[0]) + wrapped(beta.real) * wrapped(addend.real);
+        sum[0] = activated(value_of(Type::i32, total + wrapped(third.real)));
         continue;
       }
       const Complex first = times(alpha, {sum[0], parts == 2 ? sum[1] : 0});
       const Complex second = times(beta, addend);
-      sum[0] = first.real + second.real;
-      if (parts == 2) sum[1] = first.imaginary + second.imaginary;
+      sum[0] = scale_d * activated(first.real + second.real + third.real);
+      if (parts == 2) sum[1] = first.imaginary + second.imaginary + third.imaginary;
     }
+  }
+
+  [[nodiscard]] GS_DEVICE double activated(double x) const {
+    switch (activation) {
+      case Activation::relu: return x < 0 ? 0 : x;
+      case Activation::gelu: return x / 2 * (1 + tanh(sqrt(2 / 0x1.921FB54442D18p1) * (x + 0.044715 * x * x * x)));
+      case Activation::silu: return x / (1 + exp(-x));
+      default: return x;
+    }
+  }
+
+  static GS_DEVICE Complex read(const Elements& elements, i64 offset) {
+    if (elements.origin == nullptr) return {};
+    return {elements.read(offset, 0), parts_of(elements.type) == 2 ? elements.read(offset, 1) : 0};
   }
 
   static GS_DEVICE u64 wrapped(double whole) { return code_of(Type::i32, whole); }

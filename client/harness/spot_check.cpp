@@ -4,6 +4,7 @@
 
 #include <complex>
 #include <cstdlib>
+#include <numbers>
 #include <set>
 
 #include "generator/model/error.hpp"
@@ -44,6 +45,18 @@ Exact sum_of(const SpotCheck& check, i64 output, i64 first_term, i64 end_term) {
   return sum;
 }
 
+/// By way of the logistic function, where the device has the textbook forms.
+Wide activated(Activation activation, Wide value) {
+  const long double x = value.real();
+  const long double root = std::numbers::sqrt2_v<long double> * std::numbers::inv_sqrtpi_v<long double>;
+  switch (activation) {
+    case Activation::relu: return std::max(x, 0.0L);
+    case Activation::gelu: return x / (1 + std::exp(-2 * root * x * (1 + 0.044715L * x * x)));
+    case Activation::silu: return x / (1 + std::exp(-x));
+    default: return value;
+  }
+}
+
 struct Point {
   i64 output = 0;
   i64 term = 0;
@@ -71,7 +84,7 @@ Point point_near(const Geometry& geometry, Operand operand, i64 distance) {
 
 std::vector<Point> landmarks(const Geometry& geometry) {
   std::vector<Point> points;
-  for (const Operand operand : {operand_a, operand_b, operand_c, operand_d}) {
+  for (const Operand operand : all_tensors) {
     if (!geometry.used[operand]) continue;
     const Footprint& footprint = geometry.footprints[operand];
     const i64 element_bytes = bytes_of(geometry.types[operand]);
@@ -133,13 +146,17 @@ void SpotCheck::check_results(const double* expected) const {
   const Wide beta(geometry.beta.real, geometry.beta.imaginary);
   compare(*this, expected, 1, std::max<i64>(terms, 1), [&](i64 output, i64 /*slice*/) -> Exact {
     const Exact sum = sum_of(*this, output, 0, terms);
-    const Wide addend =
-        geometry.used[operand_c] ? element(*this, operand_c, offsets_at(geometry.outputs, output).c) : 0;
-    const Wide result = alpha * sum.value + beta * addend;
+    const Offsets at = offsets_at(geometry.outputs, output);
+    const Wide addend = geometry.used[operand_c] ? element(*this, operand_c, at.c) : 0;
+    const Wide bias = geometry.used[operand_bias] ? element(*this, operand_bias, at.bias) : 0;
+    const Wide result = alpha * sum.value + beta * addend + bias;
     if (is_integer(geometry.types[operand_d])) {
-      return {.value = static_cast<int>(static_cast<i64>(result.real()))};  // below 2^63, so exact until it wraps
+      // It is below 2^63, so exact until it wraps.
+      return {.value = activated(geometry.activation, static_cast<int>(static_cast<i64>(result.real())))};
     }
-    return {result, magnitude(alpha) * sum.size + magnitude(beta) * magnitude(addend)};
+    const long double scale = geometry.scale_d;
+    const long double size = magnitude(alpha) * sum.size + magnitude(beta) * magnitude(addend) + magnitude(bias);
+    return {scale * activated(geometry.activation, result), std::abs(scale) * size};
   });
 }
 

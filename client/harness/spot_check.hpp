@@ -21,7 +21,7 @@ struct SpotCheck {
   /// Checks the sums of slices, before they are folded.
   void check_slices(const Slices& slices) const;
 
-  /// Checks `alpha * sum + beta * C`.
+  /// Checks what D should be.
   void check_results(const double* expected) const;
 };
 

@@ -10,7 +10,7 @@ namespace {
 
 constexpr i64 guard_bytes = i64{16} << 10;
 constexpr i64 word_bytes = 8;
-constexpr std::array inputs{operand_a, operand_b, operand_c};
+constexpr std::array inputs{operand_a, operand_b, operand_c, operand_bias};
 
 /// About a tenth of a typical result: far more than any way of rounding, and far less than any misplaced element.
 constexpr double loose_fraction_of_reach = 0x1p-7;
@@ -28,10 +28,18 @@ Trial::Trial(Bench& bench, const client::Case& the_case, Fill fill, u64 seed)
       in_place_(the_case.in_place),
       recipe_(recipe_for(geometry_, the_case.problem.compute, fill, seed)),
       outputs_(bench, geometry_.outputs),
-      storage_{allocate(operand_a), allocate(operand_b), allocate(operand_c), allocate(operand_d)},
+      storage_{allocate(operand_a), allocate(operand_b), allocate(operand_c), allocate(operand_d),
+               the_case.problem.bias ? allocate(operand_bias) : Storage{}},
+      courier_(bench, the_case),
       findings_(bench.allocate(sizeof(Findings))) {
-  auto& [a, b, c, d] = storage_;
-  if (in_place_ && (geometry_.used[operand_c] || fill_ == Fill::random)) c.elements = d.elements;
+  auto& [a, b, c, d, bias] = storage_;
+  if (in_place_ && (geometry_.needed[operand_c] || fill_ == Fill::random)) c.elements = d.elements;
+  call_ = courier_.deliver({.a = a.elements.origin,
+                            .b = b.elements.origin,
+                            .c = c.elements.origin,
+                            .d = d.elements.origin,
+                            .stream = bench.stream(),
+                            .bias = bias.elements.origin});
 
   fill_operands();
   Findings* findings = clear_findings();
@@ -41,12 +49,12 @@ Trial::Trial(Bench& bench, const client::Case& the_case, Fill fill, u64 seed)
   if (in_place_) fill_output();
   const auto& tensors = the_case.problem.tensors;
   const Factors factors{a.elements, b.elements, tensors[operand_a].conjugate, tensors[operand_b].conjugate};
-  expected_ = compute_reference(bench_, geometry_, recipe_, factors, c.elements);
+  expected_ = compute_reference(bench_, geometry_, recipe_, factors, c.elements, bias.elements);
 }
 
 Trial::Storage Trial::allocate(Operand operand) const {
   Storage storage{.elements = {geometry_.types[operand], nullptr}};
-  if ((fill_ == Fill::integers && !geometry_.used[operand]) || (operand == operand_c && in_place_)) return storage;
+  if ((fill_ == Fill::integers && !geometry_.needed[operand]) || (operand == operand_c && in_place_)) return storage;
 
   const Footprint& footprint = geometry_.footprints[operand];
   const bool guarded = fill_ == Fill::random || operand == operand_d;
@@ -97,9 +105,11 @@ Verdict Trial::judge(const Contender& contender, Rigour rigour) {
   if (spoiled_) fill_operands();
   spoiled_ = true;
   fill_output();
-  const auto& [a, b, c, d] = storage_;
-  contender.run({a.elements.origin, b.elements.origin, c.elements.origin, d.elements.origin, workspace.get(),
-                 contender.workspace_bytes, bench_.stream()});
+  const Storage& d = storage_[operand_d];
+  Call call = call_;
+  call.workspace = workspace.get();
+  call.workspace_bytes = contender.workspace_bytes;
+  contender.run(call);
   bench_.synchronize();  // so that a crash is not blamed on a pass
 
   const double bound = recipe_.bound + (rigour == Rigour::loose ? loose_fraction_of_reach * recipe_.reach : 0);

@@ -11,6 +11,7 @@
 #include <string>
 
 #include "client/harness/contender.hpp"
+#include "client/harness/courier.hpp"
 #include "client/harness/recipe.hpp"
 
 namespace gemmsmith::harness {
@@ -55,7 +56,9 @@ class Trial {
   bool in_place_;
   Recipe recipe_;
   DeviceSpace outputs_;
-  std::array<Storage, operand_count> storage_;
+  std::array<Storage, tensor_count> storage_;
+  Courier courier_;
+  Call call_;  // but for the workspace
   Memory findings_;
   Memory expected_;
   Findings untouched_{};  // with the checksums of the inputs as they were filled

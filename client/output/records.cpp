@@ -75,8 +75,28 @@ Json scalar_json(std::complex<double> value) {
   return value.imag() == 0 ? Json(value.real()) : Json::array({value.real(), value.imag()});
 }
 
+constexpr std::array<const char*, operand_count> operand_keys{"a", "b", "c", "d"};
+
+/// The keys that most problems do without.
+void add_extras(const Case& item, Json& json) {
+  const Problem& problem = item.problem;
+  if (problem.bias) {
+    Json& bias = json["bias"];
+    bias["indices"] = letters_of(*problem.bias);
+    bias["type"] = name_of(problem.bias->type);
+    bias["strides"] = problem.bias->strides;
+    bias["offset"] = item.offsets[operand_bias];
+  }
+  if (problem.activation != Activation::none) json["activation"] = name_of(problem.activation);
+  if (problem.scaled) json["scales"] = Json::object();
+  for (int operand = 0; operand < operand_count; ++operand) {
+    if (const auto& scale = item.scales[operand]) json["scales"][operand_keys[operand]] = *scale;
+  }
+  if (problem.device_scalars) json["device_scalars"] = true;
+  if (problem.pointer_batch) json["pointer_batch"] = utf8_of(*problem.pointer_batch);
+}
+
 Json case_json(const Case& item) {
-  constexpr std::array<const char*, operand_count> operand_keys{"a", "b", "c", "d"};
   const Problem& problem = item.problem;
   Json sizes = Json::object();
   for (const auto& [label, extent] : problem.extents) sizes[utf8_of(label)] = extent;
@@ -102,6 +122,7 @@ Json case_json(const Case& item) {
   json["beta"] = scalar_json(item.beta);
   json["in_place"] = item.in_place;
   json["count"] = item.count;
+  add_extras(item, json);
   return json;
 }
 

@@ -19,6 +19,7 @@ void retype(Problem& problem, Type type) {
   auto& [a, b, c, d] = problem.tensors;
   a.type = b.type = type;
   c.type = d.type = usual_output_type(type, type);
+  if (problem.bias) problem.bias->type = usual_bias_type(d.type);
   if (type != Type::f32 && type != Type::c64) problem.compute = Compute::standard;
 }
 
@@ -71,6 +72,11 @@ bool Collector::wants(const std::string& name, const std::string& sweep_name) co
 std::size_t Collector::add(Case item) {
   if (options_.type) retype(item.problem, *options_.type);
   check(item.problem);
+  if (item.problem.pointer_batch) {
+    Problem strided = item.problem;  // a case's strides say where the pointers point
+    strided.pointer_batch.reset();
+    check(strided);
+  }
   if (item.in_place) check_in_place(item);
   const Type sum_type = sum_type_of(item.problem.tensors[operand_a].type);
   check_scalar("alpha", item.alpha, sum_type);

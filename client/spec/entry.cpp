@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "client/spec/extras.hpp"
 #include "client/spec/notation.hpp"
 #include "client/spec/refusal.hpp"
 #include "client/spec/sweep.hpp"
@@ -17,8 +18,9 @@ namespace gemmsmith::client {
 namespace {
 
 constexpr auto spec_keys = words("defaults", "problems");
-constexpr auto entry_keys = words("name", "contraction", "sizes", "order", "gemm", "type", "types", "compute", "a", "b",
-                                  "c", "d", "alpha", "beta", "in_place", "count");
+constexpr auto entry_keys =
+    words("name", "contraction", "sizes", "order", "gemm", "type", "types", "compute", "a", "b", "c", "d", "alpha",
+          "beta", "in_place", "count", "bias", "activation", "scales", "device_scalars", "pointer_batch");
 constexpr auto gemm_keys =
     words("m", "n", "k", "batch", "transa", "transb", "lda", "ldb", "ldc", "stride_a", "stride_b", "stride_c");
 constexpr auto types_keys = words("a", "b", "c", "d", "compute");
@@ -26,24 +28,6 @@ constexpr auto tensor_keys = words("strides", "offset", "conj");
 constexpr auto operand_keys = words("a", "b", "c", "d");
 constexpr auto transposes = words("N", "T", "R", "C");  // bit 0 transposes, bit 1 conjugates
 constexpr std::array operands{operand_a, operand_b, operand_c, operand_d};
-
-constexpr i64 max_offset = i64{1} << 56;  // so that it fits 63 bits in bytes too
-
-/// Calls `read`, and places what the notation refuses at the field's line.
-template <class Read>
-auto read_at(const Field& field, const Read& read) {
-  try {
-    return read(field.text());
-  } catch (const Error& error) {
-    throw Refusal(field.line(), error.what());
-  }
-}
-
-/// A key whose empty value loses nothing, and so counts as absent.
-std::optional<Field> find_filled(const Fields& fields, std::string_view key) {
-  const auto field = fields.find(key);
-  return field && field->node().kind != Node::Kind::null ? field : std::nullopt;
-}
 
 Compute compute_of(const Field& field) {
   static constexpr auto names = words("standard", "tf32", "split");
@@ -68,6 +52,7 @@ class Entry {
     read_types(needs_types);
     read_call();
     read_tensors();
+    extras_.read(fields_, prototype_);
     read_name();
   }
 
@@ -84,6 +69,7 @@ class Entry {
       if (blas_) item.problem.extents.emplace('b', 1);
       try {
         set_strides(item.problem);
+        extras_.set_strides(item.problem, first_is_fastest_ || blas_);
         cases.add(std::move(item));
       } catch (const ProblemError& error) {
         refuse(line_of(error), name, error.what());
@@ -102,7 +88,7 @@ class Entry {
     prototype_.name = contraction_of(problem);
     if (const auto order = fields_.find("order")) first_is_fastest_ = is_column_order(*order);
 
-    const auto sizes = find_filled(fields_, "sizes");
+    const auto sizes = fields_.find_filled("sizes");
     sizes_line_ = sizes ? sizes->line() : prototype_.line;
     strides_lines_.fill(sizes_line_);
     const std::map<Label, Field> extents = sizes ? read_sizes(*sizes) : std::map<Label, Field>{};
@@ -197,14 +183,14 @@ class Entry {
       a = b = read_at(*type, type_named);
       types_line_ = type->line();
     }
-    if (const auto compute = find_filled(fields_, "compute")) problem.compute = compute_of(*compute);
+    if (const auto compute = fields_.find_filled("compute")) problem.compute = compute_of(*compute);
     if (const auto map = fields_.find("types"); map && !fields_.is_nearer("type", "types")) {
       const Fields given(*map, types_keys);
       types_line_ = map->line();
       for (const Operand operand : operands) {
         if (const auto type = given.find(operand_keys[operand])) types[operand] = read_at(*type, type_named);
       }
-      if (const auto compute = find_filled(given, "compute"); compute && !fields_.is_nearer("compute", "types")) {
+      if (const auto compute = given.find_filled("compute"); compute && !fields_.is_nearer("compute", "types")) {
         if (fields_.is_own("compute")) compute->refuse("is given twice: in 'types' and beside it");
         problem.compute = compute_of(*compute);
       }
@@ -233,19 +219,15 @@ class Entry {
   }
 
   void read_tensor(Operand operand) {
-    const auto map = find_filled(fields_, operand_keys[operand]);
+    const auto map = fields_.find_filled(operand_keys[operand]);
     if (!map) return;
     const Fields tensor(*map, tensor_keys);
     if (operand == operand_c) strides_lines_[operand] = map->line();
     if (const auto strides = tensor.find("strides")) {
-      given_strides_[operand].emplace();
-      for (const Field& stride : strides->items()) given_strides_[operand]->push_back(stride.integer());
+      given_strides_[operand] = strides->integers();
       strides_lines_[operand] = strides->line();
     }
-    if (const auto offset = tensor.find("offset")) {
-      prototype_.offsets[operand] = offset->integer_from(0);
-      if (prototype_.offsets[operand] > max_offset) offset->expected("at most 2^56");
-    }
+    if (const auto offset = tensor.find("offset")) prototype_.offsets[operand] = offset->offset();
     if (const auto conj = tensor.find("conj")) {
       if (conj->boolean() && operand >= operand_c) conj->refuse("is for a and b only");
       prototype_.problem.tensors[operand].conjugate = conj->boolean();
@@ -253,7 +235,7 @@ class Entry {
   }
 
   void read_name() {
-    const auto name = find_filled(fields_, "name");
+    const auto name = fields_.find_filled("name");
     named_ = name && !name->text().empty();
     if (!named_) return;
     if (!code_points_of(name->text())) name->refuse("is not valid UTF-8; save the file in that encoding");
@@ -280,6 +262,7 @@ class Entry {
   }
 
   [[nodiscard]] int line_of(const ProblemError& error) const {
+    if (const std::optional<int> line = extras_.line_of(error)) return *line;
     switch (error.part()) {
       case ProblemError::Part::labels: return fields_.at(blas_ ? "gemm" : "contraction").line();
       case ProblemError::Part::extents: return sizes_line_;
@@ -300,6 +283,7 @@ class Entry {
   std::optional<BlasLayout> blas_;
   bool first_is_fastest_ = false;
   std::array<std::optional<std::vector<i64>>, operand_count> given_strides_;
+  Extras extras_;
 
   // Where to point when the finished problem is refused.
   int sizes_line_ = 0;
@@ -312,7 +296,7 @@ class Entry {
 void read_entries(const Node& root, Collector& cases) {
   const Fields spec(Field("spec", root.line, root), spec_keys, /*anchors_allowed=*/true);
   std::optional<Fields> defaults;
-  if (const auto field = find_filled(spec, "defaults")) defaults.emplace(*field, entry_keys);
+  if (const auto field = spec.find_filled("defaults")) defaults.emplace(*field, entry_keys);
 
   // Entries are read twice rather than kept: once to count them all, and once to expand them.
   const std::vector<Field> problems = spec.at("problems").items();

@@ -62,13 +62,13 @@ std::vector<Label> labels_of(std::u32string_view letters, std::string_view contr
   return labels;
 }
 
+}  // namespace
+
 std::string letters_of(const Tensor& tensor) {
   std::string letters;
   for (const Label label : tensor.labels) letters += utf8_of(static_cast<char32_t>(label));
   return letters;
 }
-
-}  // namespace
 
 void set_contraction(Problem& problem, std::string_view text) {
   auto letters = code_points_of(text);
@@ -127,7 +127,7 @@ std::string types_of(const Problem& problem) {
 
 std::vector<i64> default_strides(const Problem& problem, Operand operand, bool first_is_fastest) {
   std::vector<i64> extents;
-  for (const Label label : problem.tensors[operand].labels) extents.push_back(problem.extents.at(label));
+  for (const Label label : problem.tensor(operand).labels) extents.push_back(problem.extents.at(label));
   if (first_is_fastest) std::ranges::reverse(extents);
   std::vector<i64> strides = packed_strides(extents);
   if (first_is_fastest) std::ranges::reverse(strides);

@@ -13,6 +13,7 @@ namespace gemmsmith::client {
 /// Sets each tensor's labels from text such as "mk, kn -> mn". Throws `invalid_argument`.
 void set_contraction(Problem& problem, std::string_view text);
 
+std::string letters_of(const Tensor& tensor);
 std::string contraction_of(const Problem& problem);
 
 /// Takes our names and the usual ones, in any case. Throws `invalid_argument` for an unknown or ambiguous one.
@@ -20,6 +21,9 @@ Type type_named(std::string_view name);
 
 /// The type of D where none is given.
 Type usual_output_type(Type a, Type b);
+
+/// The type of a bias where none is given.
+inline Type usual_bias_type(Type d) { return is_fp8(d) ? Type::bf16 : d; }
 
 /// Such as "bf16", "e4m3,e5m2->f32" or "f32/tf32".
 std::string types_of(const Problem& problem);

@@ -103,6 +103,18 @@ i64 Field::integer_from(i64 least) const {
   return value;
 }
 
+i64 Field::offset() const {
+  const i64 value = integer_from(0);
+  if (value > i64{1} << 56) expected("at most 2^56");  // so that it fits 63 bits in bytes too
+  return value;
+}
+
+std::vector<i64> Field::integers() const {
+  std::vector<i64> values;
+  for (const Field& item : items()) values.push_back(item.integer());
+  return values;
+}
+
 double Field::real() const {
   if (node_->kind != Node::Kind::scalar) expected("a number");
   const auto value = parse_all<double>(bare_number(text()));
@@ -178,6 +190,11 @@ std::optional<Field> Fields::find(std::string_view key) const {
   const Member* member = slots_.at(position).member;
   if (member == nullptr) return std::nullopt;
   return Field(known_[position], member->key->line, *member->value);
+}
+
+std::optional<Field> Fields::find_filled(std::string_view key) const {
+  const auto field = find(key);
+  return field && field->node().kind != Node::Kind::null ? field : std::nullopt;
 }
 
 Field Fields::at(std::string_view key) const {

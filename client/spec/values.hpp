@@ -9,7 +9,9 @@
 #include <vector>
 
 #include "client/spec/document.hpp"
+#include "client/spec/refusal.hpp"
 #include "generator/kernels/base.hpp"
+#include "generator/model/error.hpp"
 
 namespace gemmsmith::client {
 
@@ -39,6 +41,8 @@ class Field {
   [[nodiscard]] bool boolean() const;
   [[nodiscard]] i64 integer() const;
   [[nodiscard]] i64 integer_from(i64 least) const;
+  [[nodiscard]] i64 offset() const;  // in elements, from a boundary
+  [[nodiscard]] std::vector<i64> integers() const;
   [[nodiscard]] double real() const;
   [[nodiscard]] std::complex<double> complex() const;  // a number, or [re, im]
   [[nodiscard]] std::size_t choice(Words words) const;
@@ -57,6 +61,16 @@ class Field {
   const Node* node_;
 };
 
+/// Calls `read` on the field's text, and places what it refuses at the field's line.
+template <class Read>
+auto read_at(const Field& field, const Read& read) {
+  try {
+    return read(field.text());
+  } catch (const Error& error) {
+    throw Refusal(field.line(), error.what());
+  }
+}
+
 /// A map whose keys are all known and appear once each, in any letter case and with or without underscores.
 class Fields {
  public:
@@ -64,6 +78,9 @@ class Fields {
   Fields(const Field& map, Words known, bool anchors_allowed = false);
 
   [[nodiscard]] std::optional<Field> find(std::string_view key) const;
+
+  /// For a key whose empty value loses nothing, and so counts as absent.
+  [[nodiscard]] std::optional<Field> find_filled(std::string_view key) const;
 
   /// Refuses the map if it lacks the key.
   [[nodiscard]] Field at(std::string_view key) const;

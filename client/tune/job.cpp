@@ -43,7 +43,7 @@ bool is_plain(const Unit& unit) { return unit.kernel.name.starts_with("plain"); 
 
 Conditions conditions_of(const client::Case& the_case, i64 workspace_limit_bytes) {
   Conditions conditions{.workspace_limit_bytes = workspace_limit_bytes, .expect_beta = the_case.beta != 0.0};
-  for (const Operand operand : {operand_a, operand_b, operand_c, operand_d}) {
+  for (const Operand operand : all_tensors) {
     conditions.alignment_bytes[operand] = static_cast<int>(harness::alignment_of(the_case, operand));
   }
   return conditions;

@@ -33,6 +33,11 @@ std::string text_of(const Space& space) {
                      space.slice_axis);
 }
 
+std::string text_of(const Fusion& fusion) {
+  return fmt::format("{{.device_scalars = {}, .scaled = {}, .biased = {}, .activation = Activation::{}}}",
+                     fusion.device_scalars, fusion.scaled, fusion.biased, name_of(fusion.activation));
+}
+
 std::string text_of(const TmaBoxes& boxes) {
   const auto loop = [&](int i) {
     return fmt::format("{{{}, {}, {}}}", boxes.loops[i].dimension, boxes.loops[i].count, boxes.loops[i].step);
@@ -51,10 +56,11 @@ std::string text_of(const OperandSpec& operand) {
                         operand.vector, text_of(operand.walk));
   return fmt::format(
       "\n          {{.type = Type::{}, .layout = {{.along = {}, .across = {}, .element_bytes = {}, .line_bytes = {}}},"
-      "\n           .axes = {:#b}, .linear_axes = {:#b}, .path = {},"
+      "\n           .axes = {:#b}, .linear_axes = {:#b}, .table_axes = {:#b}, .path = {},"
       "\n           .resident = {}, .conjugate = {}, .rounds_to_tf32 = {}}}",
       name_of(operand.type), text_of(layout.along), text_of(layout.across), layout.element_bytes, layout.line_bytes,
-      operand.axes, operand.linear_axes, path, operand.resident, operand.conjugate, operand.rounds_to_tf32);
+      operand.axes, operand.linear_axes, operand.table_axes, path, operand.resident, operand.conjugate,
+      operand.rounds_to_tf32);
 }
 
 std::string text_of(const TiledSpec& spec) {
@@ -93,19 +99,21 @@ std::string text_of(const DirectSpec& spec) {
   const auto operand = [&](int i) {
     const DirectOperand& o = spec.operands[i];
     return fmt::format(
-        "\n          {{.type = Type::{}, .axes = {:#b}, .fragment = {}, .vector = {}, .shifted = {}, .conjugate = "
-        "{}{}}}",
-        name_of(o.type), o.axes, text_of(o.fragment), o.vector, o.shifted, o.conjugate, text_of(o.stage));
+        "\n          {{.type = Type::{}, .axes = {:#b}, .table_axes = {:#b}, .fragment = {}, .vector = {},"
+        "\n           .shifted = {}, .conjugate = {}{}}}",
+        name_of(o.type), o.axes, o.table_axes, text_of(o.fragment), o.vector, o.shifted, o.conjugate, text_of(o.stage));
   };
   return fmt::format(R"({{
       .role = DirectRole::{},
       .space = {},
       .sharing = {}, .threads = {}, .terms = {},
       .operands = {},
-      .planes = {{{}, {}}}}})",
+      .planes = {{{}, {}}},
+      .fusion = {}}})",
                      role_names[static_cast<int>(spec.role)], text_of(spec.space), list(spec.space.rank, sharing),
-                     text_of(spec.threads), text_of(spec.terms), list(operand_count, operand, ","),
-                     spec.planes.components, spec.planes.levels);
+                     text_of(spec.threads), text_of(spec.terms),
+                     list(spec.fusion.biased ? tensor_count : operand_count, operand, ","), spec.planes.components,
+                     spec.planes.levels, text_of(spec.fusion));
 }
 
 Kernel unit(const std::string& name, const std::vector<std::string>& headers, const std::string& instructions,

@@ -29,7 +29,13 @@ class ArgumentWriter {
 
   /// The pass that writes the caller's D applies the caller's scalars; those before it take alpha as 1 and beta as 0.
   void bind_scalars(const Contraction& pass) {
-    if (pass.writes_result()) {
+    for (const Operand operand : {operand_a, operand_b, operand_c, operand_d}) {
+      if (pass.fusion.scaled) bind(arguments_.scales[operand], {scale_of(operand)});
+    }
+    if (pass.fusion.device_scalars) {
+      bind(arguments_.device_alpha, {Buffer::alpha});
+      bind(arguments_.device_beta, {Buffer::beta});
+    } else if (pass.writes_result()) {
       bind(arguments_.alpha, ScalarSlot::Which::alpha);
       bind(arguments_.beta, ScalarSlot::Which::beta);
     } else {
@@ -47,6 +53,7 @@ class ArgumentWriter {
       (view.stride[i] < 0 ? begin : end).offset_bytes += view.stride[i] * (modes[i].extent - 1);
     }
     bind(view.data, storage.location);
+    if (storage.table_stride != 0) return bind(view.table, {storage.location.buffer});
     bind(view.begin, begin);
     bind(view.end, end);
   }

@@ -45,9 +45,13 @@ Launch plain_launch(const Contraction& contraction, const Target& target) {
 
   ArgumentWriter<PlainArguments> arguments(launch);
   arguments.bind_scalars(contraction);
-  for (int operand = 0; operand < operand_count; ++operand) {
-    arguments.bind(arguments->data[operand], contraction.operands[operand].location);
-    arguments->types[operand] = contraction.operands[operand].type;
+  arguments->fusion = contraction.fusion;
+  for (const Operand operand : all_tensors) {
+    if (!contraction.has(operand)) continue;
+    const Storage& storage = contraction.storage(operand);
+    arguments.bind(arguments->data[operand], storage.location);
+    if (storage.table_stride != 0) arguments.bind(arguments->tables[operand], {storage.location.buffer});
+    arguments->types[operand] = storage.type;
   }
   arguments->conjugate[operand_a] = contraction.operands[operand_a].conjugate;
   arguments->conjugate[operand_b] = contraction.operands[operand_b].conjugate;
@@ -55,18 +59,22 @@ Launch plain_launch(const Contraction& contraction, const Target& target) {
   arguments->outputs = contraction.outputs();
   arguments->terms = contraction.extent(Group::k);
 
-  // Neighbouring threads write neighbouring elements of D.
+  // Neighbouring threads write neighbouring elements of D. A batch of pointers comes last.
   std::vector<Mode> modes = contraction.modes;
   std::stable_sort(modes.begin(), modes.end(), [](const Mode& x, const Mode& y) {
     return std::abs(x.stride[operand_d]) < std::abs(y.stride[operand_d]);
   });
   for (const Mode& mode : modes) {
-    const auto bytes = [&](Operand operand) { return mode.stride[operand] * contraction.element_bytes(operand); };
+    const auto bytes = [&](Operand operand) {
+      const bool strided = contraction.has(operand) && !contraction.picks_pointer(mode, operand);
+      return strided ? mode.stride[operand] * contraction.element_bytes(operand) : 0;
+    };
+    if (contraction.picks_pointer(mode)) arguments->outputs_per_pointer = contraction.outputs() / mode.extent;
     if (mode.group == Group::k) {
       arguments->sum_modes[arguments->sum_rank++] = {mode.extent, {bytes(operand_a), bytes(operand_b)}};
     } else if (arguments->output_rank < PlainArguments::max_output_rank) {
       arguments->output_modes[arguments->output_rank++] = {
-          mode.extent, {bytes(operand_a), bytes(operand_b), bytes(operand_c), bytes(operand_d)}};
+          mode.extent, {bytes(operand_a), bytes(operand_b), bytes(operand_c), bytes(operand_d), bytes(operand_bias)}};
     } else {
       throw Error(ErrorKind::unsupported, "D has more than 2^48 elements");
     }

@@ -26,7 +26,10 @@ constexpr double max_workspace_elements = 0x1p36;
 /// The pass that finishes `whole` from sums in workspace. `modes` are its output modes, with their strides in `sums` as
 /// A's, and the slices as a mode of K.
 inline Contraction reduction_pass(const Contraction& whole, const Storage& sums, std::vector<Mode> modes) {
-  Contraction pass{std::move(modes), {sums, sums, whole.operands[operand_c], whole.operands[operand_d]}};
+  Contraction pass{.modes = std::move(modes),
+                   .operands = {sums, sums, whole.operands[operand_c], whole.operands[operand_d]},
+                   .bias = whole.bias,
+                   .fusion = whole.fusion};
   for (Mode& mode : pass.modes) {
     if (mode.group != Group::k) mode.group = output_group(mode.stride[operand_a], 0);
   }

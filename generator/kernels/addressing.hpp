@@ -63,11 +63,18 @@ GS_DEVICE void find_tile(int number, const AxisSize* sizes, const Body& body) {
   });
 }
 
-/// The view's offset at a point, over the given axes. Along a linear axis each mode continues the one before it.
-template <Space S, u32 Axes, u32 LinearAxes>
+/// The offset along a batch of pointers, which is the way from the table to where one of its entries points.
+GS_DEVICE i64 offset_from_table(const char* table, i64 entry) {
+  return load_global<i64>(table + entry * i64{sizeof(i64)}) - bit_cast<i64>(table);
+}
+
+/// The view's offset at a point, over the given axes. Along a linear axis each mode continues the one before it. A
+/// table axis is a batch of pointers.
+template <Space S, u32 Axes, u32 LinearAxes, u32 TableAxes = 0>
 GS_DEVICE i64 offset_of(const Point& point, const View& view, const AxisSize* sizes) {
   i64 offset = 0;
-  for_axes<Axes>([&](auto axis) {
+  for_axes<Axes & TableAxes>([&](auto axis) { offset += offset_from_table(view.table, point.at[axis]); });
+  for_axes<Axes & ~TableAxes>([&](auto axis) {
     constexpr int first = S.axes[axis].first_mode;
     constexpr int inner_modes = contains(LinearAxes, axis) ? 0 : S.axes[axis].modes - 1;
     int rest = point.at[axis];

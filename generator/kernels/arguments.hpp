@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base.hpp"
+#include "operand.hpp"
 #include "type.hpp"
 
 namespace gemmsmith::kernels {
@@ -11,23 +12,33 @@ struct alignas(16) Scalar {
   u64 bits[2];
 };
 
-struct PlainArguments {
+/// The scalars of every kernel. Its `Fusion` says which of them count: see finish.hpp.
+struct FinishArguments {
+  Scalar alpha, beta;
+  const char* device_alpha;
+  const char* device_beta;
+  const char* scales[operand_count];
+};
+
+struct PlainArguments : FinishArguments {
   static constexpr int max_output_rank = 48;  // more would need 2^49 elements of D
   static constexpr int max_sum_rank = 62;
   static constexpr int threads = 256;
 
   struct OutputMode {
     i64 extent;
-    i64 stride_bytes[4];
+    i64 stride_bytes[tensor_count];
   };
   struct SumMode {
     i64 extent;
     i64 stride_bytes[2];
   };
 
-  Scalar alpha, beta;
-  char* data[4];
-  Type types[4];
+  Fusion fusion;
+  char* data[tensor_count];
+  const char* tables[operand_count];  // of a batch of pointers, as in `View`
+  i64 outputs_per_pointer;            // zero if there is no such batch; else it is the last of the output modes
+  Type types[tensor_count];
   bool conjugate[2];
   int output_rank, sum_rank;
   int lanes;  // threads that share one element of D: a power of two
@@ -52,8 +63,11 @@ GS_CONSTEXPR Divisor make_divisor(i64 value) {
   return {static_cast<u32>(value), static_cast<u32>((((i64{1} << shift) - value) << 32) / value + 1), shift};
 }
 
+/// In a batch of pointers, `data` lies as far from `table` as each element (0, ..., 0) does from its pointer, and there
+/// are no ends.
 struct View {
   char* data;             // element (0, ..., 0)
+  const char* table;      // the array of pointers
   const char* begin;      // the first byte of the lowest element
   const char* end;        // one past the highest element
   i64 stride[max_modes];  // in bytes; for a tensor map, in steps of its last dimension
@@ -71,13 +85,12 @@ struct Steps {
   int per_slice;
 };
 
-struct DirectArguments {
-  Scalar alpha, beta;
+struct DirectArguments : FinishArguments {
   int work_items;
   Steps steps;
   i64 plane_bytes;  // of D
   AxisSize axes[max_modes];
-  View views[4];
+  View views[tensor_count];
 };
 
 /// The walk over one batch element's tiles, counted in clusters: see tile_order.hpp.
@@ -98,14 +111,13 @@ struct Tail {
   char* sums;
 };
 
-struct TiledArguments {
-  Scalar alpha, beta;
+struct TiledArguments : FinishArguments {
   int work_items;
   Raster raster;
   Tail tail;
   Steps steps;
   AxisSize axes[max_modes];
-  View views[4];
+  View views[tensor_count];
   TensorMap maps[4];
 };
 

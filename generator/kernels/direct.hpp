@@ -6,6 +6,7 @@
 #pragma once
 
 #include "direct_fragment.hpp"
+#include "finish.hpp"
 
 namespace gemmsmith::kernels {
 
@@ -21,6 +22,7 @@ class DirectKernel {
   using D = Fragment<Config, operand_d>;
   using Sum = SumOf<spec.operands[operand_a].type>;
   static constexpr Box outputs = D::spec.fragment;
+  static constexpr Fusion fusion = spec.fusion;
 
  public:
   using Arguments = DirectArguments;
@@ -34,6 +36,9 @@ class DirectKernel {
     const Point seat = point_in<spec.threads>(thread % working_threads);
     release_next_grid();
     wait_for_prior_grid();
+    const Scalars<Sum> scalars = resolve_scalars<Sum, fusion>(args);
+    // An alpha on the host is never zero here: the plan then launches another kernel.
+    const bool drops_sum = fusion.device_scalars && scalars.drops_sum;
     GS_ROLLED
     for (u32 item = block_index(); item < static_cast<u32>(args.work_items); item += block_count()) {
       Corner corner{};
@@ -47,9 +52,9 @@ class DirectKernel {
         copy(d, corner, args);
       } else {
         Sum sums[D::size] = {};
-        add_steps(sums, corner, seat, args);
+        if (!drops_sum) add_steps(sums, corner, seat, args);
         holds_result = add_threads(sums, seat, spare);
-        if (holds_result) scale(d, sums, corner, args);
+        if (holds_result) finish(d, sums, scalars, corner, args);
       }
       if (holds_result) d.store(args.views[operand_d], corner);
       if constexpr (D::staged) {
@@ -167,19 +172,26 @@ class DirectKernel {
     sync_block();
   }
 
-  static GS_DEVICE void scale(D& d, Sum (&sums)[D::size], const Corner& corner, const Arguments& args) {
-    const Sum alpha = value_of<Sum>(args.alpha);
-    const Sum beta = value_of<Sum>(args.beta);
+  static GS_DEVICE void finish(D& d, Sum (&sums)[D::size], const Scalars<Sum>& scalars, const Corner& corner,
+                               const Arguments& args) {
     GS_UNROLL
-    for (Sum& sum : sums) sum = alpha * sum;
-    if (!is_zero(beta)) {
+    for (Sum& sum : sums) sum = scalars.alpha * sum;
+    if (scalars.reads_c) {
       C c;
       c.load(args.views[operand_c], corner);
       GS_UNROLL
-      for (int i = 0; i < D::size; ++i) sums[i] = multiply_add(beta, c.value(point_in<outputs>(i)), sums[i]);
+      for (int i = 0; i < D::size; ++i) sums[i] = multiply_add(scalars.beta, c.value(point_in<outputs>(i)), sums[i]);
+    }
+    if constexpr (fusion.biased) {
+      Fragment<Config, operand_bias> bias;
+      bias.load(args.views[operand_bias], corner);
+      GS_UNROLL
+      for (int i = 0; i < D::size; ++i) sums[i] = sums[i] + bias.value(point_in<outputs>(i));
     }
     GS_UNROLL
-    for (int i = 0; i < D::size; ++i) d[point_in<outputs>(i)] = narrow<D::spec.type>(sums[i]);
+    for (int i = 0; i < D::size; ++i) {
+      d[point_in<outputs>(i)] = narrow<D::spec.type>(conclude<fusion, D::spec.type>(sums[i], scalars));
+    }
   }
 };
 

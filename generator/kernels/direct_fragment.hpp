@@ -83,8 +83,7 @@ struct Fragment {
   /// Calls `body(run, address, elements up to the edge)` for each run.
   template <class Body>
   static GS_DEVICE void for_runs(const View& view, const Corner& corner, const Body& body) {
-    char* first = view.data;
-    for_axes<spec.axes>([&](auto axis) { first += (corner.at[axis] + corner.thread.at[axis]) * view.stride[axis]; });
+    char* const first = address_in_box<Config, O>(view, corner, corner.thread);
     GS_UNROLL
     for (int i = 0; i < size / vector; ++i) {
       const Point step = step_to(i * vector);

@@ -33,10 +33,11 @@ struct Stage {
 
 struct DirectOperand {
   Type type;
-  u32 axes;      // along which it varies
-  Box fragment;  // one thread's elements
-  int vector;    // of them move together, along the fragment's first axis
-  bool shifted;  // as 16 bytes at any alignment
+  u32 axes;        // along which it varies
+  u32 table_axes;  // the one, if any, along which it is a batch of pointers; its side is 1
+  Box fragment;    // one thread's elements
+  int vector;      // of them move together, along the fragment's first axis
+  bool shifted;    // as 16 bytes at any alignment
   bool conjugate;
   Stage stage;
 };
@@ -53,8 +54,9 @@ struct DirectSpec {
   Sharing sharing[max_modes];
   Box threads;  // numbers the block's threads
   Box terms;    // one thread's part of a step of the sum
-  DirectOperand operands[operand_count];
+  DirectOperand operands[tensor_count];
   Planes planes;  // of D
+  Fusion fusion;
 
   [[nodiscard]] GS_CONSTEXPR int block_threads() const { return round_up(threads.size(), 32); }
 

@@ -18,6 +18,17 @@ struct Corner {
   Point thread;
 };
 
+/// The address of the operand's element that lies `step` into the block's box.
+template <class Config, Operand O>
+GS_DEVICE char* address_in_box(const View& view, const Corner& corner, const Point& step) {
+  constexpr u32 axes = Config::spec.operands[O].axes;
+  constexpr u32 table_axes = Config::spec.operands[O].table_axes;
+  char* address = view.data;
+  for_axes<table_axes>([&](auto axis) { address += offset_from_table(view.table, corner.at[axis]); });
+  for_axes<axes & ~table_axes>([&](auto axis) { address += (corner.at[axis] + step.at[axis]) * view.stride[axis]; });
+  return address;
+}
+
 template <class Config, Operand O>
 class Stager {
   static constexpr DirectOperand operand = Config::spec.operands[O];
@@ -79,8 +90,7 @@ class Stager {
     constexpr u32 row_runs = stage.row.size() / vector;
     constexpr int last_axis = stage.row.spans[stage.row.rank - 1].axis;
     constexpr int inner = stage.row.stride(stage.row.rank - 1);
-    char* first = view.data;
-    for_axes<operand.axes>([&](auto axis) { first += corner.at[axis] * view.stride[axis]; });
+    char* const first = address_in_box<Config, O>(view, corner, {});
     const auto visit = [&](const auto& phase, int slot, u32 number) {
       const u32 row = row_runs == runs ? 0 : number / row_runs;
       const int column = static_cast<int>(number - row * row_runs) * vector;

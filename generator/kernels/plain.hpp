@@ -1,11 +1,11 @@
 // The kernel of last resort: any problem, any device, no workspace.
 //
-// Ranks and element types are launch arguments, so five kernels, one for each sum type, cover everything. A few threads
-// share each element of D and add their parts in a fixed order.
+// Ranks, element types and the fusion are launch arguments, so five kernels, one for each sum type, cover everything. A
+// few threads share each element of D and add their parts in a fixed order.
 #pragma once
 
-#include "arguments.hpp"
-#include "numbers.hpp"
+#include "addressing.hpp"
+#include "finish.hpp"
 
 namespace gemmsmith::kernels {
 
@@ -77,25 +77,48 @@ struct PlainKernel {
     return sum;
   }
 
+  /// Moves the pointers to what the output needs. An operand that is not read has no table.
+  static GS_DEVICE void locate(char* (&at)[tensor_count], const Arguments& args, i64 output) {
+    advance(at, args.output_modes, args.output_rank, output);
+    if (args.outputs_per_pointer == 0) return;
+    const i64 entry = output / args.outputs_per_pointer;
+    GS_UNROLL
+    for (int i = 0; i < operand_count; ++i) {
+      if (args.tables[i] != nullptr) at[i] += offset_from_table(args.tables[i], entry);
+    }
+  }
+
+  static GS_DEVICE Sum conclude(Sum value, Activation activation, float scale_d) {
+    if constexpr (!is_complex(SumType)) {
+      if (activation == Activation::relu) value = activate<Activation::relu, false>(value);
+      if (activation == Activation::gelu) value = activate<Activation::gelu, false>(value);
+      if (activation == Activation::silu) value = activate<Activation::silu, false>(value);
+    }
+    if constexpr (SumType == Type::f32) value *= scale_d;
+    return value;
+  }
+
   static GS_DEVICE void run(const Arguments& args) {
     release_next_grid();
     wait_for_prior_grid();
-    const Sum alpha = value_of<Sum>(args.alpha);
-    const Sum beta = value_of<Sum>(args.beta);
-    const bool multiplies = args.terms > 0 && !is_zero(alpha);
+    const Scalars<Sum> scalars = resolve_scalars<Sum>(args, args.fusion);
+    const bool multiplies = args.terms > 0 && !scalars.drops_sum;
     const int lane = thread_index() % args.lanes;
     const i64 outputs_per_block = threads / args.lanes;
     for (i64 first = block_index() * outputs_per_block; first < args.outputs;
          first += block_count() * outputs_per_block) {
       const i64 output = first + thread_index() / args.lanes;
       const bool exists = output < args.outputs;
-      char* at[4] = {args.data[0], args.data[1], args.data[2], args.data[3]};
-      if (exists) advance(at, args.output_modes, args.output_rank, output);
+      char* at[tensor_count] = {args.data[0], args.data[1], args.data[2], args.data[3], args.data[4]};
+      if (exists) locate(at, args, output);
       Sum value{};
-      if (multiplies) value = alpha * add_lanes(exists ? sum_terms(args, at[0], at[1], lane) : Sum{}, lane, args.lanes);
+      if (multiplies) {
+        value = scalars.alpha * add_lanes(exists ? sum_terms(args, at[0], at[1], lane) : Sum{}, lane, args.lanes);
+      }
       if (!exists || lane != 0) continue;
-      if (!is_zero(beta)) value = multiply_add(beta, load(args.types[2], at[2]), value);
-      store(args.types[3], at[3], value);
+      if (scalars.reads_c) value = multiply_add(scalars.beta, load(args.types[operand_c], at[operand_c]), value);
+      if (args.fusion.biased) value = value + load(args.types[operand_bias], at[operand_bias]);
+      store(args.types[operand_d], at[operand_d], conclude(value, args.fusion.activation, scalars.scale_d));
     }
   }
 };

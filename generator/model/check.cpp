@@ -13,7 +13,8 @@ namespace {
 using Part = ProblemError::Part;
 
 [[noreturn]] void refuse(Part part, std::optional<Operand> operand, const std::string& message) {
-  const ErrorKind kind = part == Part::types ? ErrorKind::unsupported : ErrorKind::invalid_argument;
+  const bool by_types = part == Part::types || part == Part::activation || part == Part::scales;
+  const ErrorKind kind = by_types ? ErrorKind::unsupported : ErrorKind::invalid_argument;
   throw ProblemError(kind, part, operand, message);
 }
 
@@ -23,20 +24,23 @@ bool contains(const std::vector<Value>& values, Value value) {
 }
 
 std::string layout_text(const Problem& problem, Operand operand) {
-  const Tensor& tensor = problem.tensors[operand];
+  const Tensor& tensor = problem.tensor(operand);
   std::vector<i64> extents;
   for (const Label label : tensor.labels) extents.push_back(problem.extents.at(label));
   return fmt::format("strides [{}] over extents [{}]", fmt::join(tensor.strides, ", "), fmt::join(extents, ", "));
 }
 
 void check_tensor(const Problem& problem, Operand operand) {
-  const Tensor& tensor = problem.tensors[operand];
+  const Tensor& tensor = problem.tensor(operand);
   const std::string_view name = name_of(operand);
   const std::size_t rank = tensor.labels.size();
   if (rank > max_tensor_rank) {
     refuse(Part::labels, operand, fmt::format("{} has {} indices; the limit is {}", name, rank, max_tensor_rank));
   }
   for (const Label label : tensor.labels) {
+    if (operand == operand_bias && !contains(problem.tensors[operand_d].labels, label)) {
+      refuse(Part::labels, operand, fmt::format("index '{}' of the bias is not one of D's", label_text(label)));
+    }
     const auto extent = problem.extents.find(label);
     if (extent == problem.extents.end()) {
       refuse(Part::extents, operand, fmt::format("index '{}' of {} has no extent", label_text(label), name));
@@ -45,8 +49,8 @@ void check_tensor(const Problem& problem, Operand operand) {
       refuse(Part::extents, operand,
              fmt::format("index '{}' has the negative extent {}", label_text(label), extent->second));
     }
-    if (operand == operand_d && std::ranges::count(tensor.labels, label) > 1) {
-      refuse(Part::labels, operand, fmt::format("index '{}' is repeated in D", label_text(label)));
+    if (operand >= operand_d && std::ranges::count(tensor.labels, label) > 1) {
+      refuse(Part::labels, operand, fmt::format("index '{}' is repeated in {}", label_text(label), name));
     }
   }
   if (operand == operand_c && tensor.labels != problem.tensors[operand_d].labels) {
@@ -78,6 +82,43 @@ void check_types(const Problem& problem) {
   if (problem.compute != Compute::standard && a.type != Type::f32 && a.type != Type::c64) {
     refuse(Part::types, std::nullopt,
            fmt::format("compute {} is for f32 and c64 operands, not {}", name_of(problem.compute), name_of(a.type)));
+  }
+}
+
+void check_fusion(const Problem& problem) {
+  const Type input = problem.tensors[operand_a].type;
+  const std::vector<Type> allowed = bias_types(input, problem.tensors[operand_b].type);
+  if (problem.bias && !contains(allowed, problem.bias->type)) {
+    std::string names;
+    for (const Type type : allowed) names += fmt::format("{}{}", names.empty() ? "" : " or ", name_of(type));
+    refuse(Part::types, operand_bias,
+           fmt::format("the bias is {}, but with {} operands it must be {}", name_of(problem.bias->type),
+                       name_of(input), names));
+  }
+  const bool smooth = problem.activation == Activation::gelu || problem.activation == Activation::silu;
+  if (is_complex(input) ? problem.activation != Activation::none : input == Type::i8 && smooth) {
+    refuse(Part::activation, std::nullopt,
+           fmt::format("the activation {} is not for {} operands", name_of(problem.activation), name_of(input)));
+  }
+  if (problem.scaled && sum_type_of(input) != Type::f32) {
+    refuse(Part::scales, std::nullopt,
+           fmt::format("scales are for operands that are summed in f32, not {}", name_of(input)));
+  }
+}
+
+void check_pointer_batch(const Problem& problem, Label label) {
+  for (const Operand operand : {operand_a, operand_b, operand_d, operand_c}) {
+    if (std::ranges::count(problem.tensors[operand].labels, label) != 1) {
+      refuse(Part::pointer_batch, operand,
+             fmt::format("index '{}' is a batch of pointers, so {} must have it once", label_text(label),
+                         name_of(operand)));
+    }
+    // This leaves room for the nominal strides.
+    const View view = view_of(problem, operand);
+    const double bytes = static_cast<double>(view.span.size()) * view.element_bytes + 4096;
+    if (bytes * static_cast<double>(std::max<i64>(problem.extents.at(label), 1)) > 0x1p60) {
+      refuse(Part::pointer_batch, operand, fmt::format("the batch of {} spans more than 2^60 bytes", name_of(operand)));
+    }
   }
 }
 
@@ -113,7 +154,10 @@ void check_output_addresses(const Problem& problem) {
 void check(const Problem& problem) {
   // D comes before C, which usually takes its layout from D and would take the blame for it.
   for (const Operand operand : {operand_a, operand_b, operand_d, operand_c}) check_tensor(problem, operand);
+  if (problem.bias) check_tensor(problem, operand_bias);
+  if (problem.pointer_batch) check_pointer_batch(problem, *problem.pointer_batch);
   check_types(problem);
+  check_fusion(problem);
   check_sum_length(problem);
   check_output_addresses(problem);
 }

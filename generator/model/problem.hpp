@@ -1,8 +1,10 @@
 // A problem as the user states it: D = alpha * sum(A * B) + beta * C over labelled indices with any strides.
+// kernels/finish.hpp shows where a bias, an activation and scales come in.
 #pragma once
 
 #include <array>
 #include <map>
+#include <optional>
 #include <vector>
 
 #include "generator/kernels/operand.hpp"
@@ -17,6 +19,8 @@ enum class Compute { standard, tf32, split };
 
 constexpr int max_tensor_rank = 64;
 
+inline constexpr std::array all_tensors{operand_a, operand_b, operand_c, operand_d, operand_bias};
+
 struct Tensor {
   Type type = Type::f32;
   std::vector<Label> labels;
@@ -28,6 +32,20 @@ struct Problem {
   std::map<Label, i64> extents;
   std::array<Tensor, operand_count> tensors;  // C has D's labels
   Compute compute = Compute::standard;
+
+  std::optional<Tensor> bias;  // has some of D's labels
+  Activation activation = Activation::none;
+  bool scaled = false;          // a call may give a scale for each operand
+  bool device_scalars = false;  // a call gives alpha and beta in device memory
+
+  /// Along this index A, B, C and D are arrays of pointers, and their strides mean nothing.
+  std::optional<Label> pointer_batch;
+
+  [[nodiscard]] bool has(Operand operand) const { return operand != operand_bias || bias.has_value(); }
+  [[nodiscard]] const Tensor& tensor(Operand operand) const {
+    return operand == operand_bias ? bias.value() : tensors[operand];
+  }
+  [[nodiscard]] Fusion fusion() const { return {device_scalars, scaled, bias.has_value(), activation}; }
 };
 
 }  // namespace gemmsmith

@@ -53,7 +53,14 @@ std::string_view name_of(Compute compute) {
   return names.at(static_cast<std::size_t>(compute));
 }
 
-std::string_view name_of(Operand operand) { return std::string_view("ABCD").substr(operand, 1); }
+std::string_view name_of(Activation activation) {
+  static constexpr std::array<std::string_view, all_activations.size()> names{"none", "relu", "gelu", "silu"};
+  return names.at(static_cast<std::size_t>(activation));
+}
+
+std::string_view name_of(Operand operand) {
+  return operand == operand_bias ? "the bias" : std::string_view("ABCD").substr(operand, 1);
+}
 
 std::string label_text(Label label) {
   if (!is_letter(label)) return std::to_string(label);
@@ -68,6 +75,8 @@ std::optional<Type> parse_type(std::string_view name) { return find_by_name(all_
 
 std::optional<Compute> parse_compute(std::string_view name) { return find_by_name(all_computes, name); }
 
+std::optional<Activation> parse_activation(std::string_view name) { return find_by_name(all_activations, name); }
+
 std::vector<Type> output_types(Type a, Type b) {
   if (is_fp8(a) && is_fp8(b)) {
     return {Type::bf16, Type::f16, Type::f32, Type::e4m3, Type::e5m2, Type::e4m3fnuz, Type::e5m2fnuz};
@@ -76,6 +85,12 @@ std::vector<Type> output_types(Type a, Type b) {
   if (a == Type::i8) return {Type::i32};
   if (a == Type::f16 || a == Type::bf16) return {a, Type::f32};
   return {a};
+}
+
+std::vector<Type> bias_types(Type a, Type b) {
+  std::vector<Type> types = output_types(a, b);
+  std::erase_if(types, is_fp8);
+  return types;
 }
 
 std::string_view supported_mixes() {

@@ -15,11 +15,13 @@ namespace gemmsmith {
 inline constexpr std::array all_types{Type::f16, Type::bf16, Type::f32,  Type::f64,  Type::c64,      Type::c128,
                                       Type::i8,  Type::i32,  Type::e4m3, Type::e5m2, Type::e4m3fnuz, Type::e5m2fnuz};
 inline constexpr std::array all_computes{Compute::standard, Compute::tf32, Compute::split};
+inline constexpr std::array all_activations{Activation::none, Activation::relu, Activation::gelu, Activation::silu};
 
 std::string_view name_of(Type type);
 std::string_view name_of(Compute compute);
+std::string_view name_of(Activation activation);
 
-/// "A", "B", "C" or "D".
+/// "A", "B", "C", "D" or "the bias".
 std::string_view name_of(Operand operand);
 
 /// The letter, in UTF-8, for a label that is the code point of one; else the number.
@@ -27,10 +29,14 @@ std::string label_text(Label label);
 
 std::optional<Type> parse_type(std::string_view name);
 std::optional<Compute> parse_compute(std::string_view name);
+std::optional<Activation> parse_activation(std::string_view name);
 
 /// The types that C and D may each have, the usual one first; none if A and B do not go together.
 /// An fp8 output saturates at its largest finite value.
 std::vector<Type> output_types(Type a, Type b);
+
+/// The types that a bias may have: those of D but fp8.
+std::vector<Type> bias_types(Type a, Type b);
 
 /// One line that lists every mix.
 std::string_view supported_mixes();

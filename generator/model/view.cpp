@@ -7,7 +7,7 @@
 namespace gemmsmith {
 
 std::optional<View> try_view_of(const Problem& problem, Operand operand) {
-  const Tensor& tensor = problem.tensors[operand];
+  const Tensor& tensor = problem.tensor(operand);
   View view{.element_bytes = bytes_of(tensor.type)};
   view.empty = std::ranges::any_of(tensor.labels, [&](Label label) { return problem.extents.at(label) == 0; });
   if (view.empty) return view;
@@ -15,7 +15,7 @@ std::optional<View> try_view_of(const Problem& problem, Operand operand) {
   for (std::size_t i = 0; i < tensor.labels.size(); ++i) {
     const Label label = tensor.labels[i];
     const i64 extent = problem.extents.at(label);
-    if (extent == 1) continue;
+    if (extent == 1 || (label == problem.pointer_batch && operand != operand_bias)) continue;
     const auto diagonal = std::ranges::find(view.axes, label, &View::Axis::label);
     if (diagonal == view.axes.end()) {
       view.axes.push_back({.label = label, .extent = extent, .stride = tensor.strides[i]});
@@ -41,6 +41,10 @@ std::optional<View> try_view_of(const Problem& problem, Operand operand) {
 }
 
 View view_of(const Problem& problem, Operand operand) { return try_view_of(problem, operand).value(); }
+
+i64 nominal_batch_stride(const Problem& problem, Operand operand) {
+  return round_up<i64>(2 * span_of(problem, operand).size() + 1, 256);
+}
 
 std::vector<i64> packed_strides(const std::vector<i64>& extents) {
   std::vector<i64> strides(extents.size(), 1);

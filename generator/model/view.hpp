@@ -16,7 +16,8 @@ struct Span {
   [[nodiscard]] i64 size() const { return end - begin; }
 };
 
-/// An operand without its labels: a diagonal is one axis, and indices of extent 1 are left out.
+/// An operand without its labels: a diagonal is one axis, and indices of extent 1 are left out. In a batch
+/// of pointers it is what one of them points to.
 struct View {
   struct Axis {
     Label label = 0;
@@ -39,6 +40,10 @@ std::optional<View> try_view_of(const Problem& problem, Operand operand);
 View view_of(const Problem& problem, Operand operand);
 
 inline Span span_of(const Problem& problem, Operand operand) { return view_of(problem, operand).span; }
+
+/// A stride along the batch of pointers that would keep its elements well apart, and aligned as the first one is. It is
+/// more than any other stride of the operand times that one's extent.
+i64 nominal_batch_stride(const Problem& problem, Operand operand);
 
 /// Strides with no gaps, the last index fastest. Throws `invalid_argument` if they pass 63 bits.
 std::vector<i64> packed_strides(const std::vector<i64>& extents);

@@ -25,9 +25,9 @@ struct gemmsmith_problem {
   /// Throws unless the problem is complete and valid.
   [[nodiscard]] gemmsmith::Problem checked() const;
 
-  std::array<std::optional<Tensor>, gemmsmith::operand_count> tensors;
-  std::array<bool, gemmsmith::operand_count> conjugate{};
-  gemmsmith::Compute compute = gemmsmith::Compute::standard;
+  std::array<std::optional<Tensor>, gemmsmith::tensor_count> tensors;
+  std::array<bool, gemmsmith::tensor_count> conjugate{};
+  gemmsmith::Problem rest;  // all but the tensors and extents
 };
 
 struct gemmsmith_options {

@@ -1,7 +1,12 @@
 // Plans and explanations.
 #include "runtime/plan.hpp"
 
+#include <algorithm>
+#include <span>
+
 #include "generator/compile/source.hpp"
+#include "generator/given.hpp"
+#include "generator/model/error.hpp"
 #include "generator/variations.hpp"
 #include "runtime/c_api/boundary.hpp"
 
@@ -52,6 +57,38 @@ std::vector<gs::RankedCandidate> variations_of(const std::string& solution, cons
   return ranked;
 }
 
+double predicted_us(const std::string& solution, const Request& request) {
+  const gs::Contraction canonical = gs::canonical_form(request.problem, request.conditions);
+  if (canonical.outputs() == 0) return 0;
+  const gs::Target& target = request.handle->device().info().target;
+  return gs::predict(canonical, gs::parse_solution(solution), request.conditions, target).value_or(gs::Prediction{}).us;
+}
+
+/// A caller with a later header has a longer struct, which is fine while what this version cannot read is zero.
+gs::Inputs inputs_of(const gemmsmith_arguments& given) {
+  constexpr int64_t size = sizeof(gemmsmith_arguments);
+  constexpr int64_t largest_size = 4096;
+  if (given.size < size || given.size > largest_size) {
+    gs::c_api::refuse("the size of the arguments is " + std::to_string(given.size) +
+                      "; set it to sizeof(gemmsmith_arguments)");
+  }
+  const std::span unknown(reinterpret_cast<const char*>(&given) + size, given.size - size);
+  if (std::ranges::any_of(unknown, [](char byte) { return byte != 0; })) {
+    throw gs::Error(gs::ErrorKind::unsupported, "the arguments use fields of a later version of gemmsmith");
+  }
+  return {given.alpha,
+          given.a,
+          given.b,
+          given.beta,
+          given.c,
+          given.d,
+          given.workspace,
+          given.workspace_bytes,
+          given.stream,
+          given.bias,
+          {given.scale_a, given.scale_b, given.scale_c, given.scale_d}};
+}
+
 }  // namespace
 
 gemmsmith_status gemmsmith_plan_create(gemmsmith_handle* handle, const gemmsmith_problem* problem,
@@ -60,12 +97,14 @@ gemmsmith_status gemmsmith_plan_create(gemmsmith_handle* handle, const gemmsmith
     Request request(handle, problem, options);
     gs::Selection selection = gs::select(*request.handle, request.problem, request.options);
     request.handle->settings().log("planning with " + selection.solution + ", as " + selection.reason);
+    const double us = predicted_us(selection.solution, request);
     made.plan.emplace(request.handle, std::move(request.problem), request.conditions, std::move(selection.program));
     made.solution = std::move(selection.solution);
     made.info = {.solution = made.solution.c_str(),
                  .workspace_bytes = made.plan->workspace_bytes(),
                  .launches = made.plan->launch_count(),
-                 .scalar_type = static_cast<gemmsmith_type>(made.plan->scalar_type())};
+                 .scalar_type = static_cast<gemmsmith_type>(made.plan->scalar_type()),
+                 .predicted_us = us};
   });
 }
 
@@ -83,6 +122,11 @@ gemmsmith_status gemmsmith_plan_execute(const gemmsmith_plan* plan, const void* 
   });
 }
 
+gemmsmith_status gemmsmith_plan_execute_with(const gemmsmith_plan* plan, const gemmsmith_arguments* arguments) {
+  return guarded(
+      [&] { required(plan, "the plan").plan->execute(inputs_of(required(arguments, "the arguments object"))); });
+}
+
 gemmsmith_status gemmsmith_explanation_create(gemmsmith_handle* handle, const gemmsmith_problem* problem,
                                               const gemmsmith_options* options, gemmsmith_explanation** explanation) {
   return create(explanation, [&](gemmsmith_explanation& made) {
@@ -96,8 +140,10 @@ gemmsmith_status gemmsmith_explanation_create(gemmsmith_handle* handle, const ge
     made.info = {.canonical_form = made.canonical_form.c_str(),
                  .solution = made.selection.solution.c_str(),
                  .reason = made.selection.reason.c_str(),
-                 .workspace_bytes = made.selection.program.workspace_bytes};
+                 .workspace_bytes = made.selection.program.workspace_bytes,
+                 .predicted_us = predicted_us(made.selection.solution, request)};
     for (const auto& [candidate, origin, measured_us] : made.ranked) {
+      if (candidate.solution == made.selection.solution) made.info.measured_us = measured_us;
       made.candidates.push_back({.solution = candidate.solution.c_str(),
                                  .predicted_us = candidate.predicted_us,
                                  .workspace_bytes = candidate.workspace_bytes,

@@ -17,6 +17,7 @@ namespace {
 
 static_assert(GEMMSMITH_E5M2FNUZ == static_cast<int>(gs::all_types.back()));
 static_assert(GEMMSMITH_COMPUTE_SPLIT == static_cast<int>(gs::all_computes.back()));
+static_assert(GEMMSMITH_ACTIVATION_SILU == static_cast<int>(gs::all_activations.back()));
 
 /// No kernel gains from more, and it fits an int.
 constexpr int64_t max_alignment_bytes = int64_t{1} << 30;
@@ -29,7 +30,7 @@ Value enumerator(unsigned number, std::size_t count, const char* name) {
 }
 
 gs::Operand operand_of(gemmsmith_operand operand) {
-  return enumerator<gs::Operand>(operand, gs::operand_count, "gemmsmith_operand");
+  return enumerator<gs::Operand>(operand, gs::tensor_count, "gemmsmith_operand");
 }
 
 template <class Body>
@@ -40,13 +41,15 @@ gemmsmith_status on_options(gemmsmith_options* options, const Body& body) {
 }  // namespace
 
 gs::Problem gemmsmith_problem::checked() const {
-  gs::Problem problem{.compute = compute};
-  for (const gs::Operand operand : {gs::operand_a, gs::operand_b, gs::operand_d, gs::operand_c}) {
+  gs::Problem problem = rest;
+  for (const gs::Operand operand : {gs::operand_a, gs::operand_b, gs::operand_d, gs::operand_c, gs::operand_bias}) {
+    if (operand == gs::operand_bias && !tensors[operand]) continue;
     const std::string name(gs::name_of(operand));
     const auto& stated = tensors[operand] || operand != gs::operand_c ? tensors[operand] : tensors[gs::operand_d];
     if (!stated) refuse(name + " has not been set");
-    problem.tensors[operand] = stated->tensor;
-    problem.tensors[operand].conjugate = conjugate[operand];
+    gs::Tensor& tensor = operand == gs::operand_bias ? problem.bias.emplace() : problem.tensors[operand];
+    tensor = stated->tensor;
+    tensor.conjugate = conjugate[operand];
     for (std::size_t i = 0; i < stated->extents.size(); ++i) {
       const auto [label, extent] = *problem.extents.emplace(stated->tensor.labels[i], stated->extents[i]).first;
       if (extent == stated->extents[i]) continue;
@@ -94,9 +97,28 @@ gemmsmith_status gemmsmith_problem_set_conjugate(gemmsmith_problem* problem, gem
 
 gemmsmith_status gemmsmith_problem_set_compute(gemmsmith_problem* problem, gemmsmith_compute compute) {
   return guarded([&] {
-    required(problem, "the problem").compute =
+    required(problem, "the problem").rest.compute =
         enumerator<gs::Compute>(compute, gs::all_computes.size(), "gemmsmith_compute");
   });
+}
+
+gemmsmith_status gemmsmith_problem_set_activation(gemmsmith_problem* problem, gemmsmith_activation activation) {
+  return guarded([&] {
+    required(problem, "the problem").rest.activation =
+        enumerator<gs::Activation>(activation, gs::all_activations.size(), "gemmsmith_activation");
+  });
+}
+
+gemmsmith_status gemmsmith_problem_set_scaled(gemmsmith_problem* problem, int scaled) {
+  return guarded([&] { required(problem, "the problem").rest.scaled = scaled != 0; });
+}
+
+gemmsmith_status gemmsmith_problem_set_device_scalars(gemmsmith_problem* problem, int device_scalars) {
+  return guarded([&] { required(problem, "the problem").rest.device_scalars = device_scalars != 0; });
+}
+
+gemmsmith_status gemmsmith_problem_set_pointer_batch(gemmsmith_problem* problem, int32_t label) {
+  return guarded([&] { required(problem, "the problem").rest.pointer_batch = label; });
 }
 
 gemmsmith_status gemmsmith_problem_check(const gemmsmith_problem* problem) {

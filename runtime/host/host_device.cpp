@@ -6,6 +6,7 @@
 #include <cstring>
 #include <map>
 #include <mutex>
+#include <span>
 
 #include "generator/model/error.hpp"
 #include "generator/model/view.hpp"
@@ -84,12 +85,26 @@ void check_launch(const Launch& launch, const Entry& entry, const Target& target
 }
 
 GlobalMemory memory_of(const Call& call) {
-  constexpr std::array names = {"A", "B", "C", "D"};
+  constexpr std::array names = {"A", "B", "C", "D", "the bias"};
+  const Problem& problem = *call.problem;
   std::vector<Region> regions;
-  for (const Operand operand : {operand_a, operand_b, operand_d, operand_c}) {
+  for (const Operand operand : {operand_a, operand_b, operand_d, operand_c, operand_bias}) {
     if (call.operands[operand] == nullptr) continue;
-    const View view = view_of(*call.problem, operand);
-    if (!view.empty) regions.emplace_back(names[operand], call.operands[operand], view, operand == operand_d);
+    const View view = view_of(problem, operand);
+    if (view.empty) continue;
+    std::span<const void* const> bases(&call.operands[operand], 1);
+    if (problem.pointer_batch && operand != operand_bias) {
+      const i64 count = problem.extents.at(*problem.pointer_batch);
+      bases = {static_cast<const void* const*>(bases[0]), static_cast<std::size_t>(count)};
+      const View table{.element_bytes = sizeof(void*), .axes = {{.extent = count, .stride = 1}}};
+      regions.emplace_back("an array of pointers", bases.data(), table, false);
+    }
+    for (const void* base : bases) regions.emplace_back(names[operand], base, view, operand == operand_d);
+  }
+  const View scalar{.element_bytes = bytes_of(sum_type_of(problem.tensors[operand_a].type))};
+  for (const void* base :
+       {call.scalars[0], call.scalars[1], call.scales[0], call.scales[1], call.scales[2], call.scales[3]}) {
+    if (base != nullptr) regions.emplace_back("a scalar", base, scalar, false);
   }
   if (call.workspace != nullptr && call.workspace_bytes > 0) {
     const View bytes{.element_bytes = 1, .axes = {{.extent = call.workspace_bytes, .stride = 1}}};

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <span>
 
 #include "generator/keys.hpp"
 #include "generator/model/check.hpp"
@@ -16,12 +17,25 @@ namespace {
 
 template <class Value>
 Value known(const std::optional<Value>& value) {
-  if (!value) refuse("a type is unknown");
+  if (!value) refuse("a type or an activation is unknown");
   return *value;
 }
 
 std::string text_of(Label label) {
   return is_ascii_letter(label) ? std::string(1, static_cast<char>(label)) : std::to_string(label);
+}
+
+std::string text_of(const Tensor& tensor) {
+  std::string text = fmt::format("{}{}[", name_of(tensor.type), tensor.conjugate ? "*" : "");
+  for (std::size_t i = 0; i < tensor.labels.size(); ++i) {
+    text += fmt::format("{}{}:{}", i == 0 ? "" : ",", text_of(tensor.labels[i]), tensor.strides[i]);
+  }
+  return text + ']';
+}
+
+/// All the operands' alignments, and the bias's if there is one.
+std::span<int> stated_alignments(const Problem& problem, Conditions& conditions) {
+  return std::span(conditions.alignment_bytes).first(problem.bias ? tensor_count : operand_count);
 }
 
 Label parse_label(std::string_view text) {
@@ -47,8 +61,18 @@ void parse_option(std::string_view text, Problem& problem, Conditions& condition
     conditions.expect_beta = true;
   } else if (key == "compute") {
     problem.compute = known(parse_compute(text));
+  } else if (key == "bias") {
+    problem.bias = parse_tensor(text);
+  } else if (key == "activation") {
+    problem.activation = known(parse_activation(text));
+  } else if (key == "scaled") {
+    problem.scaled = true;
+  } else if (key == "device_scalars") {
+    problem.device_scalars = true;
+  } else if (key == "pointers") {
+    problem.pointer_batch = parse_label(text);
   } else if (key == "align") {
-    for (int& bytes : conditions.alignment_bytes) {
+    for (int& bytes : stated_alignments(problem, conditions)) {
       bytes = parse_number<int>(take_until(text, ','));
       if (bytes < 1 || !std::has_single_bit(static_cast<u32>(bytes))) refuse("an alignment is not a power of two");
     }
@@ -64,15 +88,15 @@ std::string problem_text(const Problem& problem, const Conditions& conditions) {
   for (const auto& [label, extent] : problem.extents) {
     text += fmt::format("{}{}={}", text.empty() ? "" : ",", text_of(label), extent);
   }
-  for (const Tensor& tensor : problem.tensors) {
-    text += fmt::format(" {}{}[", name_of(tensor.type), tensor.conjugate ? "*" : "");
-    for (std::size_t i = 0; i < tensor.labels.size(); ++i) {
-      text += fmt::format("{}{}:{}", i == 0 ? "" : ",", text_of(tensor.labels[i]), tensor.strides[i]);
-    }
-    text += ']';
-  }
+  for (const Tensor& tensor : problem.tensors) text += ' ' + text_of(tensor);
   if (problem.compute != Compute::standard) text += fmt::format(" compute={}", name_of(problem.compute));
-  std::array alignment_bytes = conditions.alignment_bytes;
+  if (problem.bias) text += " bias=" + text_of(*problem.bias);
+  if (problem.activation != Activation::none) text += fmt::format(" activation={}", name_of(problem.activation));
+  if (problem.scaled) text += " scaled";
+  if (problem.device_scalars) text += " device_scalars";
+  if (problem.pointer_batch) text += " pointers=" + text_of(*problem.pointer_batch);
+  Conditions useful = conditions;
+  const std::span<int> alignment_bytes = stated_alignments(problem, useful);
   for (int& bytes : alignment_bytes) bytes = std::min(bytes, useful_alignment_bytes);
   if (std::ranges::min(alignment_bytes) < useful_alignment_bytes) {
     text += fmt::format(" align={}", fmt::join(alignment_bytes, ","));

@@ -2,7 +2,11 @@
 //
 //     k=64,m=8,n=16 c64[m:64,k:1] c64*[k:16,n:1] c64[m:16,n:1] c64[m:16,n:1] compute=tf32 align=8,16,16,16 beta
 //
-// A star conjugates. A label that is not an ASCII letter is written as its number.
+// A star conjugates. A label that is not an ASCII letter is written as its number. The other options are
+//
+//     bias=f32[n:1] activation=gelu scaled device_scalars pointers=b
+//
+// and with a bias, `align` has a fifth number.
 #pragma once
 
 #include <charconv>

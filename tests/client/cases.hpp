@@ -7,6 +7,7 @@
 
 #include "client/spec/notation.hpp"
 #include "client/spec/reader.hpp"
+#include "generator/model/types.hpp"
 
 namespace gemmsmith::client {
 
@@ -21,6 +22,16 @@ inline std::string describe(const std::vector<Case>& cases) {
       text << " | +" << item.offsets[operand] << (item.problem.tensors[operand].conjugate ? " conj" : "");
       for (const i64 stride : item.problem.tensors[operand].strides) text << ' ' << stride;
     }
+    if (const std::optional<Tensor>& bias = item.problem.bias) {
+      text << " | " << letters_of(*bias) << ' ' << name_of(bias->type) << " +" << item.offsets[operand_bias];
+      for (const i64 stride : bias->strides) text << ' ' << stride;
+    }
+    if (item.problem.activation != Activation::none) text << ' ' << name_of(item.problem.activation);
+    for (const std::optional<double>& scale : item.scales) {
+      if (item.problem.scaled) text << " *" << scale.value_or(1);
+    }
+    if (item.problem.device_scalars) text << " device_scalars";
+    if (item.problem.pointer_batch) text << " pointers " << *item.problem.pointer_batch;
     text << " | " << item.alpha << item.beta << ' ' << item.in_place << ' ' << item.count << '\n';
   }
   return text.str();

@@ -55,8 +55,9 @@ TEST_F(Command, ListShowsEachProblem) {
 }
 
 TEST_F(Command, ListedJsonIsTheSameSpec) {
-  const std::vector<std::string> specs{"tests/cases/edge.yaml", "tests/cases/large.yaml", "configs/types.yaml"};
-  const Output output = gemmsmith("list " + specs[0] + " " + specs[1] + " - --json <" + specs[2]);
+  const std::vector<std::string> specs{"tests/cases/edge.yaml", "tests/cases/large.yaml", "tests/cases/fused.yaml",
+                                       "configs/types.yaml"};
+  const Output output = gemmsmith("list " + specs[0] + " " + specs[1] + " " + specs[2] + " - --json <" + specs[3]);
   ASSERT_EQ(output.status, 0) << output.err;
   EXPECT_EQ(describe(parse_spec(output.out, "listed")), describe(read_specs(specs)));
 }
@@ -198,6 +199,10 @@ TEST_F(CommandOnGpu, QuickstartIsTimedBesideTheBaseline) {
 
 TEST_F(CommandOnGpu, EverySolutionPassesTheEdgeCases) {
   run_passes("tests/cases/edge.yaml", "--device cuda --all-solutions --no-timing");
+}
+
+TEST_F(CommandOnGpu, EverySolutionPassesTheFusedCases) {
+  run_passes("tests/cases/fused.yaml", "--device cuda --all-solutions --no-timing");
 }
 
 TEST_F(CommandOnGpu, LargeCasesPass) {

@@ -82,5 +82,17 @@ TEST_F(LibraryCommand, ARecordIsASpecOfTheDistinctProblems) {
   EXPECT_EQ(again.status, 0) << again.err;
 }
 
+TEST_F(LibraryCommand, ARecordOfFusedProblemsRunsAgain) {
+  const std::string run = "run --device host --no-timing --solution plain ";
+  const std::string cases =
+      "tests/cases/fused.yaml --filter 'pointers-[ut]*' --filter 'bias-[el]*' --filter everything";
+  ASSERT_EQ(gemmsmith(run + cases, "GEMMSMITH_RECORD=" + path("record.yaml")).status, 0);
+  const std::string record = read("record.yaml");
+  EXPECT_TRUE(has(record, R"("bias": {"indices": "bn", "type": "bf16", "strides": [136, 1], "offset": 0})")) << record;
+  EXPECT_TRUE(has(record, R"("gelu", "scales": {}, "device_scalars": true, "pointer_batch": "b")")) << record;
+  const Output again = gemmsmith(run + path("record.yaml"));
+  EXPECT_EQ(again.status, 0) << again.err;
+}
+
 }  // namespace
 }  // namespace gemmsmith::client

@@ -54,7 +54,7 @@ TEST(Reader, CFollowsDKeyByKey) {
   const std::string entry = "{contraction: 'm,n->mn', sizes: {m: 3, n: 5}, d: {strides: [8, -1], offset: 4}";
   const Case follows = only(entry + ", c: {offset: 1}}");
   EXPECT_EQ(strides(follows, operand_c), (Strides{8, -1}));
-  EXPECT_EQ(follows.offsets, (std::array<i64, 4>{0, 0, 1, 4}));
+  EXPECT_EQ(follows.offsets, (std::array<i64, tensor_count>{0, 0, 1, 4}));
   const Case own = only(entry + ", c: {strides: [0, 1]}}");
   EXPECT_EQ(strides(own, operand_c), (Strides{0, 1}));
   EXPECT_EQ(own.offsets[operand_c], 4);

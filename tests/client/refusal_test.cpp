@@ -45,6 +45,23 @@ TEST(Refusal, OutputElementsThatShareAnAddress) {
   expect_last_key_refused({gemm, "in_place: true", "c: {offset: 1}"}, "C overlaps D");
 }
 
+TEST(Refusal, EpiloguesAndBatchesOfPointers) {
+  expect_last_key_refused({gemm, "bias: k"}, "index 'k' of the bias is not one of D's");
+  expect_last_key_refused({gemm, "bias: z"}, "index 'z' of the bias is not one of D's");
+  expect_last_key_refused({gemm, "bias: nn"}, "index 'n' is repeated in the bias");
+  expect_last_key_refused({gemm, "bias: true"}, "'bias' must be letters of D's indices");
+  expect_last_key_refused({gemm, "bias: {indices: n, strides: [1, 2]}"}, "the bias needs 1 strides");
+  expect_last_key_refused({gemm, "bias: {indices: n, type: f16}"}, "with f32 operands it must be f32");
+  expect_last_key_refused({gemm, "activation: tanh"}, "relu");
+  expect_last_key_refused({gemm, "type: c64", "activation: relu"}, "relu is not for c64");
+  expect_last_key_refused({gemm, "type: i8", "activation: gelu"}, "gelu is not for i8");
+  expect_last_key_refused({gemm, "type: f64", "scales: {a: 2}"}, "summed in f32");
+  expect_last_key_refused({gemm, "scales: {a: 1e39}"}, "too large for f32");
+  expect_last_key_refused({gemm, "pointer_batch: m"}, "so B must have it once");
+  expect_last_key_refused({gemm, "pointer_batch: true"}, "the letter of one batch index");
+  expect_last_key_refused({"pointer_batch: b", "gemm: {m: 4, n: 3, k: 2, batch: 2, stride_c: 0}"}, "share an address");
+}
+
 TEST(Refusal, IndicesAndExtents) {
   expect_last_key_refused({contraction, "sizes: {m: 4, n: 3, k: 2, m: 5}"}, "'m' is given two extents");
   expect_last_key_refused({contraction, "sizes: {m: 4, n: 3}"}, "'k' has no extent");

@@ -120,7 +120,7 @@ TEST(CanonicalForm, IsFullySimplified) {
     if (contraction.outputs() == 0) continue;
     EXPECT_TRUE(std::ranges::is_sorted(contraction.modes, {}, &Mode::group));
     for (const Mode& mode : contraction.modes) {
-      const auto [a, b, c, d] = mode.stride;
+      const auto [a, b, c, d, bias] = mode.stride;
       EXPECT_NE(mode.extent, 1);
       EXPECT_EQ(mode.group, d == 0 ? Group::k : output_group(a, b));
     }
@@ -179,7 +179,7 @@ TEST(CanonicalForm, TurnsAReversedIndexRound) {
   const client::Case item =
       case_of(R"(contraction: "k,k->", sizes: {k: 12}, a: {strides: [-1]}, b: {strides: [-2]}, type: f32)");
   const Contraction contraction = canonical_form(item.problem, {});
-  EXPECT_EQ(contraction.modes.at(0).stride, (Term{1, 2, 0, 0}));
+  EXPECT_EQ(contraction.modes.at(0).stride, (std::array<i64, tensor_count>{1, 2, 0, 0}));
   EXPECT_EQ(contraction.operands[operand_b].location.offset_bytes, -88);
   EXPECT_EQ(contraction.operands[operand_b].alignment_bytes, 8);
 }

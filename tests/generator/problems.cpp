@@ -79,8 +79,9 @@ client::Case case_of(const std::string& keys) {
 
 Conditions conditions_of(const client::Case& item) {
   Conditions conditions{.expect_beta = item.beta != 0.0};
-  for (int operand = 0; operand < operand_count; ++operand) {
-    const i64 offset_bytes = item.offsets[operand] * bytes_of(item.problem.tensors[operand].type);
+  for (const Operand operand : all_tensors) {
+    if (!item.problem.has(operand)) continue;
+    const i64 offset_bytes = item.offsets[operand] * bytes_of(item.problem.tensor(operand).type);
     conditions.alignment_bytes[operand] = power_of_two_in(offset_bytes, 256);
   }
   return conditions;

@@ -74,7 +74,15 @@ TEST_P(Validation, TheReferenceMatchesSumsWorkedByHand) {
     if (!tiled) bench_->run(DirectSumPass{factors, outputs.get(), slices}, 1);
     EXPECT_EQ(bench_->fetch(start + 10), -3);
     EXPECT_EQ(bench_->fetch(start + 11), 8);
-    bench_->run(ScalePass{{Type::c128, start + 8}, outputs.get(), geometry.alpha, geometry.beta, slices.sums}, 1);
+    bench_->run(ScalePass{{Type::c128, start + 8},
+                          {},
+                          outputs.get(),
+                          geometry.alpha,
+                          geometry.beta,
+                          Activation::none,
+                          1,
+                          slices.sums},
+                1);
     EXPECT_EQ(bench_->fetch(start + 10), -9);
     EXPECT_EQ(bench_->fetch(start + 11), -9);
   }
@@ -87,7 +95,7 @@ TEST_P(Validation, TheCpuCatchesAWrongReference) {
     bench_->set_bytes(zeros.get(), 0, 12 * k);
     const Elements unfilled{Type::f32, zeros.get()};
     const Recipe recipe = recipe_for(geometry, Compute::standard, Fill::random, 0);
-    EXPECT_THROW(compute_reference(*bench_, geometry, recipe, {unfilled, unfilled, false, false}, unfilled), Error);
+    EXPECT_THROW(compute_reference(*bench_, geometry, recipe, {unfilled, unfilled, false, false}, unfilled, {}), Error);
   }
 }
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pytest
 from numpy.lib.stride_tricks import as_strided
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 
 import gemmsmith
 from gemmsmith import contract
@@ -115,6 +115,41 @@ def test_one_layout_at_several_alignments() -> None:
         assert_array_equal(contract("mk,nk->mn", a, b), a @ b.T)
 
 
+@pytest.mark.parametrize("bias_shape", [(), (5,), (4, 1), (2, 1, 5)])
+def test_a_bias_broadcasts(bias_shape: tuple[int, ...]) -> None:
+    rng = np.random.default_rng(4)
+    a, b, bias = (small_integers(rng, shape, np.float32) for shape in ((2, 4, 3), (3, 5), bias_shape))
+    assert_array_equal(contract("bmk,kn->bmn", a, b, bias=bias, activation="relu"), np.maximum(a @ b + bias, 0))
+
+
+def test_smooth_activations() -> None:
+    x, ones = np.linspace(-9, 9, 50), np.ones(50)
+    gelu = x / 2 * (1 + np.tanh(np.sqrt(2 / np.pi) * (x + 0.044715 * x**3)))
+    assert_allclose(contract("i,i->i", x, ones, activation="gelu"), gelu, rtol=0, atol=1e-14)
+    assert_allclose(contract("i,i->i", x, ones, activation="silu"), x / (1 + np.exp(-x)), rtol=1e-14)
+
+
+def test_scales_and_scalars_that_are_arrays() -> None:
+    x, nans = np.arange(4, dtype=np.float16), np.full(4, np.nan, np.float16)
+    zero, two = np.zeros((), np.float32), np.full(1, 2, np.float32)
+    assert_array_equal(contract("i,i->i", x, x, c=x, beta=1, scale_a=two, scale_c=3, scale_d=0.5), x * x + 1.5 * x)
+    assert_array_equal(contract("i,i->i", x, x, alpha=two), 2 * x * x)
+    assert_array_equal(contract("i,i->i", x, x, c=nans, alpha=3, beta=zero), 3 * x * x)
+    assert_array_equal(contract("i,i->i", nans, x, c=x, alpha=zero, beta=two), 2 * x)
+
+
+def test_a_plan_follows_arrays_of_pointers() -> None:
+    x, y, d = np.array([1.0, 2]), np.array([3.0, 4]), np.zeros(2)
+    tables = np.array([[each.ctypes.data for each in row] for row in ((x, y), (y, y), (d[1:], d))], np.uintp)
+    vectors, dots = gemmsmith.Tensor("f64", "bk", (2, 2), (0, 1)), gemmsmith.Tensor("f64", "b", (2,), (0,))
+    problem = gemmsmith.Problem(vectors, vectors, dots, dots, pointer_batch="b")
+    a_table, b_table, d_table = (row.ctypes.data for row in tables)
+    gemmsmith.Plan(gemmsmith.Device("host"), problem, alignment_bytes=[8] * 4).execute(
+        1, a_table, b_table, 0, 0, d_table
+    )
+    assert_array_equal(d, [25, 11])
+
+
 def test_a_repeated_call_plans_once(monkeypatch: pytest.MonkeyPatch) -> None:
     a = np.ones((5, 11))
     contract("mk,nk->mn", a, a)
@@ -154,6 +189,13 @@ A = np.ones((3, 3), np.float32)
         ({"alpha": "2"}, TypeError, "alpha must be a number"),
         ({"alpha": 1e300}, ValueError, "does not fit f32"),
         ({"a": A.astype(np.int8), "b": A.astype(np.int8), "alpha": 0.5}, ValueError, "must be an integer"),
+        ({"alpha": np.ones(1)}, TypeError, "an array of one float32"),
+        ({"beta": np.ones(1, np.float32)}, ValueError, "nonzero beta needs c"),
+        ({"scale_a": A}, TypeError, "scale_a must be a number, or an array of one float32"),
+        ({"bias": A[0, :2]}, ValueError, "does not broadcast"),
+        ({"bias": np.ones(3)}, ValueError, "the bias is f64"),
+        ({"bias": 1}, TypeError, "bias must be a PyTorch, CuPy or NumPy array"),
+        ({"activation": "tanh"}, ValueError, "activation must be"),
         ({"compute": "fast"}, ValueError, "compute must be"),
         ({"c": A[0], "beta": 1}, ValueError, "c has 1 dimensions"),
         ({"out": A.copy(), "out_dtype": np.float16}, ValueError, "out_dtype"),

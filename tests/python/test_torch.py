@@ -45,6 +45,17 @@ def test_lazy_conjugate_and_negative_bits(device: str) -> None:
         assert torch.equal(out.clone(), (1 + 2j) * (a.clone() @ b.conj().clone()) + (2 - 1j) * c.clone())
 
 
+@on_each_device
+def test_a_linear_layer_with_an_activation(device: str) -> None:
+    x, weight, bias = (
+        small_integers(*shape, dtype=torch.bfloat16, device=device) for shape in ((9, 16), (8, 16), (8,))
+    )
+    alpha = torch.tensor(0.25, device=device)
+    result = contract("mk,nk->mn", x, weight, alpha=alpha, bias=torch._neg_view(bias), activation="gelu", scale_d=2)
+    expected = 2 * torch.nn.functional.gelu(alpha * x.float() @ weight.float().T - bias, approximate="tanh")
+    torch.testing.assert_close(result.float(), expected, rtol=2**-8, atol=2**-8)
+
+
 def test_gradients_are_never_dropped_silently() -> None:
     weight = torch.nn.Parameter(torch.ones(4))
     with pytest.raises(ValueError, match="a requires grad"):

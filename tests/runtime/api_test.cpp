@@ -1,6 +1,7 @@
 // The public API, on the host device and on a GPU where there is one.
 #include <gtest/gtest.h>
 
+#include <array>
 #include <cstdlib>
 #include <optional>
 #include <thread>
@@ -63,6 +64,74 @@ TEST_P(OnDevice, OnePlanServesEveryAlphaAndBeta) {
     gemm.execute(plan, alpha, beta);
     EXPECT_EQ(gemm.d.read(), expected) << alpha << ", " << beta;
   }
+}
+
+TEST_P(OnDevice, AppliesAnEpilogueWithScalarsThatChangeBetweenRuns) {
+  Problem problem = Shape{1, 3, 2}.problem();
+  problem.set_tensor(GEMMSMITH_BIAS, GEMMSMITH_F32, {'n'}, {3}).set_activation(GEMMSMITH_ACTIVATION_RELU);
+  const Plan plan(*handle, problem.set_scaled().set_device_scalars());
+  EXPECT_GT(plan.info().predicted_us, 0);
+  const Array a(*handle, {1, 2}), b(*handle, {1, 2, 3, 4, 5, 6}), c(*handle, {1, 1, 1}), d(*handle, {0, 0, 0});
+  const Array bias(*handle, {-100, 10, 20}), scalars(*handle, {2, 3, 0.5, 4});
+  float* const at = scalars.data();
+  const gemmsmith_arguments arguments{.alpha = at,
+                                      .a = a.data(),
+                                      .b = b.data(),
+                                      .beta = at + 1,
+                                      .c = c.data(),
+                                      .d = d.data(),
+                                      .bias = bias.data(),
+                                      .scale_b = at + 2,
+                                      .scale_d = at + 3};
+  plan.execute(arguments);
+  EXPECT_EQ(d.read(), (std::vector<float>{0, 4 * (12 + 3 + 10), 4 * (15 + 3 + 20)}));
+  const float zero = 0;
+  handle->copy(at, &zero, sizeof(zero));
+  plan.execute(arguments);
+  EXPECT_EQ(d.read(), (std::vector<float>{0, 4 * (3 + 10), 4 * (3 + 20)}));
+
+  const auto refuses = [&](std::string_view words, const Plan& tried, const auto& change) {
+    gemmsmith_arguments changed = arguments;
+    change(changed);
+    return fails_with(GEMMSMITH_INVALID_ARGUMENT, words, [&] { tried.execute(changed); });
+  };
+  EXPECT_TRUE(refuses("the bias is null", plan, [](auto& in) { in.bias = nullptr; }));
+  EXPECT_TRUE(refuses("beta is in device memory", plan, [](auto& in) { in.c = nullptr; }));
+  EXPECT_TRUE(refuses("D shares an element with the bias", plan, [&](auto& in) { in.bias = d.data(); }));
+  EXPECT_TRUE(refuses("scale_c lies in D", plan, [&](auto& in) { in.scale_c = d.data() + 2; }));
+  const Plan bare(*handle, Shape{1, 3, 2}.problem().set_device_scalars());
+  EXPECT_TRUE(refuses("the problem has none", bare, [](auto& /*in*/) {}));
+  EXPECT_TRUE(refuses("scale_b is given, but", bare, [](auto& in) { in.bias = nullptr; }));
+}
+
+TEST_P(OnDevice, FollowsArraysOfPointers) {
+  Problem problem;
+  for (const gemmsmith_operand operand : {GEMMSMITH_A, GEMMSMITH_B})
+    problem.set_tensor(operand, GEMMSMITH_F32, {'b', 'k'}, {3, 2});
+  problem.set_tensor(GEMMSMITH_D, GEMMSMITH_F32, {'b'}, {3}).set_pointer_batch('b');
+  const Array x(*handle, {1, 2}), y(*handle, {3, 4}), d(*handle, {0, 0, 0, 0});
+  const std::array pointers{x.data(), y.data(),     y.data(), x.data(),    x.data(),
+                            y.data(), d.data() + 3, d.data(), d.data() + 1};
+  const Array room(*handle, std::vector<float>(2 * pointers.size()));
+  handle->copy(room.data(), pointers.data(), sizeof(pointers));
+  const float one = 1;
+  const float zero = 0;
+  Plan(*handle, problem, Options().set_alignment(GEMMSMITH_D, 4))
+      .execute(&one, room.data(), room.data() + 6, &zero, nullptr, room.data() + 12);
+  EXPECT_EQ(d.read(), (std::vector<float>{11, 25, 0, 5}));
+}
+
+TEST_P(OnDevice, ArgumentsOfALaterVersionAreTakenIfTheirNewFieldsAreZero) {
+  const Plan plan(*handle, Shape{0, 1, 1}.problem());
+  struct {
+    gemmsmith_arguments known;
+    std::int64_t later;
+  } longer{};
+  EXPECT_EQ(gemmsmith_plan_execute_with(plan.get(), &longer.known), GEMMSMITH_INVALID_ARGUMENT);
+  longer.known.size = sizeof(longer);
+  EXPECT_EQ(gemmsmith_plan_execute_with(plan.get(), &longer.known), GEMMSMITH_SUCCESS);
+  longer.later = 1;
+  EXPECT_EQ(gemmsmith_plan_execute_with(plan.get(), &longer.known), GEMMSMITH_UNSUPPORTED);
 }
 
 TEST_P(OnDevice, EmptyOperandsMayBeNull) {

@@ -87,7 +87,8 @@ TEST_F(Execute, ZeroScalarsHideTheirOperands) {
   plan.execute(inputs);
   ASSERT_EQ(device->launched.size(), 1U);
   EXPECT_EQ(device->launched[0].kernel, "scale");
-  EXPECT_EQ(device->launched[0].call.operands, (std::array<const void*, 4>{nullptr, nullptr, nullptr, inputs.d}));
+  EXPECT_EQ(device->launched[0].call.operands,
+            (std::array<const void*, tensor_count>{nullptr, nullptr, nullptr, inputs.d}));
   EXPECT_TRUE(last_arguments().c == nullptr && last_arguments().c_map.opaque[0] == 0);
 }
 

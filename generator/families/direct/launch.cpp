@@ -27,7 +27,7 @@ Refusal make_passes(const Contraction& canonical, const Solution& solution, Pass
   if (static_cast<double>(canonical.outputs()) * solution.split > max_workspace_elements) {
     return "a pass would move more than 2^36 elements";
   }
-  Contraction product = canonical;
+  Contraction product{canonical.modes, canonical.operands, canonical.compute};
   std::vector<Mode*> outputs;
   for (Mode& mode : product.modes) {
     if (mode.group != Group::k) outputs.push_back(&mode);
@@ -38,7 +38,9 @@ Refusal make_passes(const Contraction& canonical, const Solution& solution, Pass
   std::vector<Mode> reduced;
   i64 slice_size = 1;
   for (Mode* mode : outputs) {
-    reduced.push_back({mode->group, mode->extent, {slice_size, 0, mode->stride[operand_c], mode->stride[operand_d]}});
+    Mode& reduced_mode = reduced.emplace_back(*mode);
+    reduced_mode.stride[operand_a] = slice_size;
+    reduced_mode.stride[operand_b] = 0;
     mode->stride[operand_c] = mode->stride[operand_d] = slice_size;
     slice_size *= mode->extent;
   }
@@ -75,7 +77,8 @@ Launch direct_launch(const DirectPlan& plan) {
   }
   std::vector<Operand> operands = operands_of(spec.role);
   if (plan.pass.writes_result()) operands.push_back(operand_c);
-  for (const Operand operand : operands) arguments.bind_view(operand, plan.pass.operands[operand], plan.pass.modes);
+  if (plan.pass.bias) operands.push_back(operand_bias);
+  for (const Operand operand : operands) arguments.bind_view(operand, plan.pass.storage(operand), plan.pass.modes);
   arguments.finish();
   return launch;
 }

@@ -86,7 +86,8 @@ Refusal describe_operand(Operand operand, bool staged, DirectPlan& plan) {
   const Contraction& pass = plan.pass;
   const kernels::DirectSpec& spec = plan.spec;
   kernels::DirectOperand& result = plan.spec.operands[operand];
-  result = {.type = pass.operands[operand].type, .vector = 1, .conjugate = pass.operands[operand].conjugate};
+  const Storage& storage = pass.storage(operand);
+  result = {.type = storage.type, .vector = 1, .conjugate = storage.conjugate};
   if (operand == operand_b && spec.role != DirectRole::multiply) return {};
 
   int wide_axis = -1;
@@ -94,10 +95,11 @@ Refusal describe_operand(Operand operand, bool staged, DirectPlan& plan) {
     const Mode& mode = pass.modes[axis];
     if (!spans(mode, operand)) continue;
     result.axes |= 1U << axis;
+    if (pass.picks_pointer(mode, operand)) result.table_axes |= 1U << axis;
     const int vector = power_of_two_in(spec.sharing[axis].vector, aligned_vector(pass, operand, mode));
     const int word = 16 / pass.element_bytes(operand);
     const bool shifts = operand != operand_d && mode.stride[operand] == 1 && spec.sharing[axis].vector % word == 0 &&
-                        vector * pass.element_bytes(operand) < 4;
+                        vector * pass.element_bytes(operand) < 4 && storage.table_stride == 0;
     if (staged || (shifts ? word : vector) <= result.vector) continue;
     wide_axis = axis;
     result.vector = shifts ? word : vector;
@@ -126,6 +128,7 @@ Refusal check_sharing(const Contraction& pass, const std::vector<Sharing>& shari
     if (threads > max_direct_threads) return fmt::format("a block has at most {} threads", max_direct_threads);
     if (products > max_direct_products)
       return fmt::format("a thread does at most {} products a step", max_direct_products);
+    if (sharing[i].side() > 1 && pass.picks_pointer(pass.modes[i])) return "a batch of pointers has side 1";
     if (pass.modes[i].group == Group::k && !std::has_single_bit(static_cast<u32>(sharing[i].threads))) {
       return "the threads along a sum must be a power of two";
     }
@@ -158,7 +161,7 @@ std::vector<Operand> operands_of(DirectRole role) {
 
 int aligned_vector(const Contraction& pass, Operand operand, const Mode& mode) {
   if (mode.stride[operand] != 1) return 1;
-  const Storage& storage = pass.operands[operand];
+  const Storage& storage = pass.storage(operand);
   const int element_bytes = bytes_of(storage.type);
   int bytes = power_of_two_in(storage.alignment_bytes, 16);
   for (const Mode& other : pass.modes) {
@@ -186,6 +189,7 @@ Refusal make_direct_plan(const Contraction& pass, DirectRole role, const Solutio
   plan = {.pass = pass};
   kernels::DirectSpec& spec = plan.spec;
   spec.role = role;
+  spec.fusion = pass.fusion;
   spec.planes = pass.operands[operand_d].planes;
   if (spec.planes.count() > 1 && is_staged(solution.staged, operand_d)) return "planes cannot be staged";
   spec.space.rank = rank;
@@ -210,6 +214,7 @@ Refusal make_direct_plan(const Contraction& pass, DirectRole role, const Solutio
   for (const Operand operand : {operand_a, operand_b, operand_c, operand_d}) {
     if (refusal.empty()) refusal = describe_operand(operand, is_staged(solution.staged, operand), plan);
   }
+  if (refusal.empty() && pass.bias) refusal = describe_operand(operand_bias, false, plan);
   if (refusal.empty() && plan.shared_bytes > max_direct_shared_bytes) {
     return fmt::format("it needs {} bytes of shared memory, of at most {}", plan.shared_bytes, max_direct_shared_bytes);
   }

@@ -40,7 +40,8 @@ class Sharer {
     if (mode == nullptr || mode->stride[operand] != 1 || !is_large(operand) || is_staged(staged_, operand)) return;
     const int word = 16 / pass_.element_bytes(operand);
     int vector = aligned_vector(pass_, operand, *mode);
-    if (operand != operand_d && vector * pass_.element_bytes(operand) < 4 && mode->extent >= word) vector = word;
+    const bool may_shift = operand != operand_d && pass_.operands[operand].table_stride == 0;
+    if (may_shift && vector * pass_.element_bytes(operand) < 4 && mode->extent >= word) vector = word;
     const auto index = static_cast<int>(mode - pass_.modes.data());
     while (vector > sharing_[index].vector && !attempt(index, {vector, 1, 1})) vector /= 2;
   }
@@ -51,6 +52,7 @@ class Sharer {
     for (const bool summed : {false, true}) {
       for (int i = 0; i < rank(); ++i) {
         const Mode& mode = pass_.modes[i];
+        if (!may_grow(i)) continue;
         if ((mode.group == Group::k) != summed ||
             !(summed ? mode.extent <= short_extent : reuse && repeats_input(mode)))
           continue;
@@ -104,7 +106,7 @@ class Sharer {
       // A thread's own outputs go far apart, leaving the near ones to its neighbours.
       int best = -1;
       for (int i = 0; i < rank(); ++i) {
-        if (pass_.modes[i].group == Group::k || tiles(i) < 2) continue;
+        if (pass_.modes[i].group == Group::k || !may_grow(i)) continue;
         if (best < 0 || waste_if_doubled(i) <= waste_if_doubled(best)) best = i;
       }
       if (best < 0 || !double_repeat(best)) return;
@@ -115,6 +117,7 @@ class Sharer {
   [[nodiscard]] int rank() const { return static_cast<int>(sharing_.size()); }
   [[nodiscard]] bool is_large(Operand operand) const { return std::count(large_.begin(), large_.end(), operand) > 0; }
   [[nodiscard]] i64 tiles(int i) const { return ceil_div<i64>(pass_.modes[i].extent, sharing_[i].side()); }
+  [[nodiscard]] bool may_grow(int i) const { return tiles(i) > 1 && !pass_.picks_pointer(pass_.modes[i]); }
 
   [[nodiscard]] i64 tiles_where(bool summed) const {
     i64 product = 1;
@@ -165,7 +168,7 @@ class Sharer {
     };
     int best = -1;
     for (int i = 0; i < rank(); ++i) {
-      if (tiles(i) > 1 && qualifies(pass_.modes[i]) && (best < 0 || key(i) < key(best))) best = i;
+      if (may_grow(i) && qualifies(pass_.modes[i]) && (best < 0 || key(i) < key(best))) best = i;
     }
     return best;
   }

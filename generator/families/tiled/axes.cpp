@@ -51,6 +51,7 @@ Precedence precedence_in(Group group, const Contraction& contraction, const Solu
 /// Whether `next` may join an axis that ends with `last`.
 bool may_join(const Contraction& contraction, const Solution& solution, const Mode& first, const Mode& last,
               const Mode& next) {
+  if (contraction.picks_pointer(next)) return false;
   for (const Operand operand : {operand_a, operand_b, operand_d}) {
     const bool output = operand == operand_d;
     const bool in_workspace = output ? solution.storer == Storer::workspace : packs(solution.loaders[operand]);
@@ -67,6 +68,7 @@ Refusal add_axis(Tiling& tiling, std::span<const Mode> modes, int side) {
   std::vector<Mode>& all = tiling.product.modes;
   if (all.size() + modes.size() > kernels::max_modes)
     return fmt::format("there are more than {} modes", kernels::max_modes);
+  if (side > 1 && tiling.product.picks_pointer(modes[0])) return "a batch of pointers has side 1";
   if (modes[0].extent > max_axis_extent) return fmt::format("an extent is above {}", max_axis_extent);
   space.axes[space.rank++] = {modes[0].group, side, static_cast<int>(all.size()), static_cast<int>(modes.size())};
   all.insert(all.end(), modes.begin(), modes.end());

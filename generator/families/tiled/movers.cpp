@@ -66,6 +66,7 @@ void find_axes(Operand operand, Tiling& tiling) {
     }
     spec.axes |= varies ? 1U << axis : 0;
     spec.linear_axes |= linear ? 1U << axis : 0;
+    spec.table_axes |= tiling.product.picks_pointer(modes[0], operand) ? 1U << axis : 0;
   }
 }
 
@@ -93,7 +94,7 @@ void use_threads(Operand operand, Tiling& tiling) {
   if (operand != operand_d || !storage.padded)
     bytes = power_of_two_in(tiling.extent(first.axis) * element_bytes, bytes);
 
-  if (bytes < 8 && linear && first.side * element_bytes % 16 == 0) {
+  if (bytes < 8 && linear && first.side * element_bytes % 16 == 0 && storage.table_stride == 0) {
     spec.path = Path::shifted;
     bytes = 16;
   }

@@ -64,7 +64,8 @@ class Search {
     const Mode* fastest = canonical_.fastest_mode(operand_d);
     return conditions_.workspace_limit_bytes > 0 &&
            (canonical_.outputs() < i64{target_.sm_count} * 256 * 128 || canonical_.extent(Group::broadcast) > 1 ||
-            fastest->group == Group::batch || std::abs(fastest->stride[operand_d]) != 1 || fastest->extent < 8);
+            fastest->group == Group::batch || std::abs(fastest->stride[operand_d]) != 1 || fastest->extent < 8 ||
+            canonical_.fusion != Fusion{} || canonical_.operands[operand_d].table_stride != 0);
   }
 
   /// A cluster along K leaves its sums where its stages were.

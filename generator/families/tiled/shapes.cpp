@@ -127,7 +127,7 @@ std::vector<Loader> loaders_for(const Atom& atom, const Contraction& contraction
   const int element_bytes = contraction.element_bytes(operand);
   const bool contiguous = fastest == nullptr || (fastest->stride[operand] == 1 && fastest->group != Group::batch &&
                                                  (fastest->group == Group::k || !atom.k_major_only));
-  bool aligned = contraction.operands[operand].alignment_bytes >= 16;
+  bool aligned = contraction.operands[operand].alignment_bytes >= 16 && contraction.operands[operand].table_stride == 0;
   for (const Mode& mode : contraction.modes) {
     aligned =
         aligned && (&mode == fastest || (mode.stride[operand] >= 0 && mode.stride[operand] * element_bytes % 16 == 0));

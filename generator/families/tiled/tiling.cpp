@@ -142,6 +142,9 @@ Refusal make_tiling(const Contraction& arranged, const Solution& solution, const
                        name_of(arranged.operands[operand_a].type), name_of(arranged.compute));
   }
   if (Refusal refusal = check_rules(*atom, solution, target); !refusal.empty()) return refusal;
+  if (arranged.fusion != Fusion{} && solution.storer != Storer::workspace) {
+    return "a bias, an activation, scales and scalars in device memory need d=workspace";
+  }
 
   tiling = {.atom = *atom};
   kernels::TiledSpec& spec = tiling.spec;

@@ -39,6 +39,7 @@ class MapBuilder {
     const Storage& storage = tiling_.product.operands[operand_];
     const kernels::Span first = layout.along.spans[0];
     const int line = layout.line_bytes / layout.element_bytes;
+    if (storage.table_stride != 0) return "it is a batch of pointers";
     if (storage.alignment_bytes < 16) return "it is not aligned to 16 bytes";
     if (!tiling_.contiguous(first.axis, operand_) || first.side % line != 0)
       return "its tile's first axis is not contiguous";

@@ -128,6 +128,18 @@ GS_DEVICE u32 multiply_high(u32 a, u32 b) { return __umulhi(a, b); }
 /// The low half of `(high:low) >> (bits % 32)`.
 GS_DEVICE u32 funnel_shift(u32 low, u32 high, u32 bits) { return __funnelshift_r(low, high, bits); }
 
+/// Off by at most 2^-11.
+GS_DEVICE float approximate_tanh(float x) {
+  float value;
+#if __CUDA_ARCH__ >= 750
+  asm("tanh.approx.f32 %0, %1;" : "=f"(value) : "f"(x));
+#else
+  asm("ex2.approx.f32 %0, %1;" : "=f"(value) : "f"(x * 0x1.715476p1F));
+  value = 1 - 2 / (1 + value);
+#endif
+  return value;
+}
+
 GS_DEVICE float f16_to_f32(u16 bits) {
   float value;
   asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(bits));

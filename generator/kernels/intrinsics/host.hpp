@@ -171,6 +171,14 @@ To bit_cast(const From& from) {
 
 inline u32 multiply_high(u32 a, u32 b) { return static_cast<u32>(u64{a} * b >> 32); }
 
+/// Doubles a tiny argument over and over, then drops as many bits as the manual allows the hardware to get wrong.
+inline float approximate_tanh(float x) {
+  constexpr int doublings = 16;
+  double value = static_cast<double>(min_of(max_of(x, -32.0F), 32.0F)) / (1 << doublings);
+  for (int i = 0; i < doublings; ++i) value = 2 * value / (1 + value * value);
+  return bit_cast<float>(bit_cast<u32>(static_cast<float>(value)) & ~0xFFFU);
+}
+
 inline u32 funnel_shift(u32 low, u32 high, u32 bits) { return static_cast<u32>((u64{high} << 32 | low) >> bits % 32); }
 
 inline float f16_to_f32(u16 bits) {

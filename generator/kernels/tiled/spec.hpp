@@ -63,6 +63,7 @@ struct OperandSpec {
   TileLayout layout;
   u32 axes;         // along which it varies
   u32 linear_axes;  // whose modes continue each other in this operand
+  u32 table_axes;   // the one, if any, along which it is a batch of pointers; its side is 1
   Path path;
   int vector;  // threads: elements in a run
   Box walk;    // threads: the tile in the order of global memory

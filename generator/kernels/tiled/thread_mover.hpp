@@ -88,9 +88,11 @@ struct ThreadMover {
     });
     constexpr int first_axis = spec.walk.spans[0].axis;
     const View& view = args.views[O];
+    const i64 offset =
+        offset_of<Config::spec.space, spec.axes, spec.linear_axes, spec.table_axes>(point, view, args.axes);
     return {static_cast<u32>(number_in<spec.layout.along>(local)),
-            static_cast<u32>(number_in<spec.layout.across>(local)), local.at[first_axis],
-            view.data + offset_of<Config::spec.space, spec.axes, spec.linear_axes>(point, view, args.axes), remaining};
+            static_cast<u32>(number_in<spec.layout.across>(local)), local.at[first_axis], view.data + offset,
+            remaining};
   }
 
   static GS_DEVICE void put(SharedAddress address, Bits bits) {

@@ -290,6 +290,8 @@ typedef struct gemmsmith_explanation_info {
   const char* solution;       /* the one that a plan would take */
   const char* reason;
   int64_t workspace_bytes;
+  double predicted_us;
+  double measured_us; /* 0 unless that solution was tuned for this very problem */
 } gemmsmith_explanation_info;
 
 typedef struct gemmsmith_candidate {

@@ -24,6 +24,10 @@ class Layout(NamedTuple):
     conjugate: bool = False  # lazily: the memory holds the conjugate
     negative: bool = False
 
+    @property
+    def place(self) -> str:
+        return "the host" if self.device == HOST else f"cuda:{self.device} ({self.framework.module.__name__})"
+
 
 # A plain tuple of Layout's fields, which is several times quicker to make.
 LayoutFields = tuple[Any, ...]
@@ -49,6 +53,16 @@ class Framework(abc.ABC):
     @abc.abstractmethod
     def empty(self, shape: Sequence[int], dtype: Any, like: Any) -> Any:
         """A new row-major array on the device of `like`."""
+
+    def scalar(self, value: complex, dtype: Any, like: Any) -> Any:
+        """A new array of one element on the device of `like`."""
+        array = self.empty((), dtype, like)
+        array.fill(value)
+        return array
+
+    def resolved(self, array: Any) -> Any:
+        """The array, or a copy, whose memory holds its values as they are."""
+        return array
 
     def conjugated(self, array: Any) -> Any:
         """A copy whose memory holds the conjugate of what the array's memory holds."""
@@ -103,6 +117,10 @@ class CuPy(NumPy):
         with like.device:
             return self.module.empty(shape, dtype)
 
+    def scalar(self, value: complex, dtype: Any, like: Any) -> Any:
+        with like.device:
+            return self.module.full((), value, dtype)
+
     def is_writable(self, array: Any) -> bool:
         return True
 
@@ -115,9 +133,10 @@ class Torch(Framework):
         super().__init__(module)
         # The public way builds a Stream object, which takes longer than a launch.
         self._raw_stream = getattr(module._C, "_cuda_getCurrentRawStream", None)
+        self._strided = module.strided
 
     def inspect(self, name: str, array: Any) -> tuple[int, LayoutFields]:
-        if array.layout is not self.module.strided or not (array.is_cuda or array.is_cpu):
+        if array.layout is not self._strided or not (array.is_cuda or array.is_cpu):
             raise TypeError(f"{name} must be a strided cuda or cpu tensor, not {array.layout} on {array.device}")
         if array.requires_grad and self.module.is_grad_enabled():
             raise ValueError(f"{name} requires grad, but contract records none; detach it or use torch.no_grad()")
@@ -135,6 +154,12 @@ class Torch(Framework):
 
     def empty(self, shape: Sequence[int], dtype: Any, like: Any) -> Any:
         return like.new_empty(shape, dtype=dtype)
+
+    def scalar(self, value: complex, dtype: Any, like: Any) -> Any:
+        return like.new_full((), value, dtype=dtype)
+
+    def resolved(self, array: Any) -> Any:
+        return array.resolve_conj().resolve_neg()
 
     def conjugated(self, array: Any) -> Any:
         return (array if array.is_conj() else array.conj()).resolve_conj()
@@ -170,6 +195,13 @@ def _find_framework(name: str, array: object) -> Framework:
         if module is not None and isinstance(array, getattr(module, class_name)):
             return _frameworks_by_class.setdefault(type(array), _instance(kind, module_name))
     raise TypeError(f"{name} must be a PyTorch, CuPy or NumPy array, not {type(array).__name__}")
+
+
+def is_array(value: object) -> bool:
+    try:
+        return bool(_frameworks_by_class.get(type(value)) or _find_framework("", value))
+    except TypeError:
+        return False
 
 
 def inspect(name: str, array: object) -> tuple[int, LayoutFields]:

@@ -2,6 +2,7 @@
 
 import ctypes
 import functools
+import struct
 from ctypes import POINTER, c_char_p, c_int, c_int64, c_void_p
 from pathlib import Path
 from typing import Any
@@ -16,7 +17,17 @@ class DeviceInfo(ctypes.Structure):
 
 
 class PlanInfo(ctypes.Structure):
-    _fields_ = (("solution", c_char_p), ("workspace_bytes", c_int64), ("launches", c_int), ("scalar_type", c_int))
+    _fields_ = (
+        ("solution", c_char_p),
+        ("workspace_bytes", c_int64),
+        ("launches", c_int),
+        ("scalar_type", c_int),
+        ("predicted_us", ctypes.c_double),
+    )
+
+
+# gemmsmith_arguments. Packing its fields is several times quicker than having ctypes convert as many arguments.
+ARGUMENTS = struct.Struct("q7Pq6P")
 
 
 # Name after "gemmsmith_": result and arguments. Every int result is a status.
@@ -32,6 +43,10 @@ _SIGNATURES: dict[str, tuple[Any, list[Any]]] = {
     "problem_set_tensor": (c_int, [c_void_p, c_int, c_int, c_int, c_void_p, c_void_p, c_void_p]),
     "problem_set_conjugate": (c_int, [c_void_p, c_int, c_int]),
     "problem_set_compute": (c_int, [c_void_p, c_int]),
+    "problem_set_activation": (c_int, [c_void_p, c_int]),
+    "problem_set_scaled": (c_int, [c_void_p, c_int]),
+    "problem_set_device_scalars": (c_int, [c_void_p, c_int]),
+    "problem_set_pointer_batch": (c_int, [c_void_p, ctypes.c_int32]),
     "options_create": (c_int, [c_void_p]),
     "options_destroy": (None, [c_void_p]),
     "options_set_alignment": (c_int, [c_void_p, c_int, c_int64]),
@@ -41,7 +56,7 @@ _SIGNATURES: dict[str, tuple[Any, list[Any]]] = {
     "plan_create": (c_int, [c_void_p] * 4),
     "plan_destroy": (None, [c_void_p]),
     "plan_get_info": (POINTER(PlanInfo), [c_void_p]),
-    "plan_execute": (c_int, [*[c_void_p] * 8, c_int64, c_void_p]),
+    "plan_execute_with": (c_int, [c_void_p, c_char_p]),
 }
 
 

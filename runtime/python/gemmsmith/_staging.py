@@ -12,7 +12,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 
 from ._library import call, create
-from ._plan import Device, Problem, Tensor
+from ._plan import Device, Tensor
 from ._types import type_named
 
 
@@ -29,10 +29,10 @@ def _span(tensor: Tensor, address: int) -> tuple[int, int]:
     return address + sum(min(reach, 0) for reach in reaches), address + sum(max(reach, 0) for reach in reaches) + size
 
 
-def _mirrors(problem: Problem, addresses: Sequence[int]) -> list[_Mirror]:
+def _mirrors(tensors: Sequence[Tensor], addresses: Sequence[int]) -> list[_Mirror]:
     spans = [
         (*_span(tensor, addresses[operand]), operand)
-        for operand, tensor in enumerate(problem[:4])
+        for operand, tensor in enumerate(tensors)
         if addresses[operand] and 0 not in tensor.extents
     ]
     mirrors: list[_Mirror] = []
@@ -66,11 +66,11 @@ def _download(device: Device, tensor: Tensor, address: int, device_address: int)
 
 
 @contextmanager
-def staged(device: Device, problem: Problem, addresses: Sequence[int]) -> Iterator[list[int]]:
-    """Gives the device's addresses for those of A, B, C and D, where 0 is an operand that is not used."""
-    device_addresses = [0, 0, 0, 0]
+def staged(device: Device, tensors: Sequence[Tensor], addresses: Sequence[int]) -> Iterator[list[int]]:
+    """Gives the device's addresses for those of A, B, C, D and any further inputs, where 0 is one that is not used."""
+    device_addresses = [0] * len(addresses)
     with ExitStack() as cleanup:
-        for mirror in _mirrors(problem, addresses):
+        for mirror in _mirrors(tensors, addresses):
             memory = create("allocate", device.handle, mirror.end - mirror.begin)
             cleanup.callback(call, "free", device.handle, memory)
             if mirror.operands != [3]:
@@ -79,4 +79,4 @@ def staged(device: Device, problem: Problem, addresses: Sequence[int]) -> Iterat
                 device_addresses[operand] = memory + addresses[operand] - mirror.begin
         yield device_addresses
         if device_addresses[3]:
-            _download(device, problem.d, addresses[3], device_addresses[3])
+            _download(device, tensors[3], addresses[3], device_addresses[3])

@@ -44,6 +44,17 @@ def usual_output(a: Type) -> Type:
     return _BY_NAME["bf16"] if a.bytes == 1 else a
 
 
+def sum_type(a: Type) -> Type:
+    """The type of sums, alpha and beta."""
+    if a.name == "i8":
+        return _BY_NAME["i32"]
+    return _BY_NAME["f32"] if a.bytes <= 2 else a
+
+
+def is_number(value: object) -> bool:
+    return isinstance(value, (*_BUILT_IN_NUMBERS, numbers.Complex))
+
+
 def as_number(name: str, value: object) -> complex:
     if isinstance(value, _BUILT_IN_NUMBERS):
         return value
