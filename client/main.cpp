@@ -53,7 +53,8 @@ void add_specs(CLI::App& command, Arguments& arguments) {
   add_problems(command, arguments);
   command.add_option("--library", arguments.library, "Take tuned solutions and code objects from this library")
       ->option_text("DIR");
-  command.add_option("--device", arguments.device, "cuda[:N] or host[:ARCH]; by default the first GPU, else host")
+  command
+      .add_option("--device", arguments.device, "cuda[:N], hip[:N] or host[:ARCH]; by default the first GPU, else host")
       ->option_text("DEVICE");
   add_outputs(command, arguments);
 }
@@ -121,7 +122,7 @@ void add_tune_options(CLI::App& command, Arguments& arguments) {
 void add_generate_options(CLI::App& command, Arguments& arguments) {
   add_problems(command, arguments);
   command.get_option("SPEC")->required(false);
-  command.add_option("--arch", arguments.archs, "Such as sm_90a,sm_80 or host; by default those of --library")
+  command.add_option("--arch", arguments.archs, "Such as sm_90a,gfx942 or host; by default those of --library")
       ->option_text("LIST")
       ->delimiter(',')
       ->allow_extra_args(false);

@@ -1,4 +1,5 @@
 add_library(gemmsmith_generator STATIC
+  amd_targets.cpp
   canonical.cpp
   generator.cpp
   given.cpp
@@ -13,6 +14,7 @@ add_library(gemmsmith_generator STATIC
   families/direct/plan.cpp
   families/direct/sharing.cpp
   families/plain.cpp
+  families/tiled/amd.cpp
   families/tiled/atoms.cpp
   families/tiled/axes.cpp
   families/tiled/cost.cpp

@@ -4,6 +4,7 @@
 #include <array>
 #include <charconv>
 
+#include "generator/amd_targets.hpp"
 #include "generator/model/error.hpp"
 
 namespace gemmsmith {
@@ -46,10 +47,11 @@ constexpr Card unknown_card{0, 108, 48, 40, 1.4e6, 1500, 512, 64, 2};
 }  // namespace
 
 Target target_for(std::string_view arch) {
+  if (std::optional<Target> target = amd_target_for(arch)) return std::move(*target);
   const int capability = capability_of(arch);
   if (capability < oldest_capability) {
     throw Error(ErrorKind::unsupported,
-                "unknown architecture '" + std::string(arch) + "': expected a name such as sm_80 or sm_90a");
+                "unknown architecture '" + std::string(arch) + "': expected a name such as sm_80, sm_90a or gfx942");
   }
   const auto* const known = std::ranges::find(cards, capability, &Card::capability);
   const Card& card = known == cards.end() ? unknown_card : *known;

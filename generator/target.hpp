@@ -8,6 +8,9 @@
 
 namespace gemmsmith {
 
+/// The generations of AMD's matrix instructions.
+enum class MatrixCores { none, cdna2, cdna3, cdna4, rdna3, rdna4 };
+
 struct Target {
   std::string arch;  // as the compiler spells it, such as sm_90a
   int sm_count = 0;
@@ -24,10 +27,14 @@ struct Target {
 
   bool has_wgmma = false;  // and with it TMA, clusters and stmatrix
   bool has_dependent_launch = false;
+  int warp_threads = 32;  // AMD's word is wave, and its SM a compute unit, or on RDNA a pair of them
+  MatrixCores matrix_cores = MatrixCores::none;
 };
 
-/// The best-known card of an architecture; a device overwrites the sizes with its own. Any `sm_NN` is accepted.
-/// Throws `unsupported` for other names.
+inline bool is_amd(std::string_view arch) { return arch.starts_with("gfx"); }
+
+/// The best-known card of an architecture; a device overwrites the sizes with its own. Any `sm_NN` or `gfxNNN`
+/// is accepted. Throws `unsupported` for other names.
 Target target_for(std::string_view arch);
 
 }  // namespace gemmsmith

@@ -9,6 +9,7 @@ else()
   set(cuda_sources cuda/absent.cpp)
 endif()
 
+add_subdirectory(hip)
 add_subdirectory(host)
 
 # All below the C API, for tests that look inside.
@@ -16,7 +17,7 @@ add_library(gemmsmith_runtime STATIC
   call_check.cpp disk_cache.cpp handle.cpp kernel_cache.cpp plan.cpp recorder.cpp selection.cpp selector.cpp
   settings.cpp ${cuda_sources})
 add_subdirectory(library)
-target_link_libraries(gemmsmith_runtime PUBLIC gemmsmith_generator gemmsmith_cuda_driver gemmsmith_host Threads::Threads)
+target_link_libraries(gemmsmith_runtime PUBLIC gemmsmith_generator gemmsmith_cuda_driver gemmsmith_hip gemmsmith_host Threads::Threads)
 
 add_library(gemmsmith SHARED c_api/handle.cpp c_api/plan.cpp c_api/problem.cpp c_api/status.cpp)
 add_library(gemmsmith::gemmsmith ALIAS gemmsmith)

@@ -14,17 +14,20 @@ constexpr std::string_view default_host_arch = "sm_90a";
 
 [[noreturn]] void refuse_name(std::string_view name) {
   throw Error(ErrorKind::invalid_argument,
-              "unknown device '" + std::string(name) + "': expected cuda, cuda:N, host or host:ARCH");
+              "unknown device '" + std::string(name) + "': expected cuda, cuda:N, hip, hip:N, host or host:ARCH");
 }
 
 std::unique_ptr<Device> open_first_gpu() {
-  try {
-    return make_cuda_device(0);
-  } catch (const Error& error) {
-    if (error.kind() != ErrorKind::no_device) throw;
-    throw Error(ErrorKind::no_device,
-                std::string("there is no GPU (GEMMSMITH_DEVICE=host emulates one): ") + error.what());
+  std::string reasons;
+  for (const auto make_device : {make_cuda_device, make_hip_device}) {
+    try {
+      return make_device(0);
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::no_device) throw;
+      reasons += std::string(reasons.empty() ? "" : "; ") + error.what();
+    }
   }
+  throw Error(ErrorKind::no_device, "there is no GPU (GEMMSMITH_DEVICE=host emulates one): " + reasons);
 }
 
 }  // namespace
@@ -57,16 +60,16 @@ std::unique_ptr<Device> open_device(std::string_view name) {
   const std::string_view suffix = name.substr(std::min(back_end.size() + 1, name.size()));
 
   if (back_end == "host") return make_host_device(has_suffix ? suffix : default_host_arch);
-  if (back_end == "hip") throw Error(ErrorKind::no_device, "this version of gemmsmith has no hip device");
-  if (back_end != "cuda") refuse_name(name);
+  if (back_end != "cuda" && back_end != "hip") refuse_name(name);
   int ordinal = 0;
   const auto [end, error] = std::from_chars(suffix.begin(), suffix.end(), ordinal);
   if (has_suffix && (error != std::errc{} || end != suffix.end() || ordinal < 0)) refuse_name(name);
-  return make_cuda_device(ordinal);
+  return back_end == "hip" ? make_hip_device(ordinal) : make_cuda_device(ordinal);
 }
 
 std::vector<Component> list_components() {
   std::vector<Component> components = list_cuda_components();
+  for (Component& component : list_hip_components()) components.push_back(std::move(component));
   for (Component& component : list_host_components()) components.push_back(std::move(component));
   std::ranges::stable_sort(components, {}, &Component::kind);
   return components;

@@ -33,7 +33,7 @@ class Handle {
   std::shared_ptr<const Selector> selector_;
 };
 
-/// Opens cuda[:N] or host[:ARCH]. An empty name is the first GPU, and never the host.
+/// Opens cuda[:N], hip[:N] or host[:ARCH]. An empty name is the first GPU, and never the host.
 std::unique_ptr<Device> open_device(std::string_view name);
 
 std::vector<Component> list_components();

@@ -1,23 +1,28 @@
 #!/usr/bin/env bash
 # Installs what the build needs on Debian or Ubuntu, and does nothing if it is all there.
 #   --cuda   also NVIDIA's run-time compiler where there is no GPU, so that tests can compile the CUDA kernels
+#   --rocm   also HIP's headers and AMD's compilers where there is no AMD GPU, so that tests can compile its kernels
 #   --test   also what the tests need: pytest, MPI, Netlib's testers and the tools of packaging
 #   --lint   also what scripts/lint.sh runs
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 # shellcheck source=scripts/cuda.sh
 source scripts/cuda.sh
+# shellcheck source=scripts/rocm.sh
+source scripts/rocm.sh
 
 want_cuda=false
+want_rocm=false
 want_test=false
 want_lint=false
 for option in "$@"; do
   case $option in
     --cuda) want_cuda=true ;;
+    --rocm) want_rocm=true ;;
     --test) want_test=true ;;
     --lint) want_lint=true ;;
     *)
-      echo "usage: $0 [--cuda] [--test] [--lint]" >&2
+      echo "usage: $0 [--cuda] [--rocm] [--test] [--lint]" >&2
       exit 2
       ;;
   esac
@@ -39,11 +44,13 @@ need_pytest() {
   missing+=(python3-numpy python3-pytest)
 }
 
+as_root=(env)
+if ((EUID != 0)); then as_root=(sudo env); fi
+has_apt() { command -v apt-get >/dev/null && command -v "${as_root[0]}" >/dev/null; }
+
 install_missing() {
   ((${#missing[@]} > 0)) || return 0
-  local as_root=(env)
-  if ((EUID != 0)); then as_root=(sudo env); fi
-  if ! command -v apt-get >/dev/null || ! command -v "${as_root[0]}" >/dev/null; then
+  if ! has_apt; then
     echo "Please install these packages, or your system's equivalents: ${missing[*]}" >&2
     exit 1
   fi
@@ -65,6 +72,17 @@ need_header yaml-cpp/yaml.h libyaml-cpp-dev
 need_library libboost_context.a libboost-context-dev
 if [[ -n $(cuda_home) ]]; then want_cuda=false; fi
 if $want_cuda || $want_lint; then need_venv; fi
+if ($want_rocm || has_amd_gpu) && ! has_rocm; then
+  need_header hip/hip_runtime_api.h libamdhip64-dev
+  if ((${#missing[@]} > 0)) && has_apt; then "${as_root[@]}" apt-get update -qq; fi # to see which clangs there are
+  clang=$(newest_clang_on_offer)
+  need_program "clang++-$clang" "clang-$clang"
+  need_program "ld.lld-$clang" "lld-$clang"
+  if $want_rocm; then
+    need_program "llvm-objdump-$clang" "llvm-$clang"
+    need_program hipcc hipcc
+  fi
+fi
 if $want_test; then
   need_pytest
   need_program mpirun openmpi-bin
@@ -89,6 +107,7 @@ if $want_test; then # where these cannot be had, their tests say so and skip
 fi
 
 if $want_cuda; then install_cuda_wheels; fi
+if $want_rocm && ! has_rocm; then install_hiprtc; fi
 if $want_lint && ! cmp -s requirements-dev.txt .venv/requirements-dev.txt; then
   python3 -m venv .venv
   .venv/bin/pip install --quiet --disable-pip-version-check -r requirements-dev.txt

@@ -8,6 +8,7 @@
 #include "client/output/table.hpp"
 #include "client/spec/reader.hpp"
 #include "client/text.hpp"
+#include "generator/compile/gpu_compiler.hpp"
 #include "runtime/library/index.hpp"
 #include "runtime/parallel.hpp"
 #include "runtime/selector.hpp"
@@ -18,7 +19,10 @@ namespace {
 
 std::string platform_named(std::string_view name) {
   if (name == "host") name = "host:sm_90a";
-  return platform_of(target_for(arch_of(name)).arch, !is_emulated(name));
+  const std::string arch = target_for(arch_of(name)).arch;
+  // An architecture that no compiler knows is refused here, before the library has entries for it.
+  if (is_amd(name)) gpu_compiler_identity(arch);
+  return platform_of(arch, !is_emulated(name));
 }
 
 /// Those asked for, else those of the old library.

@@ -55,15 +55,21 @@ std::vector<Case> distinct_cases(std::vector<Case> cases) {
 /// Unless one GPU is named, a rank takes the one of its number on the node.
 Arguments with_own_gpu(Arguments arguments, const tune::Rank& rank) {
   const std::string asked = arguments.device.empty() ? Settings::from_environment().device : arguments.device;
-  if (rank.count == 1 || !(asked.empty() || asked == "cuda")) return arguments;
+  if (rank.count == 1 || !(asked.empty() || asked == "cuda" || asked == "hip")) return arguments;
   const api::Inventory inventory;
-  const auto gpus = std::ranges::count_if(inventory.components(), [](const gemmsmith_component& component) {
-    return component.available != 0 && std::string_view(component.name).starts_with("cuda:");
-  });
+  const auto count = [&](const std::string& back_end) {
+    return std::ranges::count_if(inventory.components(), [&](const gemmsmith_component& component) {
+      return component.available != 0 && std::string_view(component.name).starts_with(back_end + ":");
+    });
+  };
+  const bool hip = asked.empty() ? count("cuda") == 0 : asked == "hip";
+  const std::string back_end = hip ? "hip" : "cuda";
+  const auto gpus = count(back_end);
   if (gpus == 0) return arguments;
-  arguments.device = fmt::format("cuda:{}", rank.local_index % gpus);
+  arguments.device = fmt::format("{}:{}", back_end, rank.local_index % gpus);
   // A launcher that deals out the GPUs shows each rank only its own.
-  if (rank.local_index >= gpus && (gpus > 1 || std::getenv("CUDA_VISIBLE_DEVICES") == nullptr)) {
+  if (rank.local_index >= gpus &&
+      (gpus > 1 || std::getenv(hip ? "ROCR_VISIBLE_DEVICES" : "CUDA_VISIBLE_DEVICES") == nullptr)) {
     report(fmt::format("rank {} shares {} with another, which spoils their times", rank.index, arguments.device));
   }
   return arguments;

@@ -1,4 +1,4 @@
-# The harness carries the text of its own kernels, for NVRTC.
+# The harness carries the text of its own kernels, for the GPU's compiler.
 set(embedded_files "")
 foreach(path generator/kernels/base.hpp generator/kernels/type.hpp generator/kernels/operand.hpp
              client/harness/numbers.hpp client/harness/passes.hpp
@@ -10,11 +10,14 @@ endforeach()
 configure_file(passes_source.cpp.in passes_source.cpp @ONLY)
 
 add_library(gemmsmith_harness STATIC
-  bench.cpp contest.cpp cublas.cpp cuda_bench.cpp gemm_call.cpp geometry.cpp harness.cpp plans.cpp race.cpp recipe.cpp
-  courier.cpp reference.cpp spot_check.cpp trial.cpp ${CMAKE_CURRENT_BINARY_DIR}/passes_source.cpp)
+  bench.cpp contest.cpp courier.cpp cublas.cpp cuda_gpu.cpp gemm_call.cpp geometry.cpp gpu_bench.cpp harness.cpp
+  hip_gpu.cpp plans.cpp race.cpp recipe.cpp reference.cpp rocblas.cpp spot_check.cpp trial.cpp
+  ${CMAKE_CURRENT_BINARY_DIR}/passes_source.cpp)
 
 # From the runtime's insides it takes only the driver's loader and the disk cache: plans come from the public library.
 target_link_libraries(gemmsmith_harness PUBLIC gemmsmith gemmsmith_model PRIVATE gemmsmith_runtime Threads::Threads)
+
+set_source_files_properties(hip_gpu.cpp PROPERTIES COMPILE_OPTIONS "${gemmsmith_hip_options}")
 
 if(GEMMSMITH_CUDA_INCLUDE_DIR AND EXISTS ${GEMMSMITH_CUDA_INCLUDE_DIR}/cublasLt.h)
   set_source_files_properties(cublas.cpp PROPERTIES COMPILE_DEFINITIONS GEMMSMITH_WITH_CUBLAS=1)

@@ -76,7 +76,7 @@ class Bench {
 };
 
 std::unique_ptr<Bench> open_host_bench();
-std::unique_ptr<Bench> open_cuda_bench(const gemmsmith_device_info& device);
+std::unique_ptr<Bench> open_bench(const gemmsmith_device_info& device);
 
 /// The text of passes.cu with all that it includes.
 std::string passes_source();

@@ -2,6 +2,7 @@
 
 #include "client/harness/bench.hpp"
 #include "client/harness/contest.hpp"
+#include "generator/target.hpp"
 
 namespace gemmsmith::harness {
 
@@ -11,15 +12,14 @@ struct Harness::State {
   std::unique_ptr<Vendor> vendor;  // opened for the first baseline
 };
 
-Harness::Harness(const api::Handle& handle)
-    : state_(new State{handle, handle.device().is_gpu != 0 ? open_cuda_bench(handle.device()) : open_host_bench()}) {}
+Harness::Harness(const api::Handle& handle) : state_(new State{handle, open_bench(handle.device())}) {}
 
 Harness::~Harness() = default;
 
 Report Harness::run(const client::Case& the_case, const std::vector<std::string>& solutions, const Settings& settings) {
   const std::vector<Planned> entrants = plan_all(state_->handle, the_case, solutions, settings.workspace_limit_bytes);
   const auto vendor = [this]() -> Vendor& {
-    if (!state_->vendor) state_->vendor = open_cublas();
+    if (!state_->vendor) state_->vendor = is_amd(state_->handle.device().arch) ? open_rocblas() : open_cublas();
     return *state_->vendor;
   };
   state_->bench->enter();

@@ -7,7 +7,7 @@
 
 #include "generator/kernels/type.hpp"
 
-#if !GS_CUDA
+#if !GS_CUDA && !GS_HIP
 #include <bit>
 #include <cmath>
 #endif
@@ -17,6 +17,29 @@ namespace gemmsmith::harness {
 #if GS_CUDA
 GS_DEVICE u64 bits_of(double value) { return static_cast<u64>(__double_as_longlong(value)); }
 GS_DEVICE double double_of(u64 bits) { return __longlong_as_double(static_cast<long long>(bits)); }
+#elif GS_HIP
+GS_DEVICE u64 bits_of(double value) { return __builtin_bit_cast(u64, value); }
+GS_DEVICE double double_of(u64 bits) { return __builtin_bit_cast(double, bits); }
+GS_DEVICE double fabs(double x) { return __builtin_fabs(x); }
+GS_DEVICE double fmax(double x, double y) { return __builtin_fmax(x, y); }
+GS_DEVICE double fmin(double x, double y) { return __builtin_fmin(x, y); }
+GS_DEVICE double rint(double x) { return __builtin_rint(x); }
+/// A power of two, times the series of what is left. Without ROCm's device library there is no other.
+GS_DEVICE double exp(double x) {
+  constexpr double ln2_high = 0x1.62E42FEFA39EFp-1, ln2_low = 0x1.ABC9E3B39803Fp-56;
+  if (x != x) return x;
+  x = fmax(-800, fmin(x, 800));
+  const double doublings = rint(x / ln2_high);
+  const double rest = __builtin_fma(-doublings, ln2_high, x) - doublings * ln2_low;
+  double series = 1;
+  for (int term = 16; term > 0; --term) series = 1 + series * rest / term;
+  return __builtin_amdgcn_ldexp(series, static_cast<int>(doublings));
+}
+GS_DEVICE double tanh(double x) { return 1 - 2 / (1 + exp(2 * x)); }
+// These three only shape the random data that is timed, so the hardware's own precision is enough.
+GS_DEVICE double sqrt(double x) { return __builtin_sqrt(x); }
+GS_DEVICE double log(double x) { return fmin(__builtin_logf(static_cast<float>(x)), 0); }
+GS_DEVICE double cos(double x) { return __builtin_cosf(static_cast<float>(x)); }
 #else
 inline u64 bits_of(double value) { return std::bit_cast<u64>(value); }
 inline double double_of(u64 bits) { return std::bit_cast<double>(bits); }

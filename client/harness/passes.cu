@@ -1,14 +1,32 @@
-// The harness's passes as CUDA kernels, each under its pass's `name`. NVRTC compiles this once for all problems.
+// The harness's passes as GPU kernels, each under its pass's `name`. This is compiled once for all problems.
 #include "client/harness/reference_passes.hpp"
 
 namespace gemmsmith::harness {
 
-GS_DEVICE Share thread_share() {
-  return {static_cast<i64>(blockIdx.x) * block_threads + threadIdx.x, static_cast<i64>(gridDim.x) * block_threads};
+#if GS_HIP
+#define GS_KERNEL extern "C" __attribute__((global, amdgpu_flat_work_group_size(1, block_threads))) void
+#define GS_SHARED __attribute__((shared))
+GS_DEVICE int thread_index() { return static_cast<int>(__builtin_amdgcn_workitem_id_x()); }
+GS_DEVICE Share block_share() {
+  return {__builtin_amdgcn_workgroup_id_x(), __builtin_amdgcn_grid_size_x() / block_threads};
 }
-
+GS_DEVICE void sync_block() {
+  __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup");
+  __builtin_amdgcn_s_barrier();
+  __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup");
+}
+#else
 // Two blocks to a multiprocessor, so that one computes while the other waits for memory.
 #define GS_KERNEL extern "C" __global__ void __launch_bounds__(block_threads, 2)
+#define GS_SHARED __shared__
+GS_DEVICE int thread_index() { return static_cast<int>(threadIdx.x); }
+GS_DEVICE Share block_share() { return {blockIdx.x, gridDim.x}; }
+GS_DEVICE void sync_block() { __syncthreads(); }
+#endif
+
+GS_DEVICE Share thread_share() {
+  return {block_share().first * block_threads + thread_index(), block_share().step * block_threads};
+}
 
 GS_KERNEL fill(const FillPass pass) { pass(thread_share()); }
 GS_KERNEL compare(const ComparePass pass) { pass(thread_share()); }
@@ -19,11 +37,11 @@ GS_KERNEL fold(const FoldPass pass) { pass(thread_share()); }
 GS_KERNEL scale(const ScalePass pass) { pass(thread_share()); }
 
 GS_KERNEL sum_in_tiles(const TiledSumPass pass) {
-  __shared__ TiledSumPass::Shared shared;
+  GS_SHARED TiledSumPass::Shared shared;
   TiledSumPass::Private mine;
-  pass({blockIdx.x, gridDim.x}, shared, [&](const auto& body) {
-    body(static_cast<int>(threadIdx.x), mine);
-    __syncthreads();
+  pass(block_share(), shared, [&](const auto& body) {
+    body(thread_index(), mine);
+    sync_block();
   });
 }
 

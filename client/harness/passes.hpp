@@ -24,6 +24,13 @@ GS_DEVICE void pool_sum(u64& cell, u64 value) {
 GS_DEVICE void pool_max(u64& cell, u64 value) {
   if (value > cell) atomicMax(as_atomic(cell), static_cast<unsigned long long>(value));
 }
+#elif GS_HIP
+GS_DEVICE void pool_sum(u64& cell, u64 value) {
+  if (value != 0) __atomic_fetch_add(&cell, value, __ATOMIC_RELAXED);
+}
+GS_DEVICE void pool_max(u64& cell, u64 value) {
+  if (value > cell) __atomic_fetch_max(&cell, value, __ATOMIC_RELAXED);
+}
 #else
 inline void pool_sum(u64& cell, u64 value) { cell += value; }
 inline void pool_max(u64& cell, u64 value) { cell = kernels::max_of(cell, value); }

@@ -23,4 +23,7 @@ class Vendor {
 /// cuBLAS and cuBLASLt on the current device. Throws `unsupported` if they are not installed.
 std::unique_ptr<Vendor> open_cublas();
 
+/// rocBLAS, likewise.
+std::unique_ptr<Vendor> open_rocblas();
+
 }  // namespace gemmsmith::harness

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <tuple>
 
-#include "generator/compile/nvrtc.hpp"
+#include "generator/compile/gpu_compiler.hpp"
 #include "generator/compile/source.hpp"
 #include "runtime/disk_cache.hpp"
 #include "runtime/host/compiler.hpp"
@@ -46,7 +46,7 @@ std::string compile_into_cache(const DeviceFacts& device, const Kernel& kernel) 
   const std::string& arch = device.target.arch;
   const std::string source = flatten(kernel);
   const std::string key =
-      DiskCache::key_of(device.is_gpu ? nvrtc_identity(arch) : host::compiler_identity(), kernel.name, source);
+      DiskCache::key_of(device.is_gpu ? gpu_compiler_identity(arch) : host::compiler_identity(), kernel.name, source);
   const DiskCache cache(gemmsmith::Settings::from_environment().cache_dir);
   // If the cache cannot take it, the measurer compiles it again.
   if (!device.is_gpu) {
@@ -56,9 +56,9 @@ std::string compile_into_cache(const DeviceFacts& device, const Kernel& kernel) 
   // Only the compiler's log tells of a flaw, so the verdict is kept beside the code.
   const std::string flaw_key = "the flaw of " + std::to_string(std::hash<std::string>{}(key));
   if (const std::optional<std::string> flaw = cache.find(flaw_key); flaw && cache.find(key)) return *flaw;
-  const Cubin cubin = compile_cubin(kernel.name, source, arch);
-  std::string flaw = flaw_in(cubin.resources);
-  std::ignore = cache.store(key, cubin.code) && cache.store(flaw_key, flaw);
+  const CodeObject object = compile_for_gpu(kernel.name, source, arch);
+  std::string flaw = flaw_in(object.resources);
+  std::ignore = cache.store(key, object.code) && cache.store(flaw_key, flaw);
   return flaw;
 }
 

@@ -120,8 +120,7 @@ class DeviceMeter final : public Meter {
 
 std::unique_ptr<Meter> open_meter(api::Handle handle, i64 workspace_limit_bytes,
                                   std::unique_ptr<harness::Bench> bench) {
-  if (!bench)
-    bench = handle.device().is_gpu != 0 ? harness::open_cuda_bench(handle.device()) : harness::open_host_bench();
+  if (!bench) bench = harness::open_bench(handle.device());
   return std::make_unique<DeviceMeter>(std::move(handle), workspace_limit_bytes, std::move(bench));
 }
 

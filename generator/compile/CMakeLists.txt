@@ -8,7 +8,8 @@ add_custom_command(
   COMMENT "Embedding the kernels' headers"
   VERBATIM)
 
-add_library(gemmsmith_compile STATIC nvrtc.cpp shared_library.cpp source.cpp embedded_headers.cpp)
+add_library(gemmsmith_compile STATIC
+  gpu_compiler.cpp hip_clang.cpp hiprtc.cpp nvrtc.cpp process.cpp shared_library.cpp source.cpp embedded_headers.cpp)
 target_include_directories(gemmsmith_compile PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(gemmsmith_compile PUBLIC gemmsmith_cuda_headers ${CMAKE_DL_LIBS})
 target_link_libraries(gemmsmith_generator PUBLIC gemmsmith_compile)

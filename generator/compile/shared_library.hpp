@@ -24,6 +24,9 @@ class SharedLibrary {
     return function != nullptr;
   }
 
+  /// The file that holds the symbol, with links followed; empty if there is none.
+  [[nodiscard]] std::string file_of(const char* symbol) const;
+
  private:
   [[nodiscard]] void* address_of(const char* symbol) const;
 
@@ -33,5 +36,12 @@ class SharedLibrary {
 
 /// Each file by its name alone, then in $CUDA_HOME, $CUDA_PATH and /usr/local/cuda.
 std::vector<std::string> cuda_toolkit_paths(const std::vector<std::string>& files);
+
+/// $ROCM_PATH if it is set, and /opt/rocm.
+std::vector<std::string> rocm_roots();
+
+/// The versions of a library of ROCm, such as "libhiprtc", in the order given: one that the process has loaded already,
+/// then each by its name alone and in the `rocm_roots`.
+std::vector<std::string> rocm_paths(const std::string& library, const std::vector<int>& versions);
 
 }  // namespace gemmsmith

@@ -63,6 +63,16 @@ std::string text_of(const OperandSpec& operand) {
       operand.rounds_to_tf32);
 }
 
+/// The fields that only AMD's kernels set.
+std::string wave_fields(const TiledSpec& spec) {
+  if (!spec.prefetches) return "";
+  const auto& [k, factors, interleaves_sums] = spec.instruction;
+  return fmt::format(
+      ",\n      .warp_threads = {}, .prefetches = true, .instruction = {{.k = {}, .factors = {}, .interleaves_sums = "
+      "{}}}",
+      spec.warp_threads, k, factors, interleaves_sums);
+}
+
 std::string text_of(const TiledSpec& spec) {
   const SharedPlan& plan = spec.shared;
   return fmt::format(R"({{
@@ -73,7 +83,7 @@ std::string text_of(const TiledSpec& spec) {
       .cluster_m = {}, .cluster_n = {}, .cluster_k = {}, .streams = {}, .pieces = {}, .buffers = {},
       .blocks_per_sm = {}, .moves_registers = {}, .adds_c = {}, .stages_matrices = {},
       .shared = {{.stage_bytes = {}, .b_offset = {}, .staging = {}, .buffer_bytes = {}, .team_bytes = {},
-                 .c_offset = {}, .barriers = {}, .total_bytes = {}}}}})",
+                 .c_offset = {}, .barriers = {}, .total_bytes = {}}}{}}})",
                      text_of(spec.space), text_of(spec.rows), text_of(spec.columns),
                      list(
                          operand_count, [&](int i) { return text_of(spec.operands[i]); }, ","),
@@ -81,7 +91,7 @@ std::string text_of(const TiledSpec& spec) {
                      spec.warps_n, spec.cluster_m, spec.cluster_n, spec.cluster_k, spec.streams, spec.pieces,
                      spec.buffers, spec.blocks_per_sm, spec.moves_registers, spec.adds_c, spec.stages_matrices,
                      plan.stage_bytes, plan.b_offset, plan.staging, plan.buffer_bytes, plan.team_bytes, plan.c_offset,
-                     plan.barriers, plan.total_bytes);
+                     plan.barriers, plan.total_bytes, wave_fields(spec));
 }
 
 std::string text_of(const Stage& stage) {
@@ -149,11 +159,13 @@ Kernel tiled_unit(std::string_view role, const Atom& atom, const TiledSpec& spec
                   const std::string& parts) {
   const Type type = spec.operands[operand_a].type;
   const int n = spec.space.size(Group::n);
-  headers.insert(headers.begin(),
-                 {"tiled/epilogue", "tiled/thread_mover", "tiled/tma_mover", fmt::format("tiled/{}", atom.header)});
-  return unit(fmt::format("gemmsmith_{}_{}_{}x{}x{}", role, name_of(type), spec.rows.size(), n, spec.tile_k()), headers,
-              role == "wgmma" ? wgmma_wrapper(type, spec.operands[operand_b].type, n) + "\n" : "", "TiledSpec",
-              text_of(spec), fmt::format("using Atom = {}<Config>;\n{}", atom.name, parts));
+  headers.insert(headers.begin(), {"tiled/epilogue", "tiled/thread_mover", fmt::format("tiled/{}", atom.header)});
+  if (spec.producers > 0) headers.emplace_back("tiled/tma_mover");
+  Kernel kernel = unit(fmt::format("gemmsmith_{}_{}_{}x{}x{}", role, name_of(type), spec.rows.size(), n, spec.tile_k()),
+                       headers, role == "wgmma" ? wgmma_wrapper(type, spec.operands[operand_b].type, n) + "\n" : "",
+                       "TiledSpec", text_of(spec), fmt::format("using Atom = {}<Config>;\n{}", atom.name, parts));
+  if (spec.warp_threads != 32) kernel.source.insert(0, fmt::format("#define GS_WARP_THREADS {}\n", spec.warp_threads));
+  return kernel;
 }
 
 }  // namespace

@@ -1,14 +1,23 @@
 // What device code has in place of the standard library, which run-time compilers do not promise.
 #pragma once
 
-#ifdef __CUDACC__
+#if defined(__HIP__)
+#define GS_CUDA 0
+#define GS_HIP 1
+#define GS_DEVICE __attribute__((device, always_inline)) inline
+#define GS_CONSTEXPR __attribute__((host, device, always_inline)) constexpr
+#define GS_UNROLL _Pragma("unroll")
+#define GS_ROLLED _Pragma("unroll 1")
+#elif defined(__CUDACC__)
 #define GS_CUDA 1
+#define GS_HIP 0
 #define GS_DEVICE __device__ __forceinline__
 #define GS_CONSTEXPR __host__ __device__ __forceinline__ constexpr
 #define GS_UNROLL _Pragma("unroll")
 #define GS_ROLLED _Pragma("unroll 1")
 #else
 #define GS_CUDA 0
+#define GS_HIP 0
 #define GS_DEVICE inline
 #define GS_CONSTEXPR constexpr
 #define GS_UNROLL  // loops stay rolled on the host, where compiling costs more than running

@@ -1,6 +1,6 @@
 // Every instruction that plain C++ cannot express. Code above this layer names no vendor.
 //
-// intrinsics/cuda*.hpp document each function; intrinsics/host.hpp gives the same names to the emulator.
+// intrinsics/cuda*.hpp document each function; hip*.hpp give the same names to AMD GPUs, and host.hpp to the emulator.
 #pragma once
 
 #include "base.hpp"
@@ -9,6 +9,10 @@
 #include "intrinsics/cuda.hpp"
 #include "intrinsics/cuda_async.hpp"
 #include "intrinsics/cuda_matrix.hpp"
+#elif GS_HIP
+#include "intrinsics/hip.hpp"
+#include "intrinsics/hip_absent.hpp"
+#include "intrinsics/hip_matrix.hpp"
 #else
 #include "intrinsics/host.hpp"
 #endif

@@ -167,7 +167,8 @@ class HostDevice final : public Device {
                   .threads = launch.threads,
                   .cluster = launch.cluster,
                   .shared_bytes = launch.shared_bytes,
-                  .memory = &memory});
+                  .memory = &memory,
+                  .target = &info_.target});
     const std::lock_guard lock(mutex_);
     idle_machines_.push_back(std::move(machine));
   }
@@ -230,7 +231,9 @@ std::vector<Component> list_host_components() {
   } catch (const Error& error) {
     compiler.detail = error.what();
   }
-  return {{.available = true, .name = "host", .detail = "emulates sm_90a on the CPU"}, compiler};
+  return {
+      {.available = true, .name = "host", .detail = "emulates sm_90a on the CPU, or another architecture as host:ARCH"},
+      compiler};
 }
 
 }  // namespace gemmsmith

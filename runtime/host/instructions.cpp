@@ -57,6 +57,8 @@ constexpr kernels::host::Calls table = {
     .wgmma_fence = [] { self().wgmma.fenced = true; },
     .wgmma_commit = [] { ++self().wgmma.committed; },
     .wgmma_wait = for_self<wgmma_wait>,
+
+    .multiply_16x16 = for_self<multiply_16x16>,
 };
 
 }  // namespace

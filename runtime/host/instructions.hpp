@@ -1,7 +1,7 @@
 // The emulated instructions, grouped by the file that defines them. Each acts for the thread `self`.
 //
-// They are written from the PTX manual and share no lane map or swizzle with the kernels, so that a kernel's mistake
-// cannot cancel out.
+// They are written from the vendors' manuals and share no lane map or swizzle with the kernels, so that a kernel's
+// mistake cannot cancel out.
 #pragma once
 
 #include "runtime/host/state.hpp"
@@ -62,5 +62,8 @@ void mma_m16n8(Thread& self, void* d, const u32* a, const u32* b, Type type_a, T
 // wgmma.cpp
 void wgmma(Thread& self, void* d, const kernels::host::WgmmaOperands& operands);
 void wgmma_wait(Thread& self, int pending);
+
+// matrix_cores.cpp
+void multiply_16x16(Thread& self, const kernels::host::MatrixCoreOperands& operands);
 
 }  // namespace gemmsmith::host

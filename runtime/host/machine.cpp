@@ -30,7 +30,10 @@ void start_block(Block& block, u32 index, Machine& machine) {
   for (int i = 0; i < grid.threads; ++i) block.threads.push_back({&machine, &block, i});
   block.team = team_of("block", block, 0, grid.threads);
   block.warps.clear();
-  for (int i = 0; i < grid.threads; i += warp_threads) block.warps.push_back(team_of("warp", block, i, warp_threads));
+  block.warp_threads = grid.target->warp_threads;
+  for (int i = 0; i < grid.threads; i += block.warp_threads) {
+    block.warps.push_back(team_of("warp", block, i, block.warp_threads));
+  }
   block.warpgroups.clear();
   for (int i = 0; i < grid.threads; i += warpgroup_threads) {
     block.warpgroups.push_back({team_of("warpgroup", block, i, warpgroup_threads), registers_at_entry(*grid.entry)});

@@ -11,13 +11,14 @@
 #include <vector>
 
 #include "generator/kernels/intrinsics/host.hpp"
+#include "generator/target.hpp"
 #include "runtime/host/global_memory.hpp"
 #include "runtime/host/shared_memory.hpp"
 #include "runtime/host/tensor_map.hpp"
 
 namespace gemmsmith::host {
 
-using kernels::warp_threads;
+using kernels::warp_threads;  // of the GPUs that have NVIDIA's instructions; a block knows its own
 constexpr int warpgroup_threads = 4 * warp_threads;
 
 class Fibre;
@@ -35,6 +36,7 @@ struct Grid {
   int cluster = 1;
   int shared_bytes = 0;
   GlobalMemory* memory = nullptr;
+  const Target* target = nullptr;
 };
 
 using WaitList = std::vector<Thread*>;
@@ -150,6 +152,7 @@ struct MemoryBarrier {
 
 struct Block {
   u32 index = 0;
+  int warp_threads = 0;
   std::vector<Thread> threads;
   Team team;
   std::vector<Team> warps;
@@ -170,7 +173,7 @@ struct Cluster {
   WaitList waiters;
 };
 
-inline Team& warp_of(Thread& thread) { return thread.block->warps[thread.index / warp_threads]; }
+inline Team& warp_of(Thread& thread) { return thread.block->warps[thread.index / thread.block->warp_threads]; }
 inline Warpgroup& warpgroup_of(Thread& thread) { return thread.block->warpgroups[thread.index / warpgroup_threads]; }
 
 }  // namespace gemmsmith::host

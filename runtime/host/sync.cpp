@@ -64,6 +64,11 @@ void sync_block(Thread& self) {
 }
 
 void named_barrier(Thread& self, int id, int threads, bool wait) {
+  if (const Grid& grid = self.machine->grid(); is_amd(grid.target->arch)) {
+    if (!wait || threads != grid.threads)
+      fault("{} has one barrier, at which all threads of a block wait", grid.target->arch);
+    return sync_block(self);
+  }
   if (id < 1 || id > 15) fault("named barrier {} is not one of 1 to 15", id);
   if (threads <= 0 || threads % warp_threads != 0)
     fault("named barrier {} is given {} threads, not whole warps", id, threads);
@@ -90,14 +95,15 @@ void wait_cluster(Thread& self) {
 }
 
 u32 shuffle(Thread& self, u32 value, int lane) {
+  const int lanes = self.block->warp_threads;
   struct Exchange {
     u32 given;
     u32 source;
     u32 taken = 0;
-  } mine{value, static_cast<u32>(lane) % warp_threads};
+  } mine{value, static_cast<u32>(lane) % lanes};
   Team& warp = warp_of(self);
-  meet_all(self, warp, warp_threads, "shuffle", &mine, [&] {
-    for (int i = 0; i < warp_threads; ++i) {
+  meet_all(self, warp, lanes, "shuffle", &mine, [&] {
+    for (int i = 0; i < lanes; ++i) {
       auto& exchange = operand_of<Exchange>(warp, i);
       exchange.taken = operand_of<Exchange>(warp, static_cast<int>(exchange.source)).given;
     }

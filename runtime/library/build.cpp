@@ -6,7 +6,7 @@
 #include <mutex>
 #include <tuple>
 
-#include "generator/compile/nvrtc.hpp"
+#include "generator/compile/gpu_compiler.hpp"
 #include "generator/compile/source.hpp"
 #include "runtime/disk_cache.hpp"
 #include "runtime/host/compiler.hpp"
@@ -82,7 +82,7 @@ class Builder {
     const std::string key = DiskCache::key_of(compiler_identity(), kernel.name, source);
     if (std::optional<std::string> code = cache_.find(key)) return std::move(*code);
     std::string code =
-        emulated_ ? host::compile_shared_object(kernel.name, source) : compile_cubin(kernel.name, source, arch_).code;
+        emulated_ ? host::compile_shared_object(kernel.name, source) : compile_for_gpu(kernel.name, source, arch_).code;
     ++compiled_;
     std::ignore = cache_.store(key, code);
     return code;
@@ -90,7 +90,7 @@ class Builder {
 
   std::string compiler_identity() {
     const std::scoped_lock lock(mutex_);
-    if (identity_.empty()) identity_ = emulated_ ? host::compiler_identity() : nvrtc_identity(arch_);
+    if (identity_.empty()) identity_ = emulated_ ? host::compiler_identity() : gpu_compiler_identity(arch_);
     return identity_;
   }
 

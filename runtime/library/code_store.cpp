@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "generator/compile/source.hpp"
+#include "generator/target.hpp"
 #include "runtime/library/files.hpp"
 #include "runtime/library/library.hpp"
 
@@ -22,7 +23,9 @@ u64 headers_checksum() {
 }  // namespace
 
 CodeStore::CodeStore(const std::string& library, std::string platform)
-    : extension_(is_emulated(platform) ? ".so" : ".cubin") {
+    : extension_(is_emulated(platform) ? ".so"
+                 : is_amd(platform)    ? ".hsaco"
+                                       : ".cubin") {
   std::ranges::replace(platform, ':', '-');
   std::error_code absent;
   // Files are read later, when the process may be in another folder.

@@ -20,7 +20,7 @@ class Validation : public testing::TestWithParam<const char*> {
       if (error.status() != GEMMSMITH_NO_DEVICE) throw;
       GTEST_SKIP() << error.what();
     }
-    bench_ = is_gpu() ? open_cuda_bench(handle_->device()) : open_host_bench();
+    bench_ = open_bench(handle_->device());
   }
 
   [[nodiscard]] bool is_gpu() const { return handle_->device().is_gpu != 0; }

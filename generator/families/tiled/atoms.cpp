@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "generator/families/tiled/amd.hpp"
+
 namespace gemmsmith {
 namespace {
 
@@ -106,6 +108,9 @@ std::optional<Atom> atom_for(Family family, const Contraction& contraction, cons
   const Type a = contraction.operands[operand_a].type;
   const Type b = contraction.operands[operand_b].type;
   if (family == Family::wgmma) return wgmma_atom(a, b, contraction.compute, target);
+  if (is_amd(target.arch)) {
+    return family == Family::fma ? fma_atom_for_amd(fma_atom(a, target), a, target) : matrix_core_atom(a, b, target);
+  }
   if (family == Family::fma) return fma_atom(a, target);
   const std::optional<Atom> narrow = mma_atom(a, b, contraction.compute, target);
   return narrow ? narrow : f64_atom(a, target);

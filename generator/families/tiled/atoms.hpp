@@ -6,6 +6,7 @@
 #include <span>
 
 #include "generator/canonical.hpp"
+#include "generator/kernels/tiled/spec.hpp"
 #include "generator/solution.hpp"
 
 namespace gemmsmith {
@@ -37,6 +38,11 @@ struct Atom {
   bool truncates_f32 = false;   // to tf32, so the loaders must round
   int widened_components = 0;   // of each element that it loads, which it converts to f64
   kernels::Planes planes = {};  // several must be made by a pack
+
+  kernels::MatrixInstruction instruction = {};
+  int usual_k = 0;  // of a step; 0 for 128 bytes
+  std::array<double, 2> fragment_loads{
+      1, 1};  // time of an element's load, in its bytes: from tiles across K, and along it
 };
 
 /// The family's atom for the contraction's types on this target, if it has one.

@@ -185,7 +185,11 @@ class Model {
     const double warps = spec_.warps_m * spec_.warps_n;
     const double elements =
         (1.0 * spec_.rows.size() * spec_.warps_n + spec_.space.size(Group::n) * spec_.warps_m) * spec_.tile_k();
-    const double fragments = elements * tiling_.product.element_bytes(operand_a) / fragment_bytes_per_clock;
+    const auto loads = [&](Operand o) { return tiling_.atom.fragment_loads[spec_.k_major(o) ? 1 : 0]; };
+    const double loaded = (loads(operand_a) * spec_.rows.size() * spec_.warps_n +
+                           loads(operand_b) * spec_.space.size(Group::n) * spec_.warps_m) *
+                          spec_.tile_k();
+    const double fragments = loaded * tiling_.product.element_bytes(operand_a) / fragment_bytes_per_clock;
     const double widening = elements * tiling_.atom.widened_components / widened_per_clock;
     const double busy = std::max({tensor_weight * tensor_clocks(), fragments, widening}) + fragment_weight * fragments +
                         widening_weight * widening;

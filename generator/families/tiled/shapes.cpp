@@ -104,7 +104,9 @@ std::vector<Sides> sum_sides_for(const Atom& atom, const Contraction& arranged) 
   const i64 k = arranged.extent(Group::k);
   const std::vector<i64> extents = extents_of(arranged, Group::k);
   // A step is usually 128 bytes of each row.
-  const int usual = std::max(128 / arranged.element_bytes(operand_a) / atom.planes.levels, 2 * atom.k);
+  const int usual = atom.usual_k > 0
+                        ? atom.usual_k
+                        : std::max(128 / arranged.element_bytes(operand_a) / atom.planes.levels, 2 * atom.k);
   const int first = std::clamp(static_cast<int>(std::bit_ceil<u64>(std::min<i64>(k, usual))), atom.k, usual);
   std::vector<int> sizes{first};
   if (first == usual) sizes.push_back(usual / 2);

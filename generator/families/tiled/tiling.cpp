@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "generator/families/tiled/amd.hpp"
 #include "generator/model/types.hpp"
 
 namespace gemmsmith {
@@ -149,6 +150,9 @@ Refusal make_tiling(const Contraction& arranged, const Solution& solution, const
   tiling = {.atom = *atom};
   kernels::TiledSpec& spec = tiling.spec;
   spec.planes = atom->planes;
+  spec.warp_threads = target.warp_threads;
+  spec.prefetches = is_amd(target.arch);
+  spec.instruction = atom->instruction;
   spec.producers = solution.producers;
   spec.teams = solution.teams;
   spec.warps_m = solution.warps_m;
@@ -173,7 +177,8 @@ Refusal set_stages(int stages, const Target& target, Tiling& tiling) {
   }
   plan_shared_memory(tiling.spec);
   Refusal refusal = check_shared_memory(target, tiling);
-  if (refusal.empty()) refusal = plan_registers(target, tiling);
+  if (refusal.empty())
+    refusal = is_amd(target.arch) ? plan_amd_registers(target, tiling) : plan_registers(target, tiling);
   if (refusal.empty() && tiling.spec.streams) plan_tail(target, tiling);
   return refusal;
 }
@@ -181,7 +186,7 @@ Refusal set_stages(int stages, const Target& target, Tiling& tiling) {
 int fitting_stages(const Tiling& tiling, int room_bytes) {
   const kernels::TiledSpec& spec = tiling.spec;
   if (spec.shared.total_bytes > room_bytes) return 0;
-  if (spec.producers == 0) return std::min(room_bytes / spec.shared.stage_bytes, 4);
+  if (spec.producers == 0) return std::min(room_bytes / spec.shared.stage_bytes, spec.prefetches ? 2 : 4);
   return std::min(spec.stages + (room_bytes - spec.shared.total_bytes) / (spec.shared.stage_bytes + 16), 12);
 }
 

@@ -1,6 +1,7 @@
 // A tiled solution applied to one contraction: its passes, and everything about the kernel that multiplies.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <span>
 
@@ -84,8 +85,12 @@ Refusal set_stages(int stages, const Target& target, Tiling& tiling);
 /// The most stages worth having in `room_bytes` of shared memory, or 0 if those that it has do not fit.
 int fitting_stages(const Tiling& tiling, int room_bytes);
 
-/// The shared memory with which so many blocks fit on an SM, each of which also costs a reserved KiB.
-inline int shared_bytes_for(int blocks, const Target& target) { return (target.shared_bytes + 1024) / blocks - 1024; }
+/// The shared memory with which so many blocks fit on an SM. NVIDIA reserves a KiB for each, and RDNA's SM has room for
+/// two of the largest.
+inline int shared_bytes_for(int blocks, const Target& target) {
+  if (!is_amd(target.arch)) return (target.shared_bytes + 1024) / blocks - 1024;
+  return std::min(target.shared_bytes, target.shared_bytes * 64 / target.warp_threads / blocks);
+}
 
 /// The spec of the kernel that finishes stream-K's tiles, which has no stages.
 kernels::TiledSpec tail_spec(kernels::TiledSpec spec);

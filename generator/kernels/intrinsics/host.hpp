@@ -29,6 +29,15 @@ struct WgmmaOperands {
   bool operator==(const WgmmaOperands&) const = default;
 };
 
+/// One lane's part in a matrix instruction of an AMD GPU.
+struct MatrixCoreOperands {
+  Type type_a, type_b;
+  int k;
+  int factor_bytes, sum_bytes;
+  const void *a, *b;
+  void* d;
+};
+
 /// Each acts for the GPU thread that calls it, and never returns if that thread breaks a rule.
 struct Calls {
   int (*thread_index)();
@@ -75,6 +84,8 @@ struct Calls {
   void (*wgmma_fence)();
   void (*wgmma_commit)();
   void (*wgmma_wait)(int pending);
+
+  void (*multiply_16x16)(const MatrixCoreOperands& operands);
 };
 
 /// Hidden, so that each shared object has its own and can be unloaded.
@@ -100,7 +111,11 @@ constexpr Entry entry_of() {
 
 // Threads.
 
-constexpr int warp_threads = 32;
+// A GPU's compiler knows the width of its warps. Here a unit that counts on another width has to say so.
+#ifndef GS_WARP_THREADS
+#define GS_WARP_THREADS 32
+#endif
+constexpr int warp_threads = GS_WARP_THREADS;
 
 inline int thread_index() { return host::calls->thread_index(); }
 inline u32 block_index() { return host::calls->block_index(); }
@@ -316,5 +331,15 @@ void wgmma_wait() {
 
 template <class T>
 void pin_register(T& /*value*/) {}
+
+// Matrix cores.
+
+template <class T, int Count>
+using Registers = T[Count];
+
+template <Type A, Type B, int K, class Sums, class Factor>
+void multiply_16x16(Sums& d, const Factor& a, const Factor& b) {
+  host::calls->multiply_16x16({A, B, K, sizeof(Factor), sizeof(Sums), &a, &b, &d});
+}
 
 }  // namespace gemmsmith::kernels

@@ -85,6 +85,16 @@ struct SharedPlan {
   int total_bytes;
 };
 
+/// A matrix instruction of an AMD GPU, whose result is 16 x 16.
+struct MatrixInstruction {
+  int k = 0;
+  int factors = 0;                // that a lane brings of each operand
+  bool interleaves_sums = false;  // groups of 16 lanes take the result's rows in turn, not in runs
+
+  /// Elements of K that a lane loads together.
+  [[nodiscard]] GS_CONSTEXPR int run(Type type) const { return max_of(factors, 16 / bytes_of(type)); }
+};
+
 struct TiledSpec {
   Space space;
   Box rows;                             // of the accumulators: the sides of M, then of the batch
@@ -104,8 +114,11 @@ struct TiledSpec {
   bool adds_c;           // false if the sums go to workspace
   bool stages_matrices;  // the sums reach their buffer by stmatrix
   SharedPlan shared;
+  int warp_threads = 32;
+  bool prefetches = false;  // through registers, for want of asynchronous copies
+  MatrixInstruction instruction;
 
-  [[nodiscard]] GS_CONSTEXPR int team_threads() const { return 32 * warps_m * warps_n; }
+  [[nodiscard]] GS_CONSTEXPR int team_threads() const { return warp_threads * warps_m * warps_n; }
   [[nodiscard]] GS_CONSTEXPR int threads() const { return 128 * producers + teams * team_threads(); }
   [[nodiscard]] GS_CONSTEXPR int cluster() const { return cluster_m * cluster_n * cluster_k; }
   [[nodiscard]] GS_CONSTEXPR int tile_k() const { return space.size(Group::k) / planes.count(); }

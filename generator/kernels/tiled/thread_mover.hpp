@@ -56,6 +56,10 @@ struct ThreadMover {
     }
   }
 
+  /// `load` in two halves, with a thread's runs in its registers between them.
+  template <int Threads>
+  class Prefetch;
+
  private:
   static constexpr int element_bytes = spec.layout.element_bytes;
   static constexpr int vector = spec.vector;
@@ -119,7 +123,12 @@ struct ThreadMover {
           put(tile + locate(args, origin, number).shared_offset(), loads[slot].finish());
           at_an_end = at_an_end || loads[slot].at_an_end();
         });
-    if (!at_an_end) return;
+    if (at_an_end) load_ends<Threads>(args, origin, tile, thread);
+  }
+
+  /// The runs that a shifted load leaves out.
+  template <int Threads>
+  static GS_DEVICE void load_ends(const TiledArguments& args, const Point& origin, SharedAddress tile, u32 thread) {
     for_batches<runs, Threads, 1>(thread, [&](int /*slot*/, u32 number) {
       const Run run = locate(args, origin, number);
       if (ShiftedLoad::is_at_an_end(args.views[O], run.address, run.bytes())) {
@@ -153,6 +162,47 @@ struct ThreadMover {
       }
     }
   }
+};
+
+template <class Config, Operand O>
+template <int Threads>
+class ThreadMover<Config, O>::Prefetch {
+ public:
+  GS_DEVICE void fetch(const TiledArguments& args, const Point& origin, u32 thread) {
+    for_batches<runs, Threads, slots>(thread, [&](int slot, u32 number) {
+      const Run run = locate(args, origin, number);
+      if constexpr (shifted) {
+        loads_[slot].start(args.views[O], run.address, run.bytes());
+      } else {
+        bits_[slot] = run.remaining > 0 ? load_global<Bits>(run.address) : Bits{};
+      }
+    });
+  }
+
+  /// `origin` is the one that was fetched.
+  GS_DEVICE void deposit(const TiledArguments& args, const Point& origin, SharedAddress tile, u32 thread) const {
+    bool at_an_end = false;
+    for_batches<runs, Threads, slots>(thread, [&](int slot, u32 number) {
+      const SharedAddress address = tile + locate(args, origin, number).shared_offset();
+      if constexpr (shifted) {
+        put(address, loads_[slot].finish());
+        at_an_end = at_an_end || loads_[slot].at_an_end();
+      } else {
+        put(address, bits_[slot]);
+      }
+    });
+    if constexpr (shifted) {
+      if (at_an_end) load_ends<Threads>(args, origin, tile, thread);
+    }
+  }
+
+ private:
+  static constexpr bool shifted = spec.path == Path::shifted;
+  static constexpr u32 slots = ceil_div<u32>(runs, Threads);
+
+  // Only one of these is used.
+  Bits bits_[slots] = {};
+  ShiftedLoad loads_[slots] = {};
 };
 
 }  // namespace gemmsmith::kernels

@@ -2,6 +2,8 @@
 //
 // Copies run `stages - 1` steps ahead of the products. The one barrier of a step shows both that its stage has arrived
 // and that the stage before it may be refilled. The epilogue's buffers lie over the stages.
+//
+// A GPU without asynchronous copies has two stages, and holds the next step in registers while it multiplies.
 #pragma once
 
 #include "tile_order.hpp"
@@ -15,6 +17,7 @@ class UniformWarps {
   static constexpr int stage_bytes = spec.shared.stage_bytes;
   static constexpr int b_offset = spec.shared.b_offset;
   static constexpr bool streams = spec.streams;
+  static constexpr bool prefetches = spec.prefetches;
 
  public:
   using Arguments = TiledArguments;
@@ -32,18 +35,10 @@ class UniformWarps {
       if (streams && work.steps.count == 0) continue;
       epilogue.prepare(work);
       Atom atom(thread / warp_threads, thread % warp_threads);
-      GS_ROLLED
-      for (int step = 1 - stages; step < work.steps.count; ++step) {
-        wait_for_copies<stages - 2>();
-        sync_block();
-        const int ahead = step + stages - 1;
-        if (ahead < work.steps.count) {
-          Order::move_to_step(work.origin, work.steps.first + ahead, args);
-          LoaderA::template load<threads>(args, work.origin, stage(ahead), thread);
-          LoaderB::template load<threads>(args, work.origin, stage(ahead) + b_offset, thread);
-        }
-        commit_copies();
-        if (step >= 0) atom.multiply(stage(step), stage(step) + b_offset, step == 0);
+      if constexpr (prefetches) {
+        add_prefetched_steps(atom, work, args, thread);
+      } else {
+        add_copied_steps(atom, work, args, thread);
       }
       sync_block();
       epilogue.store(work, atom);
@@ -51,6 +46,43 @@ class UniformWarps {
   }
 
  private:
+  static GS_DEVICE void add_copied_steps(Atom& atom, Work& work, const Arguments& args, int thread) {
+    GS_ROLLED
+    for (int step = 1 - stages; step < work.steps.count; ++step) {
+      wait_for_copies<stages - 2>();
+      sync_block();
+      const int ahead = step + stages - 1;
+      if (ahead < work.steps.count) {
+        Order::move_to_step(work.origin, work.steps.first + ahead, args);
+        LoaderA::template load<threads>(args, work.origin, stage(ahead), thread);
+        LoaderB::template load<threads>(args, work.origin, stage(ahead) + b_offset, thread);
+      }
+      commit_copies();
+      if (step >= 0) atom.multiply(stage(step), stage(step) + b_offset, step == 0);
+    }
+  }
+
+  static GS_DEVICE void add_prefetched_steps(Atom& atom, Work& work, const Arguments& args, int thread) {
+    typename LoaderA::template Prefetch<threads> a;
+    typename LoaderB::template Prefetch<threads> b;
+    const auto fetch = [&](int step) {
+      Order::move_to_step(work.origin, work.steps.first + step, args);
+      a.fetch(args, work.origin, thread);
+      b.fetch(args, work.origin, thread);
+    };
+    if (work.steps.count <= 0) return;
+    fetch(0);
+    sync_block();  // the last tile has left the buffers
+    GS_ROLLED
+    for (int step = 0; step < work.steps.count; ++step) {
+      a.deposit(args, work.origin, stage(step), thread);
+      b.deposit(args, work.origin, stage(step) + b_offset, thread);
+      sync_block();
+      if (step + 1 < work.steps.count) fetch(step + 1);
+      atom.multiply(stage(step), stage(step) + b_offset, step == 0);
+    }
+  }
+
   static GS_DEVICE SharedAddress stage(u32 step) { return shared_base() + step % stages * stage_bytes; }
 };
 

@@ -100,7 +100,7 @@ class _Contraction:
             fusion.scaled,
             fusion.device_scalars,
         )
-        self.device_name = "" if self.on_host else f"cuda:{a.device}"
+        self.device_name = "" if self.on_host else f"{a.framework.back_end}:{a.device}"
         self._plans: dict[tuple[Any, ...], Plan] = {}
 
     def plan(self, device_name: str, expect_beta: bool, a: int, b: int, c: int, d: int, bias: int) -> Plan:

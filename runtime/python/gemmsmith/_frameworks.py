@@ -34,6 +34,8 @@ LayoutFields = tuple[Any, ...]
 
 
 class Framework(abc.ABC):
+    back_end = "cuda"  # of its GPU arrays: a framework that is built for ROCm still calls them cuda
+
     def __init__(self, module: Any) -> None:
         self.module = module
 
@@ -108,6 +110,11 @@ class NumPy(Framework):
 class CuPy(NumPy):
     """CuPy's pool would hand a workspace to others while a graph still held it, so the library's own is used."""
 
+    def __init__(self, module: Any) -> None:
+        super().__init__(module)
+        if module.cuda.runtime.is_hip:
+            self.back_end = "hip"
+
     def inspect(self, name: str, array: Any) -> tuple[int, LayoutFields]:
         data = array.data
         device = data.device_id if data.ptr else array.device.id
@@ -131,6 +138,8 @@ class CuPy(NumPy):
 class Torch(Framework):
     def __init__(self, module: Any) -> None:
         super().__init__(module)
+        if module.version.hip:
+            self.back_end = "hip"
         # The public way builds a Stream object, which takes longer than a launch.
         self._raw_stream = getattr(module._C, "_cuda_getCurrentRawStream", None)
         self._strided = module.strided

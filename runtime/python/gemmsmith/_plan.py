@@ -44,7 +44,7 @@ _handles_lock = threading.Lock()
 
 
 class Device:
-    """cuda[:N] or host[:ARCH]; by default $GEMMSMITH_DEVICE, else the first GPU.
+    """cuda[:N], hip[:N] or host[:ARCH]; by default $GEMMSMITH_DEVICE, else the first GPU.
 
     A device is opened once and never closed, since a captured graph may hold its kernels.
     """

@@ -1,0 +1,125 @@
+// The baseline on AMD GPUs: rocBLAS's general GEMM. Its few functions and constants are declared here, so that a build
+// needs no rocBLAS to use it.
+#include <climits>
+
+#include "client/harness/gemm_call.hpp"
+#include "client/harness/vendor.hpp"
+#include "generator/compile/shared_library.hpp"
+#include "generator/model/error.hpp"
+#include "generator/model/types.hpp"
+
+namespace gemmsmith::harness {
+namespace {
+
+enum class Status : int { success = 0, not_implemented = 2, invalid_size = 4, invalid_value = 11 };
+enum class Operation : int { none = 111, transpose = 112, conjugate_transpose = 113 };
+enum class DataType : int { f16 = 150, f32 = 151, f64 = 152, c64 = 154, c128 = 155, i8 = 160, i32 = 162, bf16 = 168 };
+
+DataType data_type(Type type) {
+  switch (type) {
+    case Type::f16: return DataType::f16;
+    case Type::bf16: return DataType::bf16;
+    case Type::f32: return DataType::f32;
+    case Type::f64: return DataType::f64;
+    case Type::c64: return DataType::c64;
+    case Type::c128: return DataType::c128;
+    case Type::i8: return DataType::i8;
+    case Type::i32: return DataType::i32;
+    default: throw Error(ErrorKind::unsupported, "rocBLAS has no type " + std::string(name_of(type)));
+  }
+}
+
+int narrow(i64 size) {
+  if (size > INT_MAX) throw Error(ErrorKind::unsupported, std::to_string(size) + " is beyond rocBLAS's 32-bit sizes");
+  return static_cast<int>(size);
+}
+
+/// One operand in rocBLAS's terms.
+struct Matrix {
+  Matrix(const Problem& problem, const GemmMatrix& matrix)
+      : operand(matrix.operand),
+        type(data_type(problem.tensors[operand].type)),
+        operation(matrix.conjugated   ? Operation::conjugate_transpose
+                  : matrix.transposed ? Operation::transpose
+                                      : Operation::none),
+        leading(narrow(matrix.leading)),
+        batch_stride(matrix.batch_stride) {}
+
+  [[nodiscard]] const void* in(const Call& call) const {
+    return std::array<const void*, operand_count>{call.a, call.b, call.c, call.d}[operand];
+  }
+
+  Operand operand;
+  DataType type;
+  Operation operation;
+  int leading;
+  i64 batch_stride;
+};
+
+class Rocblas final : public Vendor {
+ public:
+  Rocblas() {
+    const SharedLibrary library(rocm_paths("librocblas", {5, 4, 3, 0}));
+    if (!library.is_open()) throw Error(ErrorKind::unsupported, "rocBLAS was not found: " + library.failure());
+    const auto bind = [&](const char* name, auto*& function) {
+      if (!library.find(name, function)) throw Error(ErrorKind::unsupported, std::string("rocBLAS lacks ") + name);
+    };
+    Status (*create)(void**) = nullptr;
+    Status (*destroy)(void*) = nullptr;
+    bind("rocblas_create_handle", create);
+    bind("rocblas_destroy_handle", destroy);
+    bind("rocblas_status_to_string", status_text_);
+    bind("rocblas_set_stream", set_stream_);
+    bind("rocblas_set_workspace", set_workspace_);
+    bind("rocblas_gemm_strided_batched_ex", gemm_);
+    void* handle = nullptr;
+    check(create(&handle), "rocblas_create_handle");
+    handle_.reset(handle, destroy);
+  }
+
+  std::vector<Contender> contenders(const client::Case& the_case) override {
+    const GemmCall gemm = as_gemm_call(the_case);
+    const Problem& problem = the_case.problem;
+    const Type sum_type = sum_type_of(problem.tensors[operand_a].type);
+    const auto run = [this, m = narrow(gemm.m), n = narrow(gemm.n), k = narrow(gemm.k), batches = narrow(gemm.batches),
+                      a = Matrix(problem, gemm.left), b = Matrix(problem, gemm.right), c = Matrix(problem, gemm.c),
+                      d = Matrix(problem, gemm.d), compute = data_type(sum_type),
+                      alpha = make_scalar(sum_type, the_case.alpha.real(), the_case.alpha.imag()),
+                      beta = make_scalar(sum_type, the_case.beta.real(), the_case.beta.imag())](const Call& call) {
+      // With a workspace of ours rocBLAS allocates nothing in a graph.
+      check(set_stream_(handle_.get(), call.stream), "rocblas_set_stream");
+      check(set_workspace_(handle_.get(), call.workspace, vendor_workspace_bytes), "rocblas_set_workspace");
+      check(gemm_(handle_.get(), a.operation, b.operation, m, n, k, &alpha, a.in(call), a.type, a.leading,
+                  a.batch_stride, b.in(call), b.type, b.leading, b.batch_stride, &beta, c.in(call), c.type, c.leading,
+                  c.batch_stride, call.d, d.type, d.leading, d.batch_stride, batches, compute, 0, 0, 0),
+            "rocblas_gemm_strided_batched_ex");
+    };
+    return {{"rocBLAS", run, vendor_workspace_bytes}};
+  }
+
+ private:
+  void check(Status status, const char* call) const {
+    if (status == Status::success) return;
+    const bool refused =
+        status == Status::not_implemented || status == Status::invalid_size || status == Status::invalid_value;
+    throw Error(refused ? ErrorKind::unsupported : ErrorKind::device_failure,
+                std::string(call) + " failed: " + status_text_(status));
+  }
+
+  const char* (*status_text_)(Status) = nullptr;
+  Status (*set_stream_)(void* handle, void* stream) = nullptr;
+  Status (*set_workspace_)(void* handle, void* memory, std::size_t bytes) = nullptr;
+  Status (*gemm_)(void* handle, Operation, Operation, int m, int n, int k, const void* alpha,  //
+                  const void* a, DataType, int, i64,                                           //
+                  const void* b, DataType, int, i64, const void* beta,                         //
+                  const void* c, DataType, int, i64,                                           //
+                  void* d, DataType, int, i64,                                                 //
+                  int batches, DataType compute, int algorithm, int solution, unsigned flags) = nullptr;
+  std::shared_ptr<void> handle_;
+};
+
+}  // namespace
+
+std::unique_ptr<Vendor> open_rocblas() { return std::make_unique<Rocblas>(); }
+
+}  // namespace gemmsmith::harness
