@@ -60,7 +60,7 @@ struct Selector::Source {
 class Selector::Query {
  public:
   struct Option {
-    enum class Kind { exact, neighbour, stored, generated };
+    enum class Kind { exact, unfused, neighbour, stored, generated };
     Kind kind = Kind::generated;
     const Source* source = nullptr;
     const IndexLine* line = nullptr;
@@ -90,15 +90,27 @@ class Selector::Query {
     return key + key_;
   }
 
+  /// Entries for this very problem, and then those for the same problem without its epilogue.
   [[nodiscard]] Options exact() const {
     Options options;
-    for (const auto& source : sources_) {
-      for (const IndexLine* line : source->catalogue.exact(size_, key_, conditions_.expect_beta)) {
-        const Solution* solution = source->catalogue.solution_of(*line);
-        if (solution != nullptr)
-          options.push_back({Option::Kind::exact, source.get(), line, solution, solution->split});
+    const auto add = [&](Option::Kind kind, const Size& size, const std::string& key) {
+      for (const auto& source : sources_) {
+        for (const IndexLine* line : source->catalogue.exact(size, key, conditions_.expect_beta)) {
+          const Solution* solution = source->catalogue.solution_of(*line);
+          if (solution != nullptr) options.push_back({kind, source.get(), line, solution, solution->split});
+        }
       }
-    }
+    };
+    add(Option::Kind::exact, size_, key_);
+    if (canonical_.fusion == Fusion{}) return options;
+    const Problem bare{.extents = problem_.extents,
+                       .tensors = problem_.tensors,
+                       .compute = problem_.compute,
+                       .pointer_batch = problem_.pointer_batch};
+    const Contraction unfused = canonical_form(bare, conditions_);
+    // A bias may keep modes apart that would else fold, and a solution's sides would then mean other tiles.
+    if (unfused.modes.size() == canonical_.modes.size())
+      add(Option::Kind::unfused, size_of(unfused), exact_key(unfused, bare.compute));
     return options;
   }
 
@@ -167,12 +179,12 @@ class Selector::Query {
   [[nodiscard]] std::optional<RankedCandidate> describe(const Option& option) const {
     RankedCandidate ranked{option.candidate, origin_of(option)};
     ranked.candidate.solution = text_of(option);
-    if (option.kind != Option::Kind::exact) return ranked;
+    if (option.kind != Option::Kind::exact && option.kind != Option::Kind::unfused) return ranked;
     const std::optional<Prediction> prediction = predict(canonical_, *option.parsed, conditions_, target_);
     if (!prediction) return std::nullopt;
     ranked.candidate.predicted_us = prediction->us;
     ranked.candidate.workspace_bytes = prediction->workspace_bytes;
-    ranked.measured_us = measured_us(*option.line);
+    if (option.kind == Option::Kind::exact) ranked.measured_us = measured_us(*option.line);
     return ranked;
   }
 
@@ -210,6 +222,7 @@ class Selector::Query {
   static std::string origin_of(const Option& option) {
     if (option.line == nullptr) return "the generator";
     if (option.kind == Option::Kind::exact) return option.source->name;
+    if (option.kind == Option::Kind::unfused) return option.source->name + ", without the epilogue";
     const Size& size = option.line->size;
     return fmt::format("{}x{}x{}x{} in {}", size.m, size.n, size.k, size.batch, option.source->name);
   }
@@ -220,6 +233,7 @@ class Selector::Query {
         if (!option.line->measured()) return option.source->name + " has it for this problem, not measured";
         return fmt::format("{} has it tuned for this problem: {} us on {}", option.source->name, option.line->time_us,
                            option.line->model);
+      case Option::Kind::unfused: return option.source->name + " has it for this problem without its epilogue";
       case Option::Kind::neighbour: return "it was tuned for the neighbour " + origin_of(option) + ", and ranks first";
       case Option::Kind::stored: return "it serves " + origin_of(option) + ", and ranks first";
       default: return "it has the shortest predicted time";

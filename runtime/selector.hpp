@@ -1,9 +1,9 @@
 // Chooses among tuned solutions and the generator's, for a device that need not be present.
 //
-// In order: an entry for this very problem, the library's before the shipped table's; the solutions of close tuned
-// neighbours, if they are predicted to do as well here as they did there; else the best of all neighbours' solutions
-// and the generator's candidates, among which is the plain kernel. Only that last step costs more than microseconds,
-// and its result is remembered.
+// In order: an entry for this very problem, the library's before the shipped table's; likewise one for the problem
+// without its epilogue; the solutions of close tuned neighbours, if they are predicted to do as well here as they did
+// there; else the best of all neighbours' solutions and the generator's candidates, among which is the plain kernel.
+// Only that last step costs more than microseconds, and its result is remembered.
 #pragma once
 
 #include <functional>

@@ -48,6 +48,13 @@ TEST(Activations, AreAsAccurateAsPromised) {
 std::string with_random_extras(Dice& dice, std::string keys) {
   const Problem problem = case_of(keys).problem;
   const auto& [a, b, c, d] = problem.tensors;
+  for (const Label label : d.labels) {
+    if (std::ranges::count(a.labels, label) != 1 || std::ranges::count(b.labels, label) != 1 || dice.one_in(4))
+      continue;
+    keys += fmt::format(", pointer_batch: {:c}", label);
+    if (dice.one_in(2)) return keys;
+    break;
+  }
   if (!dice.one_in(4)) {
     std::string letters;
     std::vector<int> strides;
@@ -69,11 +76,6 @@ std::string with_random_extras(Dice& dice, std::string keys) {
   if (dice.one_in(2)) keys += ", device_scalars: true";
   const std::size_t alpha = keys.find("alpha: ");
   if (dice.one_in(6)) keys.replace(alpha, keys.find(',', alpha) - alpha, "alpha: 0");
-  for (const Label label : d.labels) {
-    if (std::ranges::count(a.labels, label) == 1 && std::ranges::count(b.labels, label) == 1 && !dice.one_in(3)) {
-      return keys + fmt::format(", pointer_batch: {:c}", label);
-    }
-  }
   return keys;
 }
 
@@ -105,6 +107,22 @@ class Fused : public testing::TestWithParam<std::string> {
     }
   }
 
+  /// Whatever is not refused has to be right.
+  void try_forced(int count, decltype(random_tiled_solution)& random_solution) {
+    for (const u64 seed : seeds(count)) {
+      Dice dice(~seed);
+      const std::string keys = with_random_extras(dice, random_problem(dice, Empty::never, 2e4));
+      const client::Case item = case_of(keys);
+      for (int attempt = 0; attempt < 20000; ++attempt) {
+        const std::string solution = random_solution(dice, item);
+        const std::optional<Error> failure = harness::plan_all(*handle_, item, {solution}, i64{1} << 40).at(0).failure;
+        if (failure && failure->kind() != ErrorKind::compiler_failure) continue;
+        expect_right(keys, solution);
+        break;
+      }
+    }
+  }
+
   std::optional<api::Handle> handle_;
   std::optional<harness::Harness> harness_;
 };
@@ -120,6 +138,8 @@ TEST_P(Fused, RandomProblemsAreRightWithThePlainKernel) {
 
 TEST_P(Fused, RandomProblemsAreRightWithDirectCandidates) { try_candidates(4, false); }
 TEST_P(Fused, RandomProblemsAreRightWithTiledCandidates) { try_candidates(2, true); }
+TEST_P(Fused, RandomProblemsAreRightWithForcedDirectSolutions) { try_forced(2, random_direct_solution); }
+TEST_P(Fused, RandomProblemsAreRightWithForcedTiledSolutions) { try_forced(2, random_tiled_solution); }
 
 const std::string everything =
     "contraction: 'bmk,bnk->bmn', sizes: {b: 3, m: 20, n: 24, k: 40}, pointer_batch: b, bias: bn, activation: gelu, "

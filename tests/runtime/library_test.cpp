@@ -165,6 +165,22 @@ TEST_F(Libraries, AnEntryIsFoundUnderOtherNamesAndWithOperandsSwapped) {
   EXPECT_NE(selector().select(renamed, {.alignment_bytes = {2, 2, 2, 2}}).solution, small_tile);
 }
 
+TEST_F(Libraries, AFusedProblemTakesItsOwnEntryOrElseTheOneWithoutItsEpilogue) {
+  const std::string bare_tile = small_tile + std::string(",d=workspace");
+  const std::string own_tile = other_tile + std::string(",d=workspace");
+  Problem fused = gemm(512, 320, 256);
+  store(entry(fused, bare_tile));
+  fused.bias = {Type::bf16, {'n'}, {1}};
+  fused.activation = Activation::gelu;
+  const Selection borrowed = selector().select(fused, {});
+  EXPECT_EQ(borrowed.solution, bare_tile);
+  EXPECT_NE(borrowed.reason.find("without its epilogue"), std::string::npos);
+  EXPECT_EQ(selector().candidates(fused, {}).at(0).measured_us, 0);
+  store(entry(fused, own_tile));
+  EXPECT_EQ(selector().select(fused, {}).solution, own_tile);
+  EXPECT_EQ(selector().select(gemm(512, 320, 256), {}).solution, bare_tile);
+}
+
 TEST_F(Libraries, TheOwnModelComesFirstThenOthersThenTheTable) {
   const Problem problem = gemm(512, 320, 256);
   const LibraryEntry shipped = entry(problem, "plain");
