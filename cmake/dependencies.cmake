@@ -25,3 +25,12 @@ else()
   message(STATUS "No HIP headers found (set ROCM_PATH): building without the hip device")
   set(gemmsmith_hip_options -DGEMMSMITH_WITH_HIP=0)
 endif()
+
+# A preloaded library's libstdc++ would serve the whole process, and a program that brings a newer one, as conda's Python
+# does, would not start. So the shared libraries each hide a copy. Sanitizers have to see the shared one.
+execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=libstdc++.a OUTPUT_VARIABLE archive)
+add_library(gemmsmith_private_libstdcxx INTERFACE)
+if(archive MATCHES "^/" AND NOT "${CMAKE_CXX_FLAGS}" MATCHES "-fsanitize|-stdlib=")
+  target_link_options(gemmsmith_private_libstdcxx INTERFACE -static-libstdc++)
+  target_sources(gemmsmith_private_libstdcxx INTERFACE ${PROJECT_SOURCE_DIR}/runtime/private_libstdcxx.cpp)
+endif()

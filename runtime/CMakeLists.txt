@@ -21,13 +21,14 @@ target_link_libraries(gemmsmith_runtime PUBLIC gemmsmith_generator gemmsmith_cud
 
 add_library(gemmsmith SHARED c_api/handle.cpp c_api/plan.cpp c_api/problem.cpp c_api/status.cpp)
 add_library(gemmsmith::gemmsmith ALIAS gemmsmith)
-target_include_directories(gemmsmith PUBLIC include)
+target_include_directories(gemmsmith PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 target_compile_definitions(gemmsmith PRIVATE GEMMSMITH_VERSION="${PROJECT_VERSION}")
-target_link_libraries(gemmsmith PRIVATE gemmsmith_runtime)
+target_link_libraries(gemmsmith PRIVATE gemmsmith_runtime gemmsmith_private_libstdcxx)
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/c_api/exports.map)
 target_link_options(gemmsmith PRIVATE LINKER:--version-script=${exports})
 set_target_properties(gemmsmith PROPERTIES LINK_DEPENDS ${exports})
 
 add_subdirectory(gemm)
 add_subdirectory(blas)
+add_subdirectory(cublas)
 add_subdirectory(python)

@@ -6,7 +6,7 @@ target_link_libraries(gemmsmith_gemm PUBLIC gemmsmith Threads::Threads)
 # It is never unloaded, since its device stays open until the process ends.
 function(gemmsmith_add_front_end name)
   add_library(${name} SHARED ${ARGN})
-  target_link_libraries(${name} PRIVATE gemmsmith_gemm)
+  target_link_libraries(${name} PRIVATE gemmsmith_gemm gemmsmith_private_libstdcxx)
   set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
   target_link_options(${name} PRIVATE LINKER:--version-script=${exports} LINKER:-z,nodelete LINKER:--no-undefined)
   set_target_properties(${name} PROPERTIES LINK_DEPENDS ${exports})

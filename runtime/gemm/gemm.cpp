@@ -62,7 +62,13 @@ api::Problem problem_of(const Gemm& gemm) {
                        {matrix.row_stride, matrix.column_stride, matrix.batch_stride});
     if (matrix.conjugate != 0) problem.set_conjugate(operand);
   }
-  problem.set_compute(gemm.compute);
+  if (gemm.has_bias != 0) {
+    problem.set_tensor(GEMMSMITH_BIAS, gemm.bias.type, {'m', 'b'}, {gemm.m, gemm.batch},
+                       {gemm.bias.row_stride, gemm.bias.batch_stride});
+  }
+  if (gemm.pointer_batch != 0) problem.set_pointer_batch('b');
+  problem.set_compute(gemm.compute).set_activation(gemm.activation);
+  problem.set_scaled(gemm.scaled != 0).set_device_scalars(gemm.device_scalars != 0);
   return problem;
 }
 
@@ -71,6 +77,7 @@ api::Options options_of(const Gemm& gemm) {
   for (const gemmsmith_operand operand : operands) {
     options.set_alignment(operand, gemm.matrices[operand].alignment_bytes);
   }
+  if (gemm.has_bias != 0) options.set_alignment(GEMMSMITH_BIAS, gemm.bias.alignment_bytes);
   options.set_expect_beta(gemm.reads_c != 0);
   return options;
 }
@@ -87,7 +94,11 @@ std::string describe(const Gemm& gemm) {
     if (matrix.alignment_bytes < full_alignment_bytes) text += "@" + to_string(matrix.alignment_bytes);
   }
   if (gemm.compute == GEMMSMITH_COMPUTE_TF32) text += " tf32";
-  return text;
+  if (gemm.pointer_batch != 0) text += " pointers";
+  if (gemm.device_scalars != 0) text += " device-scalars";
+  if (gemm.scaled != 0) text += " scaled";
+  if (gemm.has_bias != 0) text += " bias";
+  return text + std::array{"", " relu", " gelu", " silu"}.at(gemm.activation);
 }
 
 bool is_logging() {

@@ -37,8 +37,14 @@ struct Gemm {
   i64 k = 0;
   i64 batch = 1;
   std::array<Matrix, 4> matrices;  // by gemmsmith_operand
+  Matrix bias;                     // it varies along m and the batch
   gemmsmith_compute compute = GEMMSMITH_COMPUTE_STANDARD;
+  gemmsmith_activation activation = GEMMSMITH_ACTIVATION_NONE;
   std::int32_t reads_c = 0;
+  std::uint8_t has_bias = 0;
+  std::uint8_t scaled = 0;
+  std::uint8_t device_scalars = 0;
+  std::uint8_t pointer_batch = 0;
 
   bool operator==(const Gemm& other) const { return std::memcmp(this, &other, sizeof(Gemm)) == 0; }
 };

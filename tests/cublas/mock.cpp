@@ -1,0 +1,60 @@
+// Stands in for cuBLAS's handles and GEMMs where there is no GPU. cuBLASLt's descriptors need none, and stay real.
+//
+// A GEMM computes nothing, and answers with a status that only it gives. Like cuBLAS, it calls cublasLtMatmul through
+// the loader on the way.
+#include "tests/cublas/mock.hpp"
+
+#include <cublasLt.h>
+#include <cublas_v2.h>
+
+struct cublasContext {
+  cudaStream_t stream = nullptr;
+  cublasPointerMode_t pointer_mode = CUBLAS_POINTER_MODE_HOST;
+  cublasMath_t math_mode = CUBLAS_DEFAULT_MATH;
+  int sm_count_target = 0;
+};
+
+namespace {
+
+template <class Value>
+cublasStatus_t assign(Value& target, Value value) {
+  target = value;
+  return CUBLAS_STATUS_SUCCESS;
+}
+
+}  // namespace
+
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
+extern "C" {
+
+cublasStatus_t cublasCreate_v2(cublasHandle_t* handle) { return assign(*handle, new cublasContext); }
+
+cublasStatus_t cublasDestroy_v2(cublasHandle_t handle) {
+  delete handle;
+  return CUBLAS_STATUS_SUCCESS;
+}
+
+cublasStatus_t cublasSetWorkspace_v2(cublasHandle_t, void*, size_t) { return CUBLAS_STATUS_SUCCESS; }
+cublasStatus_t cublasSetStream_v2(cublasHandle_t h, cudaStream_t stream) { return assign(h->stream, stream); }
+cublasStatus_t cublasGetStream_v2(cublasHandle_t h, cudaStream_t* stream) { return assign(*stream, h->stream); }
+cublasStatus_t cublasSetPointerMode_v2(cublasHandle_t h, cublasPointerMode_t x) { return assign(h->pointer_mode, x); }
+cublasStatus_t cublasGetPointerMode_v2(cublasHandle_t h, cublasPointerMode_t* x) { return assign(*x, h->pointer_mode); }
+cublasStatus_t cublasSetMathMode(cublasHandle_t h, cublasMath_t mode) { return assign(h->math_mode, mode); }
+cublasStatus_t cublasGetMathMode(cublasHandle_t h, cublasMath_t* mode) { return assign(*mode, h->math_mode); }
+cublasStatus_t cublasSetSmCountTarget(cublasHandle_t h, int count) { return assign(h->sm_count_target, count); }
+cublasStatus_t cublasGetSmCountTarget(cublasHandle_t h, int* count) { return assign(*count, h->sm_count_target); }
+
+cublasStatus_t cublasLtMatmul(cublasLtHandle_t, cublasLtMatmulDesc_t, const void*, const void*, cublasLtMatrixLayout_t,
+                              const void*, cublasLtMatrixLayout_t, const void*, const void*, cublasLtMatrixLayout_t,
+                              void*, cublasLtMatrixLayout_t, const cublasLtMatmulAlgo_t*, void*, size_t, cudaStream_t) {
+  return gemmsmith::reached_mock;
+}
+
+cublasStatus_t cublasGemmEx(cublasHandle_t, cublasOperation_t, cublasOperation_t, int, int, int, const void* alpha,
+                            const void* a, cudaDataType, int, const void* b, cudaDataType, int, const void* beta,
+                            void* c, cudaDataType, int, cublasComputeType_t, cublasGemmAlgo_t) {
+  return cublasLtMatmul({}, {}, alpha, a, {}, b, {}, beta, c, {}, c, {}, {}, {}, {}, {});
+}
+
+}  // extern "C"
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)
