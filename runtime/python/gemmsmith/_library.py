@@ -60,12 +60,17 @@ _SIGNATURES: dict[str, tuple[Any, list[Any]]] = {
 }
 
 
+def prefix() -> Path | None:
+    """The folder with bin and lib: in a wheel the package itself, and else one that holds python or lib/python."""
+    package = Path(__file__).resolve().parent
+    return next((each for each in (package, *package.parents[1:3]) if (each / "lib" / _FILE).exists()), None)
+
+
 @functools.cache
 def library() -> ctypes.CDLL:
-    """Looks inside the package, then in the build tree's lib folder, then wherever the system's loader looks."""
-    package = Path(__file__).resolve().parent
-    found = [path for path in (package / _FILE, package.parent.parent / "lib" / _FILE) if path.exists()]
-    opened = ctypes.CDLL(str(found[0]) if found else _FILE)
+    """Takes the library that came with the package, or else the one that the system's loader finds."""
+    folder = prefix()
+    opened = ctypes.CDLL(str(folder / "lib" / _FILE) if folder else _FILE)
     for name, (result, arguments) in _SIGNATURES.items():
         function = getattr(opened, "gemmsmith_" + name)
         function.restype = result

@@ -1,0 +1,39 @@
+# `cmake --install` and CPack's archive. Every path in them is relative, so an installation can be moved.
+include(CMakePackageConfigHelpers)
+
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME core)
+
+set(libraries gemmsmith)
+foreach(name blas cublas)
+  if(TARGET gemmsmith_${name})
+    set_target_properties(gemmsmith_${name} PROPERTIES EXPORT_NAME ${name} INSTALL_RPATH $ORIGIN)
+    list(APPEND libraries gemmsmith_${name})
+  endif()
+endforeach()
+install(TARGETS ${libraries} EXPORT gemmsmith LIBRARY DESTINATION lib INCLUDES DESTINATION include)
+install(DIRECTORY runtime/include/gemmsmith DESTINATION include)
+
+if(TARGET gemmsmith_command)
+  set_target_properties(gemmsmith_command PROPERTIES INSTALL_RPATH $ORIGIN/../lib)
+  install(TARGETS gemmsmith_command RUNTIME DESTINATION bin)
+endif()
+install(DIRECTORY configs docs examples DESTINATION share/gemmsmith)
+
+# A wheel leaves this component out: there the package is on the outside, and holds the rest.
+install(DIRECTORY runtime/python/gemmsmith DESTINATION lib/python COMPONENT python PATTERN __pycache__ EXCLUDE)
+
+install(EXPORT gemmsmith NAMESPACE gemmsmith:: FILE gemmsmith-targets.cmake DESTINATION lib/cmake/gemmsmith)
+write_basic_package_version_file(gemmsmith-config-version.cmake COMPATIBILITY SameMinorVersion)
+install(FILES cmake/gemmsmith-config.cmake ${PROJECT_BINARY_DIR}/gemmsmith-config-version.cmake
+        DESTINATION lib/cmake/gemmsmith)
+
+configure_file(cmake/gemmsmith.pc.in gemmsmith.pc @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/gemmsmith.pc DESTINATION lib/pkgconfig)
+
+if(PROJECT_IS_TOP_LEVEL)
+  set(CPACK_GENERATOR TGZ)
+  set(CPACK_STRIP_FILES ON)
+  set(CPACK_SYSTEM_NAME linux-${CMAKE_SYSTEM_PROCESSOR})
+  set(CPACK_SOURCE_GENERATOR "")
+  include(CPack)
+endif()

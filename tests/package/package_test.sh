@@ -1,0 +1,89 @@
+#!/usr/bin/env bash
+# package_test.sh BUILD archive|pip|fetch: installs a finished build outside the checkout, and uses it there.
+# Exit status 77: a tool that the test needs cannot be had.
+set -euo pipefail
+build=$1
+source=$(realpath "$(dirname "${BASH_SOURCE[0]}")/../..")
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+cd "$work"
+export GEMMSMITH_DEVICE=host
+unset LD_LIBRARY_PATH PYTHONPATH
+
+fail() {
+  echo "FAILED: $1"
+  exit 1
+}
+
+skip() {
+  echo "$1"
+  exit 77
+}
+
+# check_installation PREFIX COMMAND PYTHON
+check_installation() {
+  local prefix=$1 file
+  for file in "$prefix"/bin/gemmsmith "$prefix"/lib/libgemmsmith_*.so; do
+    grep -q "libgemmsmith.so => $prefix/" <(ldd "$file") || fail "$file does not load the library beside it"
+  done
+  if grep -q static-libstdc++ "$build/build.ninja" 2>/dev/null && grep libstdc++ <(ldd "$prefix"/lib/libgemmsmith*.so); then
+    fail "a preload would force the system's libstdc++ on the program"
+  fi
+  (($(stat -c %s "$prefix/lib/libgemmsmith.so") < 10000000)) || fail "libgemmsmith.so is not under 10 MB"
+  "$source/tests/runtime/exports_test.sh" "$prefix/lib/libgemmsmith.so" "$prefix/include/gemmsmith/gemmsmith.h"
+
+  "$2" run "$prefix/share/gemmsmith/configs/quickstart.yaml"
+  "$3" -B -c 'import gemmsmith; gemmsmith.Device(); print(open("/proc/self/maps").read())' >maps
+  grep -q "$prefix/lib/libgemmsmith.so" maps || fail "Python does not load the installed library"
+}
+
+test_archive() {
+  command -v pkg-config || skip "pkg-config is not installed"
+  cpack --config "$build/CPackConfig.cmake" -B packed
+  local prefix=$work/moved
+  mkdir "$prefix"
+  tar -xzf packed/gemmsmith-*.tar.gz -C "$prefix" --strip-components=1
+  PYTHONPATH=$prefix/lib/python check_installation "$prefix" "$prefix/bin/gemmsmith" python3
+
+  cmake -S "$source/tests/package/consumer" -B found -G Ninja -DCMAKE_PREFIX_PATH="$prefix" --log-level=WARNING
+  cmake --build found
+  found/convolution
+
+  local flags
+  read -ra flags < <(PKG_CONFIG_PATH=$prefix/lib/pkgconfig pkg-config --cflags --libs gemmsmith)
+  cc -std=c99 -pedantic -Werror "$prefix/share/gemmsmith/examples/convolution.c" "${flags[@]}" -o by-flags
+  LD_LIBRARY_PATH=$prefix/lib ./by-flags
+}
+
+test_pip() {
+  local pip=(venv/bin/pip --quiet --disable-pip-version-check)
+  local options=(--no-build-isolation "--config-settings=cmake.define.GEMMSMITH_FROM_BUILD=$build")
+  python3 -m venv venv || skip "Python's venv is not installed"
+  "${pip[@]}" install --retries 0 scikit-build-core || skip "pip cannot get scikit-build-core"
+
+  # A repository of the files as they are now, committed or not.
+  git init --quiet repository
+  git -C repository --work-tree="$source" add CMakeLists.txt README.md pyproject.toml runtime/python
+  git -C repository -c user.name=test -c user.email=test@example.org commit --quiet -m "Take a snapshot"
+
+  "${pip[@]}" wheel "${options[@]}" --wheel-dir wheels "$source"
+  local origin
+  for origin in wheels/gemmsmith-*-py3-none-linux_*.whl "git+file://$work/repository"; do
+    "${pip[@]}" install "${options[@]}" "$origin"
+    check_installation "$(venv/bin/gemmsmith --prefix)" venv/bin/gemmsmith venv/bin/python
+    "${pip[@]}" uninstall --yes gemmsmith
+  done
+}
+
+# Building it all again would take minutes. This shows that it configures with none of the command's or the tests'
+# dependencies, that the consumer compiles, and that Ninja knows how to make the rest.
+test_fetch() {
+  cmake -S "$source/tests/package/consumer" -B fetched -G Ninja -DGEMMSMITH_SOURCE="$source" --log-level=WARNING \
+    --no-warn-unused-cli -DCMAKE_DISABLE_FIND_PACKAGE_{CLI11,GTest,nlohmann_json}=ON
+  ninja -C fetched "$source/examples/convolution.c^"
+  ninja -C fetched -t commands convolution >commands
+  grep -q -- '-o convolution .*libgemmsmith\.so' commands || fail "the consumer does not link the library"
+  if grep -E 'client/|tests/[a-z]+/[a-z_]+\.cpp' commands; then fail "the consumer builds more than the libraries"; fi
+}
+
+"test_$2"
