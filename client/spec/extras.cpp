@@ -13,11 +13,18 @@ namespace {
 constexpr auto bias_keys = words("indices", "type", "strides", "offset");
 constexpr auto scale_keys = words("a", "b", "c", "d");
 
+/// A problem can switch off a default with `none` or `false`, neither of which is taken for letters.
+std::optional<Field> find_indexed(const Fields& problem, std::string_view key) {
+  static constexpr auto absences = words("none", "false");
+  const auto field = problem.find_filled(key);
+  return field && field->node().kind == Node::Kind::scalar && is_among(field->text(), absences) ? std::nullopt : field;
+}
+
 /// Letters, written together or as a list.
 std::vector<Label> labels_of(const Field& field, std::string_view what) {
   std::vector<Label> labels;
   for (const Field& item : field.node().kind == Node::Kind::list ? field.items() : std::vector{field}) {
-    if (same_word(item.text(), "true") || same_word(item.text(), "false")) item.expected(what);
+    if (same_word(item.text(), "true")) item.expected(what);
     for (const char32_t letter : code_points_of(item.text()).value_or(U"?")) {
       if (letter == ' ' || letter == ',') continue;
       if (!is_letter(letter)) item.expected(what);
@@ -48,7 +55,7 @@ void read_scales(const Field& field, Case& prototype) {
 }  // namespace
 
 void Extras::read(const Fields& problem, Case& prototype) {
-  if (const auto bias = problem.find_filled("bias")) read_bias(*bias, prototype);
+  if (const auto bias = find_indexed(problem, "bias")) read_bias(*bias, prototype);
   if (const auto activation = problem.find_filled("activation")) {
     activation_line_ = activation->line();
     prototype.problem.activation = activation_of(*activation);
@@ -58,7 +65,7 @@ void Extras::read(const Fields& problem, Case& prototype) {
     read_scales(*scales, prototype);
   }
   if (const auto on_device = problem.find("device_scalars")) prototype.problem.device_scalars = on_device->boolean();
-  if (const auto batch = problem.find_filled("pointer_batch")) {
+  if (const auto batch = find_indexed(problem, "pointer_batch")) {
     constexpr std::string_view what = "the letter of one batch index, such as b";
     pointer_batch_line_ = batch->line();
     const std::vector<Label> labels = labels_of(*batch, what);

@@ -216,5 +216,21 @@ TEST(Reader, JsonAndSeveralDocumentsWork) {
   expect_same_as_clean(split);
 }
 
+TEST(Reader, TakesAnEpilogueInEachSpellingAndLetsAProblemSwitchItOff) {
+  const std::vector<Case> cases = parse_spec(R"(
+defaults: {name: x, gemm: {m: 4, n: 3, k: 2}, type: e4m3, bias: mn, activation: silu, pointer_batch: b}
+problems:
+  - {}
+  - {bias: [m, n], activation: Swish}
+  - {bias: {indices: "m n", type: bfloat16, strides: [1, 4], offset: 0}}
+  - {bias: none, activation: none, pointer_batch: false}
+)",
+                                             "spec.yaml");
+  EXPECT_EQ(describe({cases.at(1)}), describe({cases.at(0)}));
+  EXPECT_EQ(describe({cases.at(2)}), describe({cases.at(0)}));
+  EXPECT_TRUE(cases.at(0).problem.bias && cases.at(0).problem.pointer_batch == 'b');
+  EXPECT_TRUE(cases.at(3).problem.fusion() == Fusion{} && !cases.at(3).problem.pointer_batch);
+}
+
 }  // namespace
 }  // namespace gemmsmith::client

@@ -7,10 +7,10 @@ from typing import Any, TypeVar
 
 from . import _subscripts
 from ._extras import Extras, Fusion, bias_tensor, check_same_place, resolved
-from ._frameworks import HOST, Layout, LayoutFields, inspect, type_of
+from ._frameworks import HOST, Layout, LayoutFields, inspect, is_array, type_of
 from ._plan import Device, Plan, Problem, Tensor
 from ._staging import staged
-from ._types import as_number, is_number, usual_output
+from ._types import as_number, sum_type, type_named, usual_output
 
 Array = TypeVar("Array")
 
@@ -124,7 +124,7 @@ class _Contraction:
         tensors = list(problem[:4])
         used = [a if alpha else 0, b if alpha else 0, c if beta or problem.device_scalars else 0, d]
         if extras:
-            scalar = Tensor(extras.scalar_type.name, "", (), ())
+            scalar = Tensor(sum_type(type_named(problem.a.type)).name, "", (), ())
             tensors += [problem.bias or scalar, scalar, scalar, *[scalar._replace(type="f32")] * 4]
             used += [extras.bias, *extras.scalars, *extras.scales]
         with staged(Device(device_name), tensors, used) as (a, b, c, d, *more):
@@ -144,11 +144,11 @@ def _contraction(
     conj_b: bool,
     compute: str | None,
     out_dtype: Any,
-    fusion: Fusion | None,
+    fusion: tuple[Any, ...],
 ) -> _Contraction:
     given = {"a": a, "b": b, "c": c, "out": out}
     layouts = {name: Layout(*fields) for name, fields in given.items() if fields is not None}
-    return _Contraction(subscripts, layouts, (bool(conj_a), bool(conj_b)), compute, out_dtype, fusion or Fusion())
+    return _Contraction(subscripts, layouts, (bool(conj_a), bool(conj_b)), compute, out_dtype, Fusion(*fusion))
 
 
 def contract(
@@ -199,19 +199,22 @@ def contract(
     """
     if not isinstance(subscripts, str):
         raise TypeError(f"subscripts must be a string, not {type(subscripts).__name__}")
-    extras = fusion = None
+    extras = None
+    fusion: tuple[Any, ...] = ()
     device_scalars = False
     if type(alpha) not in _PLAIN_NUMBERS or type(beta) not in _PLAIN_NUMBERS:
-        device_scalars = not (is_number(alpha) and is_number(beta))
+        device_scalars = is_array(alpha) or is_array(beta)
         if not device_scalars:
             alpha, beta = as_number("alpha", alpha), as_number("beta", beta)
     if device_scalars or not (bias is activation is scale_a is scale_b is scale_c is scale_d is None):
-        extras = Extras(a, alpha, beta, bias, activation, (scale_a, scale_b, scale_c, scale_d))
+        extras = Extras(
+            a, (alpha, beta) if device_scalars else None, bias, activation, (scale_a, scale_b, scale_c, scale_d)
+        )
         fusion = extras.fusion
     if device_scalars:
         # The host cannot fold lazy bits into scalars that it does not know. From here on, 1 stands for any value.
         a, b, c = resolved("a", a), resolved("b", b), None if c is None else resolved("c", c)
-        alpha, beta = 1, 0 if is_number(beta) and beta == 0 else 1
+        alpha, beta = 1, 1 if is_array(beta) or beta != 0 else 0
     if c is None and beta != 0:
         raise ValueError("a nonzero beta needs c")
 

@@ -1,11 +1,16 @@
 """What a call may give besides its operands: a bias, an activation, scales, and scalars that are arrays."""
 
+import functools
 import math
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from ._frameworks import Layout, LayoutFields, inspect, is_array, type_of
+from ._frameworks import Framework, Layout, LayoutFields, inspect, is_array, is_lazy, type_of
 from ._plan import Tensor
-from ._types import Type, as_number, is_number, scalar_bytes, sum_type, type_named
+from ._types import Type, as_number, scalar_bytes, sum_type, type_named
+
+_F32 = type_named("f32")
+_SCALES = ("scale_a", "scale_b", "scale_c", "scale_d")
 
 
 class Fusion(NamedTuple):
@@ -24,7 +29,8 @@ def check_same_place(name: str, layout: Layout, a: Layout) -> None:
 
 def resolved(name: str, array: Any) -> Any:
     """The array, or a copy if it has a lazy conjugate or negative bit."""
-    return inspect(name, array)[1][0].resolved(array)
+    layout = inspect(name, array)[1]
+    return layout[0].resolved(array) if is_lazy(layout) else array
 
 
 def bias_tensor(layout: Layout, d: Tensor) -> Tensor:
@@ -41,45 +47,57 @@ class Extras:
     """Addresses are 0 for what is not given. They stay valid as long as this object."""
 
     def __init__(
-        self, a: Any, alpha: Any, beta: Any, bias: Any, activation: str | None, scales: tuple[Any, ...]
+        self,
+        like: Any,
+        scalars: tuple[Any, Any] | None,
+        bias: Any,
+        activation: str | None,
+        scales: tuple[Any, Any, Any, Any],
     ) -> None:
+        """`like` is the operand a, and `scalars` are alpha and beta if either is an array."""
         if activation is not None and not isinstance(activation, str):
             raise TypeError(f"activation must be a name such as 'relu', not {type(activation).__name__}")
-        self._like = a
-        self._layout = Layout(*inspect("a", a)[1])
         self._arrays: list[Any] = []
-        self.scalar_type = sum_type(type_of(self._layout.dtype))
-
-        device_scalars = not (is_number(alpha) and is_number(beta))
         self.scalars = (0, 0)
-        if device_scalars:
-            self.scalars = (self._place("alpha", alpha, self.scalar_type), self._place("beta", beta, self.scalar_type))
-        self.scales = tuple(
-            0 if scale is None else self._place(f"scale_{letter}", scale, type_named("f32"))
-            for letter, scale in zip("abcd", scales, strict=True)
-        )
+        if scalars:
+            self.scalars = (self._place("alpha", scalars[0], like), self._place("beta", scalars[1], like))
+        self.scales: Sequence[int] = (0, 0, 0, 0)
+        scaled = not (scales[0] is scales[1] is scales[2] is scales[3] is None)
+        if scaled:
+            self.scales = [
+                0 if scale is None else self._place(name, scale, like, _F32)
+                for name, scale in zip(_SCALES, scales, strict=True)
+            ]
         self.bias, bias_layout = (0, None) if bias is None else self._keep("bias", bias)
-        self.fusion = Fusion(bias_layout, activation, any(self.scales), device_scalars)
+        self.fusion = (bias_layout, activation, scaled, scalars is not None)  # the fields of a Fusion
 
     def _keep(self, name: str, array: Any) -> tuple[int, LayoutFields]:
-        self._arrays.append(resolved(name, array))
+        address, layout = inspect(name, array)
+        if not is_lazy(layout):
+            return address, layout
+        self._arrays.append(layout[0].resolved(array))
         return inspect(name, self._arrays[-1])
 
-    def _place(self, name: str, value: Any, element: Type) -> int:
-        """The address of a scalar beside the operands. A number is put there first."""
-        if is_number(value):
+    def _place(self, name: str, value: Any, like: Any, element: Type | None = None) -> int:
+        """The address of a scalar beside `like`, by default of its sums' type. A number is put there first."""
+        framework, device, dtype, *_ = inspect("a", like)[1]
+        element = element or sum_type(type_of(dtype))
+        if not is_array(value):
             number = as_number(name, value)
             scalar_bytes(name, number, element.name)  # refuses what the type cannot hold
-            framework = self._layout.framework
             value = framework.scalar(
-                number if element.name[0] == "c" else number.real, framework.dtype_of(element), self._like
+                number if element.name[0] == "c" else number.real, framework.dtype_of(element), like
             )
-        elif not is_array(value):
-            raise TypeError(f"{name} must be a number or an array, not {type(value).__name__}")
-        address, fields = self._keep(name, value)
-        layout = Layout(*fields)
-        check_same_place(name, layout, self._layout)
-        layout.framework.element_strides(name, layout)  # refuses a foreign byte order
-        if math.prod(layout.shape) != 1 or type_of(layout.dtype) != element:
-            raise TypeError(f"{name} must be a number, or an array of one {element.dtype_name}")
+            self._arrays.append(value)
+        address, layout = self._keep(name, value)
+        _check_scalar(name, layout, element, framework, device)
         return address
+
+
+@functools.lru_cache(256)
+def _check_scalar(name: str, fields: LayoutFields, element: Type, framework: Framework, device: int) -> None:
+    layout = Layout(*fields)
+    check_same_place(name, layout, layout._replace(framework=framework, device=device))
+    layout.framework.element_strides(name, layout)  # refuses a foreign byte order
+    if math.prod(layout.shape) != 1 or type_of(layout.dtype) != element:
+        raise TypeError(f"{name} must be a number, or an array of one {element.dtype_name}")

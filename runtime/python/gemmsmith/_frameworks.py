@@ -33,6 +33,11 @@ class Layout(NamedTuple):
 LayoutFields = tuple[Any, ...]
 
 
+def is_lazy(layout: LayoutFields) -> bool:
+    """Whether `conjugate` or `negative` is set."""
+    return True in layout[5:]
+
+
 class Framework(abc.ABC):
     back_end = "cuda"  # of its GPU arrays: a framework that is built for ROCm still calls them cuda
 
@@ -198,23 +203,23 @@ def _instance(kind: type[Framework], module_name: str) -> Framework:
     return kind(sys.modules[module_name])
 
 
-def _find_framework(name: str, array: object) -> Framework:
+def _framework_of(array: object) -> Framework | None:
     for module_name, class_name, kind in _KINDS:
         module = sys.modules.get(module_name)
         if module is not None and isinstance(array, getattr(module, class_name)):
             return _frameworks_by_class.setdefault(type(array), _instance(kind, module_name))
-    raise TypeError(f"{name} must be a PyTorch, CuPy or NumPy array, not {type(array).__name__}")
+    return None
 
 
 def is_array(value: object) -> bool:
-    try:
-        return bool(_frameworks_by_class.get(type(value)) or _find_framework("", value))
-    except TypeError:
-        return False
+    return type(value) in _frameworks_by_class or _framework_of(value) is not None
 
 
 def inspect(name: str, array: object) -> tuple[int, LayoutFields]:
-    return (_frameworks_by_class.get(type(array)) or _find_framework(name, array)).inspect(name, array)
+    framework = _frameworks_by_class.get(type(array)) or _framework_of(array)
+    if framework is None:
+        raise TypeError(f"{name} must be a PyTorch, CuPy or NumPy array, not {type(array).__name__}")
+    return framework.inspect(name, array)
 
 
 def type_of(dtype: Any) -> Type:

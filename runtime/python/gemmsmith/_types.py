@@ -51,16 +51,12 @@ def sum_type(a: Type) -> Type:
     return _BY_NAME["f32"] if a.bytes <= 2 else a
 
 
-def is_number(value: object) -> bool:
-    return isinstance(value, (*_BUILT_IN_NUMBERS, numbers.Complex))
-
-
 def as_number(name: str, value: object) -> complex:
     if isinstance(value, _BUILT_IN_NUMBERS):
         return value
     if isinstance(value, numbers.Complex):
         return complex(value)
-    raise TypeError(f"{name} must be a number, not {type(value).__name__}")
+    raise TypeError(f"{name} must be a number or an array, not {type(value).__name__}")
 
 
 def scalar_bytes(name: str, value: complex, scalar_type: str) -> bytes:
