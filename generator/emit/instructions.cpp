@@ -22,6 +22,18 @@ std::string wgmma_wrapper(Type a, Type b, int n) {
   for (int i = 0; i < sums; i += 4) {
     operands += fmt::format("{}GS_SUMS({})", i == 0 ? "" : i % 32 == 0 ? ",\n          " : ", ", i);
   }
+  const std::string from_registers =
+      a != Type::f32 ? ""
+                     : fmt::format(R"(
+  static GS_DEVICE void issue_from_registers(float (&d)[{0}], const u32 (&a)[4], u64 descriptor_b) {{
+    asm volatile(
+        "wgmma.mma_async.sync.aligned.{form} "
+        "{{{registers}}}, {{%{0}, %{1}, %{2}, %{3}}}, %{4}, 1, 1, 1;"
+        : {operands}
+        : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(descriptor_b));
+  }})",
+                                   sums, sums + 1, sums + 2, sums + 3, sums + 4, fmt::arg("form", form),
+                                   fmt::arg("registers", registers), fmt::arg("operands", operands));
   return fmt::format(R"(#if GS_CUDA
 #define GS_SUMS(i) "+{kind}"(d[i]), "+{kind}"(d[i + 1]), "+{kind}"(d[i + 2]), "+{kind}"(d[i + 3])
 template <>
@@ -34,14 +46,15 @@ struct gemmsmith::kernels::Wgmma<gemmsmith::Type::{a}, gemmsmith::Type::{b}, {n}
         : {operands}
         : "l"(descriptor_a), "l"(descriptor_b), "r"(int{{accumulate}}), "n"(Sign), "n"(int{{TransposeA}}),
           "n"(int{{TransposeB}}));
-  }}
+  }}{from_registers}
 }};
 #endif
 )",
                      sums, sums + 1, sums + 2, fmt::arg("a", name_of(a)), fmt::arg("b", name_of(b)), fmt::arg("n", n),
                      fmt::arg("kind", integers ? 'r' : 'f'), fmt::arg("sum", integers ? "u32" : "float"),
                      fmt::arg("sums", sums), fmt::arg("form", form), fmt::arg("registers", registers),
-                     fmt::arg("modifiers", modifiers), fmt::arg("operands", operands));
+                     fmt::arg("modifiers", modifiers), fmt::arg("from_registers", from_registers),
+                     fmt::arg("operands", operands));
 }
 
 }  // namespace gemmsmith

@@ -60,7 +60,7 @@ void mma_m16n8k8(Thread& self, double* d, const double* a, const double* b);
 void mma_m16n8(Thread& self, void* d, const u32* a, const u32* b, Type type_a, Type type_b);
 
 // wgmma.cpp
-void wgmma(Thread& self, void* d, const kernels::host::WgmmaOperands& operands);
+void wgmma(Thread& self, void* d, const u32* a_or_null, const kernels::host::WgmmaOperands& operands);
 void wgmma_wait(Thread& self, int pending);
 
 // matrix_cores.cpp

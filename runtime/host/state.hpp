@@ -88,8 +88,9 @@ struct Wgmma {
   kernels::host::WgmmaOperands operands;
   i64 group = 0;
   std::array<void*, warpgroup_threads> accumulators{};
-  std::array<int, 4> lanes_issued{};  // in each warp
-  SharedMemory::Time issued_at = 0;   // when the first whole warp had issued it
+  std::array<const u32*, warpgroup_threads> a_registers{};  // null if A is in shared memory
+  std::array<int, 4> lanes_issued{};                        // in each warp
+  SharedMemory::Time issued_at = 0;                         // when the first whole warp had issued it
 };
 
 /// How far a thread has come through its warpgroup's wgmma.

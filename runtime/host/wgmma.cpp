@@ -127,9 +127,25 @@ struct Factors {
 }
 #endif
 
+/// Lane 4g + t of warp w holds rows 16w + g and 16w + g + 8 in turn, at the t-th 4 bytes of each half of K.
+void read_registers(const Wgmma& wgmma, float* values) {
+  const Type type = wgmma.operands.type_a;
+  for (std::size_t thread = 0; thread < warpgroup_threads; ++thread) {
+    for (std::size_t i = 0; i < 4; ++i) {
+      const std::size_t row = thread / 32 * 16 + thread % 32 / 4 + i % 2 * 8;
+      const std::size_t k = (i / 2 * 16 + thread % 4 * 4) / bytes_of(type);
+      widen_factors(type, wgmma.a_registers[thread] + i, 4, values + k * shape_m + row, shape_m);
+    }
+  }
+}
+
 void complete(const Wgmma& wgmma, SharedMemory& shared) {
   Factors factors;
-  operand_a(wgmma.operands).read(shared, wgmma, factors.a, shape_m);
+  if (wgmma.a_registers[0] != nullptr) {
+    read_registers(wgmma, factors.a);
+  } else {
+    operand_a(wgmma.operands).read(shared, wgmma, factors.a, shape_m);
+  }
   operand_b(wgmma.operands).read(shared, wgmma, factors.b, max_shape_n);
 #ifdef __x86_64__
   if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) return multiply_with_avx2(factors, wgmma);
@@ -144,7 +160,7 @@ std::string describe(const WgmmaOperands& operands, i64 group) {
 
 }  // namespace
 
-void wgmma(Thread& self, void* d, const WgmmaOperands& operands) {
+void wgmma(Thread& self, void* d, const u32* a_or_null, const WgmmaOperands& operands) {
   if (!self.wgmma.fenced) fault("its first wgmma has no wgmma_fence before it");
   Warpgroup& group = warpgroup_of(self);
   const i64 position = self.wgmma.issued++ - group.completed;
@@ -156,11 +172,12 @@ void wgmma(Thread& self, void* d, const WgmmaOperands& operands) {
   }
   const int member = self.index % warpgroup_threads;
   wgmma.accumulators[member] = d;
+  wgmma.a_registers[member] = a_or_null;
 
   // From here on the hardware may read the operands, so they have to be ready now and to stay until the wait.
   if (++wgmma.lanes_issued[member / warp_threads] == warp_threads && wgmma.issued_at == 0) {
     SharedMemory& shared = self.block->shared;
-    operand_a(operands).check(shared, self.index);
+    if (a_or_null == nullptr) operand_a(operands).check(shared, self.index);
     operand_b(operands).check(shared, self.index);
     wgmma.issued_at = shared.tick();
   }

@@ -47,7 +47,7 @@ std::optional<Atom> wgmma_atom(Type a, Type b, Compute compute, const Target& ta
               .schedules = wgmma_schedules,
               .sum_registers = planes.components,
               .in_warpgroups = true,
-              .k_major_only = bytes != 2,
+              .k_major_only = {bytes == 1 || planes.count() > 1, bytes != 2},
               .truncates_f32 = tf32 && planes.count() == 1,
               .planes = planes};
 }
@@ -65,7 +65,7 @@ std::optional<Atom> mma_atom(Type a, Type b, Compute compute, const Target& targ
               .schedules = mma_schedules,
               .row_registers = 0.25,
               .fragment_registers = 24,
-              .k_major_only = bytes_of(a) == 1};
+              .k_major_only = {bytes_of(a) == 1, bytes_of(a) == 1}};
 }
 
 std::optional<Atom> f64_atom(Type type, const Target& target) {

@@ -33,7 +33,7 @@ struct Atom {
   double row_registers = 0;     // for fragments: for each of a warp's rows,
   int fragment_registers = 0;   // and beside those
   bool in_warpgroups = false;   // wgmma, which loads no fragments
-  bool k_major_only = false;    // in shared memory
+  std::array<bool, 2> k_major_only = {};  // for A and B, in shared memory
   bool matrix_map = true;       // its sums lie as stmatrix takes them
   bool truncates_f32 = false;   // to tf32, so the loaders must round
   int widened_components = 0;   // of each element that it loads, which it converts to f64

@@ -109,14 +109,14 @@ Refusal add_planes(Tiling& tiling) {
 Refusal add_slices(const Solution& solution, Tiling& tiling) {
   const i64 steps = tiling.tiles(Group::k);
   if (steps > max_axis_extent) return fmt::format("the sum has more than {} steps", max_axis_extent);
-  tiling.steps = {static_cast<int>(steps), static_cast<int>(ceil_div<i64>(steps, solution.split))};
+  if (steps < solution.cluster_k) return "a block of the cluster would have no step of the sum";
+  const Mode slices{Group::batch, std::min<i64>(solution.split, steps / solution.cluster_k)};
+  tiling.steps = {static_cast<int>(steps), static_cast<int>(ceil_div(steps, slices.extent * solution.cluster_k))};
   if (solution.stream && steps > max_streamed_steps)
     return fmt::format("stream-K takes a sum of at most {} steps", max_streamed_steps);
-  const int last_slice = (tiling.steps.total - 1) % tiling.steps.per_slice + 1;
-  if (last_slice < solution.cluster_k) return "a block of the cluster would have no step of the sum";
   if (solution.split == 1) return {};
   tiling.spec.space.slice_axis = tiling.spec.space.rank;
-  const Mode slices{Group::batch, ceil_div(tiling.steps.total, tiling.steps.per_slice)};
+
   return add_axis(tiling, {&slices, 1}, 1);
 }
 

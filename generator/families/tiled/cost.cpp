@@ -38,6 +38,9 @@ constexpr double shallow_ring = 0.0259;   // the part of a load's latency that s
 constexpr double promotion_weight = 0.5;  // for each sum that a warp adds to its totals, in all four schedulers
 constexpr double promotion_wait = 150;    // where no other warpgroup covers it
 
+constexpr double transposition = 20;
+constexpr double lone_transposition = 200;
+
 // The main loop of single warps.
 constexpr double tensor_weight = 1.0;
 constexpr double fragment_bytes_per_clock = 128;
@@ -112,7 +115,7 @@ class Model {
         items_(static_cast<double>(tiling.work_items())),
         resident_(static_cast<double>(tiling.resident_clusters(target))),
         waves_(std::ceil(items_ / resident_)),
-        steps_(ceil_div(tiling.steps.per_slice, spec_.cluster_k)),
+        steps_(tiling.steps.per_slice),
         blocks_(spec_.streams ? resident_ * spec_.cluster() : items_ * spec_.cluster() / waves_),
         busy_sms_(std::min<double>(blocks_, target.sm_count)),
         neighbours_(std::ceil(blocks_ / target.sm_count)),
@@ -200,6 +203,7 @@ class Model {
   }
 
   [[nodiscard]] double promotion_clocks() const {
+    if (spec_.transposes_in_registers()) return spec_.warps_m == 4 ? lone_transposition : transposition;
     if (!spec_.promotes()) return 0;
     const double promotions =
         spec_.rows.size() / 64.0 * spec_.planes.components * ceil_div(spec_.tile_k(), 4 * tiling_.atom.k);

@@ -110,7 +110,7 @@ Refusal make_input(Operand operand, const Solution& solution, Tiling& tiling) {
 
   const int outer_axis = own.spans[0].axis;
   const int sum_axis = sum.spans[0].axis;
-  const bool k_major = tiling.atom.k_major_only || tiling.stride(sum_axis, operand) == 1 ||
+  const bool k_major = tiling.atom.k_major_only[operand] || tiling.stride(sum_axis, operand) == 1 ||
                        (tiling.stride(outer_axis, operand) != 1 &&
                         (tiling.contiguous(sum_axis, operand) || !tiling.contiguous(outer_axis, operand)));
   const int element_bytes = tiling.product.element_bytes(operand);

@@ -83,8 +83,8 @@ class Search {
     if (solution.cluster_k > 1) solution.stages = std::max(solution.stages, stages_for_sums(solution));
     const int fewest = solution.stages;
     if (!make_tiling(arranged, solution, target_, tiling_).empty()) return {};
-    const i64 steps_of_an_sm = ceil_div<i64>(tiling_.work_items() * tiling_.spec.cluster(), target_.sm_count) *
-                               ceil_div(tiling_.steps.per_slice, solution.cluster_k);
+    const i64 steps_of_an_sm =
+        ceil_div<i64>(tiling_.work_items() * tiling_.spec.cluster(), target_.sm_count) * tiling_.steps.per_slice;
     const auto fitting = [&](int blocks) {
       const int stages = fitting_stages(tiling_, shared_bytes_for(blocks, target_));
       return steps_of_an_sm > 4 ? stages : std::min(stages, std::max(fewest, 4));

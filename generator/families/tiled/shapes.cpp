@@ -128,7 +128,7 @@ std::vector<Loader> loaders_for(const Atom& atom, const Contraction& contraction
   const Mode* fastest = contraction.fastest_mode(operand);
   const int element_bytes = contraction.element_bytes(operand);
   const bool contiguous = fastest == nullptr || (fastest->stride[operand] == 1 && fastest->group != Group::batch &&
-                                                 (fastest->group == Group::k || !atom.k_major_only));
+                                                 (fastest->group == Group::k || !atom.k_major_only[operand]));
   bool aligned = contraction.operands[operand].alignment_bytes >= 16 && contraction.operands[operand].table_stride == 0;
   for (const Mode& mode : contraction.modes) {
     aligned =
@@ -144,7 +144,8 @@ std::vector<Loader> loaders_for(const Atom& atom, const Contraction& contraction
   }
   std::vector<Loader> loaders{Loader::pack_k, Loader::gather};
   if (contiguous && aligned && target.has_wgmma) loaders.insert(loaders.begin(), Loader::tma);
-  if (fastest != nullptr && fastest->group == outer && !atom.k_major_only) loaders.push_back(Loader::pack_outer);
+  if (fastest != nullptr && fastest->group == outer && !atom.k_major_only[operand])
+    loaders.push_back(Loader::pack_outer);
   return loaders;
 }
 

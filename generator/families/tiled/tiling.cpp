@@ -26,7 +26,8 @@ int registers_needed(const Tiling& tiling) {
   const int accumulators = spec.rows.size() * n / spec.team_threads();
   const int loaders = spec.producers == 0 ? spare_registers : 0;
   const int partial = spec.promotes() && atom.in_warpgroups ? n / 2 : 0;
-  const int main_loop = static_cast<int>(atom.row_registers * spec.rows.size() / spec.warps_m) +
+  const int transposed = spec.transposes_in_registers() ? spec.rows.size() * spec.tile_k() / spec.team_threads() : 0;
+  const int main_loop = transposed + static_cast<int>(atom.row_registers * spec.rows.size() / spec.warps_m) +
                         atom.fragment_registers + partial + spare_registers + loaders;
 
   const int addresses = accumulators / spec.pieces / (tiling.product.element_bytes(operand_d) == 2 ? 8 : 4);

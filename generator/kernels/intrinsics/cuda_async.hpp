@@ -100,31 +100,40 @@ GS_DEVICE void tma_load_multicast(SharedAddress target, const TensorMap* map, co
 template <int Rank>
 GS_DEVICE void tma_store(const TensorMap* map, const int (&at)[5], SharedAddress source);
 
-#define GS_TMA_FORMS(rank, coordinates)                                                                           \
-  template <>                                                                                                     \
-  GS_DEVICE void tma_load<rank>(SharedAddress target, const TensorMap* map, const int(&at)[5],                    \
-                                SharedAddress barrier) {                                                          \
-    asm volatile("cp.async.bulk.tensor." #rank                                                                    \
-                 "d.shared::cluster.global.mbarrier::complete_tx::bytes [%5], [%6, " coordinates                  \
-                 "], [%7];" ::"r"(at[0]),                                                                         \
-                 "r"(at[1]), "r"(at[2]), "r"(at[3]), "r"(at[4]), "r"(target), "l"(map), "r"(barrier)              \
-                 : "memory");                                                                                     \
-  }                                                                                                               \
-  template <>                                                                                                     \
-  GS_DEVICE void tma_load_multicast<rank>(SharedAddress target, const TensorMap* map, const int(&at)[5],          \
-                                          SharedAddress barrier, u16 blocks) {                                    \
-    asm volatile("cp.async.bulk.tensor." #rank                                                                    \
-                 "d.shared::cluster.global.mbarrier::complete_tx::bytes"                                          \
-                 ".multicast::cluster [%5], [%6, " coordinates "], [%7], %8;" ::"r"(at[0]),                       \
-                 "r"(at[1]), "r"(at[2]), "r"(at[3]), "r"(at[4]), "r"(target), "l"(map), "r"(barrier), "h"(blocks) \
-                 : "memory");                                                                                     \
-  }                                                                                                               \
-  template <>                                                                                                     \
-  GS_DEVICE void tma_store<rank>(const TensorMap* map, const int(&at)[5], SharedAddress source) {                 \
-    asm volatile("cp.async.bulk.tensor." #rank "d.global.shared::cta.bulk_group [%5, " coordinates                \
-                 "], [%6];" ::"r"(at[0]),                                                                         \
-                 "r"(at[1]), "r"(at[2]), "r"(at[3]), "r"(at[4]), "l"(map), "r"(source)                            \
-                 : "memory");                                                                                     \
+/// Brings the box at `at` into the L2.
+template <int Rank>
+GS_DEVICE void tma_prefetch(const TensorMap* map, const int (&at)[5]);
+
+#define GS_TMA_FORMS(rank, coordinates)                                                                                \
+  template <>                                                                                                          \
+  GS_DEVICE void tma_prefetch<rank>(const TensorMap* map, const int(&at)[5]) {                                         \
+    asm volatile("cp.async.bulk.prefetch.tensor." #rank "d.L2.global [%5, " coordinates "];" ::"r"(at[0]), "r"(at[1]), \
+                 "r"(at[2]), "r"(at[3]), "r"(at[4]), "l"(map));                                                        \
+  }                                                                                                                    \
+  template <>                                                                                                          \
+  GS_DEVICE void tma_load<rank>(SharedAddress target, const TensorMap* map, const int(&at)[5],                         \
+                                SharedAddress barrier) {                                                               \
+    asm volatile("cp.async.bulk.tensor." #rank                                                                         \
+                 "d.shared::cluster.global.mbarrier::complete_tx::bytes [%5], [%6, " coordinates                       \
+                 "], [%7];" ::"r"(at[0]),                                                                              \
+                 "r"(at[1]), "r"(at[2]), "r"(at[3]), "r"(at[4]), "r"(target), "l"(map), "r"(barrier)                   \
+                 : "memory");                                                                                          \
+  }                                                                                                                    \
+  template <>                                                                                                          \
+  GS_DEVICE void tma_load_multicast<rank>(SharedAddress target, const TensorMap* map, const int(&at)[5],               \
+                                          SharedAddress barrier, u16 blocks) {                                         \
+    asm volatile("cp.async.bulk.tensor." #rank                                                                         \
+                 "d.shared::cluster.global.mbarrier::complete_tx::bytes"                                               \
+                 ".multicast::cluster [%5], [%6, " coordinates "], [%7], %8;" ::"r"(at[0]),                            \
+                 "r"(at[1]), "r"(at[2]), "r"(at[3]), "r"(at[4]), "r"(target), "l"(map), "r"(barrier), "h"(blocks)      \
+                 : "memory");                                                                                          \
+  }                                                                                                                    \
+  template <>                                                                                                          \
+  GS_DEVICE void tma_store<rank>(const TensorMap* map, const int(&at)[5], SharedAddress source) {                      \
+    asm volatile("cp.async.bulk.tensor." #rank "d.global.shared::cta.bulk_group [%5, " coordinates                     \
+                 "], [%6];" ::"r"(at[0]),                                                                              \
+                 "r"(at[1]), "r"(at[2]), "r"(at[3]), "r"(at[4]), "l"(map), "r"(source)                                 \
+                 : "memory");                                                                                          \
   }
 GS_TMA_FORMS(1, "{%0}")
 GS_TMA_FORMS(2, "{%0, %1}")

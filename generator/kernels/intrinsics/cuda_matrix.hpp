@@ -81,6 +81,10 @@ GS_DEVICE void mma_m16n8(Sum (&d)[4], const u32 (&a)[4], const u32 (&b)[2]) {
 ///     template <bool TransposeA, bool TransposeB, int Sign>   // transposed is M- or N-major, for 16-bit types only
 ///     static void issue(Sum (&d)[N / 2], u64 descriptor_a, u64 descriptor_b, bool accumulate);
 ///
+/// For tf32 there is also d += a * b with A in registers, laid out in each warp as for `mma_m16n8`:
+///
+///     static void issue_from_registers(float (&d)[N / 2], const u32 (&a)[4], u64 descriptor_b);
+///
 /// Each width has its own list of registers, so the generator writes the one specialisation that a kernel needs.
 template <Type A, Type B, int N>
 struct Wgmma;

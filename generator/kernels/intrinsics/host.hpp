@@ -80,7 +80,7 @@ struct Calls {
   void (*store_matrices)(const u32* m, int count, bool transposed, SharedAddress row);
   void (*mma_m16n8k8)(double* d, const double* a, const double* b);
   void (*mma_m16n8)(void* d, const u32* a, const u32* b, Type type_a, Type type_b);
-  void (*wgmma)(void* d, const WgmmaOperands& operands);
+  void (*wgmma)(void* d, const u32* a_or_null, const WgmmaOperands& operands);
   void (*wgmma_fence)();
   void (*wgmma_commit)();
   void (*wgmma_wait)(int pending);
@@ -279,6 +279,9 @@ void tma_store(const TensorMap* map, const int (&at)[5], SharedAddress source) {
   host::calls->tma_store(map, Rank, at, source);
 }
 
+template <int Rank>
+void tma_prefetch(const TensorMap* /*map*/, const int (&/*at*/)[5]) {}
+
 inline void commit_tma_stores() { host::calls->commit_tma_stores(); }
 
 template <int Pending>
@@ -317,7 +320,12 @@ struct Wgmma {
   template <bool TransposeA, bool TransposeB, int Sign, class Sum>
   static void issue(Sum (&d)[N / 2], u64 descriptor_a, u64 descriptor_b, bool accumulate) {
     static_assert(bytes_of(A) == 2 || !(TransposeA || TransposeB));
-    host::calls->wgmma(d, {A, B, N, Sign, TransposeA, TransposeB, accumulate, descriptor_a, descriptor_b});
+    host::calls->wgmma(d, nullptr, {A, B, N, Sign, TransposeA, TransposeB, accumulate, descriptor_a, descriptor_b});
+  }
+
+  /// So must `a`.
+  static void issue_from_registers(float (&d)[N / 2], const u32 (&a)[4], u64 descriptor_b) {
+    host::calls->wgmma(d, a, {A, B, N, 1, false, false, true, 0, descriptor_b});
   }
 };
 

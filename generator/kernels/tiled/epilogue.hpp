@@ -33,13 +33,19 @@ class StagedEpilogue {
   GS_DEVICE StagedEpilogue(const TiledArguments& args, SharedAddress barriers, int team, int thread)
       : args_(args), barriers_(barriers + 8 * buffers * team), team_(team), thread_(thread) {}
 
-  /// Ahead of the main loop, fetches as much of C as there are buffers for.
-  GS_DEVICE void prepare(const Work& work, int count = buffers) {
+  /// Ahead of the main loop, fetches as much of C as there are buffers for, and brings the rest into the L2.
+  GS_DEVICE void prepare(const Work& work, int count = pieces) {
     if constexpr (MoverC::uses_tma) {
       if (!reads_c() || !work.stores || thread_ != 0) return;
       wait_for_tma_stores<0>();
       GS_ROLLED
-      for (int piece = 0; piece < count; ++piece) request_c(work, piece);
+      for (int piece = 0; piece < count; ++piece) {
+        if (piece < buffers) {
+          request_c(work, piece);
+        } else {
+          MoverC::prefetch(args_, origin_of(work, piece));
+        }
+      }
     }
   }
 

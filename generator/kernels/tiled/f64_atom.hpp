@@ -1,6 +1,10 @@
 // The atom on the FP64 tensor cores: mma.sync m16n8k8, for f64 and c128, and for f32 and c64 widened in registers.
 //
 // A complex product is four real ones, and conjugation only changes their signs.
+//
+// The instruction wants the parts of a c128 in different registers, so they are loaded apart, and a warp that loaded
+// only real parts would touch only half the banks. Odd rows and columns therefore take the imaginary part first. With a
+// sign, that is a quarter turn in the complex plane, and the sums are turned back at the end.
 #pragma once
 
 #include "../numbers.hpp"
@@ -14,6 +18,7 @@ class F64Atom : public WarpMap<Config> {
   static constexpr Type type = spec.operands[operand_a].type;
   static constexpr int components = is_complex(type) ? 2 : 1;
   static constexpr int tile_k = spec.tile_k();
+  static constexpr bool turns = type == Type::c128;
 
  public:
   using Map = WarpMap<Config>;
@@ -46,13 +51,23 @@ class F64Atom : public WarpMap<Config> {
       return static_cast<Sum>(sums[0][place]);
     } else {
       using Real = decltype(Sum::re);
-      return {static_cast<Real>(sums[0][place]), static_cast<Real>(sums[1][place])};
+      const Sum sum{static_cast<Real>(sums[0][place]), static_cast<Real>(sums[1][place])};
+      return turn_back<operand_a>(odd_lane(), turn_back<operand_b>(j % 2 != 0, sum));
     }
   }
 
  private:
   template <int Count>
   using Fragment = double[components][Count];
+
+  [[nodiscard]] GS_DEVICE bool odd_lane() const { return (this->lane() & 4) != 0; }
+
+  template <Operand O>
+  static GS_DEVICE Sum turn_back(bool odd, Sum x) {
+    constexpr bool conjugate = spec.operands[O].conjugate;
+    if (!turns || !odd) return x;
+    return conjugate ? Sum{x.im, -x.re} : Sum{-x.im, x.re};
+  }
 
   /// Loads this lane's one of four values of K. A sum may take its terms in any order, and in this one a warp's loads
   /// touch every bank once, whether the tile's lines run along K or across it.
@@ -64,12 +79,17 @@ class F64Atom : public WarpMap<Config> {
     const int k = (lane & 1) * 3 ^ (lane >> 1 & 1) * (quads == 4 ? 12 : 5) ^ (quad % 2 + quad % quads / 2 * 4);
     const u32 offset =
         input_offset<Config, O>(this->template first_outer<O>() + lane / 4, k, outer_step, quad / quads * quads * 4);
-    const Sum value = load_shared<Sum>(tile + offset);
     if constexpr (components == 1) {
-      fragment[0][place] = value;
+      fragment[0][place] = load_shared<Sum>(tile + offset);
+    } else if constexpr (turns) {
+      const u32 first = odd_lane() ? sizeof(double) : 0;
+      const u64 sign = odd_lane() == conjugate ? 0 : u64{1} << 63;
+      fragment[0][place] = load_shared<double>(tile + first + offset);
+      fragment[1][place] = bit_cast<double>(load_shared<u64>(tile + (sizeof(double) - first) + offset) ^ sign);
     } else {
+      const Sum value = conjugate_if(conjugate, load_shared<Sum>(tile + offset));
       fragment[0][place] = value.re;
-      fragment[1][place] = conjugate ? -value.im : value.im;
+      fragment[1][place] = value.im;
     }
   }
 

@@ -41,17 +41,24 @@ GS_DEVICE u32 tile_offset(u32 along, u32 across) {
   return swizzle<L>(unswizzled_offset<L>(along, across));
 }
 
-/// The offset in A's or B's tile of a lane's place plus a constant step. As above, whole lines and whole eights of
-/// lines stay out of the swizzle.
+/// Of a thread's place plus a constant step. As above, whole lines and whole eights of lines stay out of the swizzle.
+template <TileLayout L>
+GS_DEVICE u32 tile_offset(u32 along, u32 across, u32 along_step, u32 across_step) {
+  constexpr u32 line = L.line_bytes / L.element_bytes;
+  constexpr bool regular = L.across.size() % 8 == 0;
+  const u32 lines = regular ? along_step / line * line : 0;
+  const u32 eights = across_step / 8 * 8;
+  return tile_offset<L>(along + (along_step - lines), across + (across_step - eights)) +
+         unswizzled_offset<L>(lines, eights);
+}
+
+/// Likewise in A's or B's tile, whichever way its lines go.
 template <class Config, Operand O>
 GS_DEVICE u32 input_offset(u32 outer, u32 k, u32 outer_step, u32 k_step) {
   constexpr TileLayout layout = Config::spec.operands[O].layout;
   constexpr bool k_major = Config::spec.k_major(O);
-  constexpr u32 line = layout.line_bytes / layout.element_bytes;
-  const u32 along_step = k_major ? k_step : outer_step;
-  const u32 across_step = k_major ? outer_step : k_step;
-  return tile_offset<layout>((k_major ? k : outer) + along_step % line, (k_major ? outer : k) + across_step % 8) +
-         unswizzled_offset<layout>(along_step / line * line, across_step / 8 * 8);
+  return k_major ? tile_offset<layout>(k, outer, k_step, outer_step)
+                 : tile_offset<layout>(outer, k, outer_step, k_step);
 }
 
 /// B's tile holds batch element after batch element. This is where the one for a row of the accumulators starts.

@@ -131,6 +131,11 @@ struct TiledSpec {
     return space.axes[operands[operand].layout.along.spans[0].axis].group == Group::k;
   }
 
+  /// Whether wgmma must take A from registers.
+  [[nodiscard]] GS_CONSTEXPR bool transposes_in_registers() const {
+    return operands[operand_a].rounds_to_tf32 && !k_major(operand_a);
+  }
+
   [[nodiscard]] GS_CONSTEXPR bool gathers() const {
     return operands[operand_a].path != Path::tma || operands[operand_b].path != Path::tma;
   }

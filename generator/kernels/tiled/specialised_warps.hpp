@@ -152,7 +152,7 @@ class SpecialisedWarps {
       for (int step = 0; step < work.steps.count; ++step, cursor.advance(), turn = (turn + 1) % producers) {
         first_lap = first_lap && cursor.parity == 0;
         if (producers > 1 && turn != producer) continue;
-        Order::move_to_step(work.origin, work.steps.first + step, args);
+        Order::move_to_step(work, step, args);
         barrier_wait(empty(cursor.stage), cursor.parity ^ 1);
         fill(args, work.origin, cursor.stage, first_lap);
       }

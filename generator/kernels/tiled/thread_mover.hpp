@@ -21,6 +21,9 @@ struct ThreadMover {
     if constexpr (spec.path == Path::shifted) {
       load_shifted<Threads>(args, origin, tile, thread);
     } else if constexpr (run_bytes >= 4 && !spec.rounds_to_tf32) {
+      if constexpr (deals_evenly<Threads>()) {
+        if (lies_inside(args, origin)) return load_inside<Threads>(args, origin, tile, thread);
+      }
       for_batches<runs, Threads, 8>(thread, [&](int /*slot*/, u32 number) {
         const Run run = locate(args, origin, number);
         copy_async<run_bytes>(tile + run.shared_offset(), run.address, run.bytes());
@@ -97,6 +100,45 @@ struct ThreadMover {
     return {static_cast<u32>(number_in<spec.layout.along>(local)),
             static_cast<u32>(number_in<spec.layout.across>(local)), local.at[first_axis], view.data + offset,
             remaining};
+  }
+
+  /// Whether every thread's runs lie at the same distances from its first, in both memories.
+  template <int Threads>
+  static GS_CONSTEXPR bool deals_evenly() {
+    constexpr Box walk = spec.walk;
+    constexpr int turn = Threads * vector;
+    bool even = runs % Threads == 0 && runs / Threads <= 32;
+    for (int i = 0; i < walk.rank; ++i) {
+      const bool nested = walk.stride(i + 1) % turn == 0 || turn % walk.stride(i + 1) == 0;
+      even = even && nested && contains(spec.linear_axes, walk.spans[i].axis);
+    }
+    return even;
+  }
+
+  static GS_DEVICE bool lies_inside(const TiledArguments& args, const Point& origin) {
+    bool inside = true;
+    for_constant<spec.walk.rank>([&](auto i) {
+      constexpr Span span = spec.walk.spans[i];
+      inside = inside && origin.at[span.axis] + span.side <= static_cast<int>(args.axes[span.axis].extent);
+    });
+    return inside;
+  }
+
+  /// Away from the edges, a run costs little more than its copy.
+  template <int Threads>
+  static GS_DEVICE void load_inside(const TiledArguments& args, const Point& origin, SharedAddress tile, u32 thread) {
+    const View& view = args.views[O];
+    const auto offset = [&](const Point& point) {
+      return offset_of<Config::spec.space, spec.axes, spec.linear_axes>(point, view, args.axes);
+    };
+    const Run first = locate(args, origin, thread % Threads);
+    GS_UNROLL
+    for (u32 number = 0; number < runs; number += Threads) {
+      const Point step = point_in<spec.walk>(number * vector);
+      const u32 place = tile_offset<spec.layout>(first.along, first.across, number_in<spec.layout.along>(step),
+                                                 number_in<spec.layout.across>(step));
+      copy_async<run_bytes>(tile + place, first.address + (offset(step) - offset({})), run_bytes);
+    }
   }
 
   static GS_DEVICE void put(SharedAddress address, Bits bits) {

@@ -51,8 +51,15 @@ struct BandOrder {
     });
   }
 
-  static GS_DEVICE void move_to_step(Point& origin, int step, const TiledArguments& args) {
-    move_to_tile<Group::k>(origin, step, args);
+  /// The blocks that share a sum take its steps in turn, so that between them they read long runs of memory.
+  static GS_DEVICE void move_to_step(Work& work, int step, const TiledArguments& args) {
+    move_to_tile<Group::k>(work.origin, work.steps.first + step * sharers_of_sum(args), args);
+  }
+
+  static GS_DEVICE int sharers_of_sum(const TiledArguments& args) {
+    constexpr int slice_axis = spec.space.slice_axis;
+    if constexpr (slice_axis >= 0) return cluster_k * static_cast<int>(args.axes[slice_axis].extent);
+    return cluster_k;
   }
 
   /// An item of the tail may have no steps.
@@ -102,11 +109,11 @@ struct BandOrder {
     move_to_tile<Group::n>(work.origin, cluster_n == 1 ? n : min_of(n, raster.tiles_n - 1), args);
     move_to_tile<Group::batch>(work.origin, batch, args);
     constexpr int slice_axis = spec.space.slice_axis;
-    if constexpr (slice_axis >= 0) work.steps = steps_of_slice(args.steps, work.origin.at[slice_axis]);
-    if constexpr (cluster_k > 1) {
-      const int each = work.steps.count / cluster_k;
-      const int longer = work.steps.count % cluster_k;  // this many blocks take one step more
-      work.steps = {work.steps.first + rank_k() * each + min_of(rank_k(), longer), each + (rank_k() < longer ? 1 : 0)};
+    if constexpr (slice_axis >= 0) work.steps.first = work.origin.at[slice_axis] * cluster_k;
+    if constexpr (slice_axis >= 0 || cluster_k > 1) {
+      work.steps.first += rank_k();
+      const int last = work.steps.first + (args.steps.per_slice - 1) * sharers_of_sum(args);
+      work.steps.count = args.steps.per_slice - (last < args.steps.total ? 0 : 1);
     }
     return work;
   }

@@ -25,6 +25,10 @@ struct TmaMover {
     });
   }
 
+  static GS_DEVICE void prefetch(const TiledArguments& args, const Point& origin) {
+    for_own_boxes(args, origin, 0, [&](int /*box*/, const int(&at)[5]) { tma_prefetch<rank>(&args.maps[O], at); });
+  }
+
   static GS_DEVICE void store(const TiledArguments& args, const Point& origin, SharedAddress tile) {
     for_own_boxes(args, origin, 0,
                   [&](int box, const int(&at)[5]) { tma_store<rank>(&args.maps[O], at, tile + box * box_bytes); });

@@ -53,7 +53,7 @@ class UniformWarps {
       sync_block();
       const int ahead = step + stages - 1;
       if (ahead < work.steps.count) {
-        Order::move_to_step(work.origin, work.steps.first + ahead, args);
+        Order::move_to_step(work, ahead, args);
         LoaderA::template load<threads>(args, work.origin, stage(ahead), thread);
         LoaderB::template load<threads>(args, work.origin, stage(ahead) + b_offset, thread);
       }
@@ -66,7 +66,7 @@ class UniformWarps {
     typename LoaderA::template Prefetch<threads> a;
     typename LoaderB::template Prefetch<threads> b;
     const auto fetch = [&](int step) {
-      Order::move_to_step(work.origin, work.steps.first + step, args);
+      Order::move_to_step(work, step, args);
       a.fetch(args, work.origin, thread);
       b.fetch(args, work.origin, thread);
     };

@@ -5,6 +5,8 @@
 //
 // Operands may come as planes. A complex product is then four real ones, and each of those is three if the numbers are
 // split: high times low, low times high, and high times high.
+//
+// Only 16-bit tiles may be M- or N-major. A tile of tf32 that is M-major goes through registers instead.
 #pragma once
 
 #include "../numbers.hpp"
@@ -46,6 +48,7 @@ class WgmmaAtom : public WarpgroupMap<Config> {
   static constexpr int tile_n = spec.space.size(Group::n);
   static constexpr int tile_k = spec.tile_k();
   static constexpr int instruction_k = 32 / bytes_of(a_type);
+  using Instruction = Wgmma<a_type, spec.operands[operand_b].type, tile_n>;
   using Real = SumOf<a_type>;
   using Registers = Real[tile_n / 2];
 
@@ -54,7 +57,7 @@ class WgmmaAtom : public WarpgroupMap<Config> {
   using Sum = Stored<components == 2 ? Type::c64 : sum_type_of(a_type)>;
 
   /// Whether a step's products may still be running when `multiply` returns.
-  static constexpr bool lags = !spec.promotes();
+  static constexpr bool lags = !spec.promotes() && !spec.transposes_in_registers();
 
   GS_DEVICE WgmmaAtom(int warp, int lane) : Map(warp, lane) {
     if constexpr (!lags) for_sums([](Real& sum) { sum = 0; });
@@ -71,6 +74,8 @@ class WgmmaAtom : public WarpgroupMap<Config> {
       }
       wgmma_commit();
       wgmma_wait<1>();
+    } else if constexpr (spec.transposes_in_registers()) {
+      multiply_from_registers(a, b);
     } else {
       GS_UNROLL
       for (int k = 0; k < tile_k; k += 4 * instruction_k) {
@@ -109,6 +114,28 @@ class WgmmaAtom : public WarpgroupMap<Config> {
     for (int i = 0; i < accumulators * tile_n / 2; ++i) body(sums_[i / (tile_n / 2)][i % (tile_n / 2)]);
   }
 
+  GS_DEVICE void multiply_from_registers(SharedAddress a, SharedAddress b) {
+    constexpr int count = Map::blocks * tile_k / instruction_k;
+    u32 fragments[count][4];
+    GS_UNROLL
+    for (int i = 0; i < 4 * count; ++i) {
+      const int row_step = i / 4 % Map::blocks * 64 + i % 2 * 8;
+      const int k_step = i / 4 / Map::blocks * instruction_k + i % 4 / 2 * 4;
+      fragments[i / 4][i % 4] = load_shared<u32>(
+          a + input_offset<Config, operand_a>(this->row(0), this->first_column() / 2, row_step, k_step));
+    }
+    for_sums([](Real& sum) { pin_register(sum); });
+    wgmma_fence();
+    GS_UNROLL
+    for (int i = 0; i < count; ++i) {
+      const int column = batch_column<Config>(this->first_row(i % Map::blocks));
+      Instruction::issue_from_registers(sums_[i % Map::blocks], fragments[i],
+                                        descriptor<operand_b>(b, column, i / Map::blocks * instruction_k));
+    }
+    wgmma_commit();
+    catch_up();
+  }
+
   /// The small products come first, while the sum that truncates them is small too.
   GS_DEVICE void promote(int accumulator, SharedAddress a, SharedAddress b, int first_k, int end_k) {
     Registers partial;
@@ -135,7 +162,6 @@ class WgmmaAtom : public WarpgroupMap<Config> {
   /// Starts the products that belong in one accumulator, which is one component of one block of rows.
   GS_DEVICE void issue(Registers& sums, int accumulator, SharedAddress a, SharedAddress b, int k, Levels levels,
                        bool accumulate) const {
-    using Instruction = Wgmma<a_type, spec.operands[operand_b].type, tile_n>;
     constexpr Planes planes = spec.planes;
     constexpr bool transpose_a = !spec.k_major(operand_a);
     constexpr bool transpose_b = !spec.k_major(operand_b);
