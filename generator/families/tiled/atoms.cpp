@@ -22,7 +22,8 @@ constexpr std::array mma_schedules{Schedule{64, 4, 1, 1, 48},   Schedule{128, 4,
 constexpr std::array f64_schedules{Schedule{32, 2, 2, 1, 64},   Schedule{64, 2, 2, 1, 64},  Schedule{64, 4, 1, 1, 72},
                                    Schedule{64, 2, 4, 1, 128},  Schedule{96, 2, 4, 1, 160}, Schedule{128, 4, 2, 1, 144},
                                    Schedule{128, 8, 1, 1, 120}, Schedule{192, 4, 2, 1, 96}, Schedule{256, 8, 1, 1, 72},
-                                   Schedule{64, 4, 1, 2, 104},  Schedule{128, 4, 1, 2, 56}};
+                                   Schedule{64, 4, 1, 2, 104},  Schedule{128, 4, 1, 2, 56}, Schedule{64, 4, 2, 2, 64},
+                                   Schedule{128, 8, 1, 2, 32}};
 
 constexpr std::array fma_schedules{Schedule{64, 2, 2, 1, 64}, Schedule{128, 4, 1, 1, 32}, Schedule{128, 2, 2, 1, 128},
                                    Schedule{128, 2, 4, 1, 128}, Schedule{256, 4, 2, 1, 128}};

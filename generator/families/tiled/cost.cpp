@@ -42,12 +42,13 @@ constexpr double transposition = 20;
 constexpr double lone_transposition = 200;
 
 // The main loop of single warps.
-constexpr double tensor_weight = 1.0;
+constexpr double tensor_weight = 0.89;
 constexpr double fragment_bytes_per_clock = 128;
-constexpr double fragment_weight = 0.1;  // the part of the fragments' loads that shows
+constexpr double fragment_weight = 0.15;  // the part of the fragments' loads that shows
 constexpr double widened_per_clock = 16;
-constexpr double widening_weight = 0.1;
-constexpr double warp_step_overhead = 150;   // less where other warps cover it
+constexpr double widening_weight = 0.02;
+constexpr double lone_warp_weight = 0.15;    // one warp cannot keep a tensor core busy
+constexpr double warp_step_overhead = 250;   // less where other warps cover it
 constexpr double block_step_overhead = 200;  // of uniform warps, less where other blocks cover it
 constexpr double own_gather_weight = 0.5;    // the part of their gathers that shows
 constexpr double uniform_latency = 1400;
@@ -56,8 +57,10 @@ constexpr double uniform_start = 1500;
 // Sums that blocks share.
 constexpr double exchange_overhead = 900;
 constexpr double exchange_bytes_per_clock = 32;
-constexpr double tail_launch_us = 2.0;
-constexpr double tail_bytes_per_clock = 40;
+constexpr double tail_launch_us = 3.0;
+constexpr double tail_bytes_per_clock = 25;
+constexpr double tail_cached_part = 0.3;
+constexpr double tail_reread_weight = 0.7;
 constexpr double tail_step_weight = 1.05;  // its blocks are at different places in the sum, and share less in the L2
 
 // Loads.
@@ -196,7 +199,8 @@ class Model {
     const double widening = elements * tiling_.atom.widened_components / widened_per_clock;
     const double busy = std::max({tensor_weight * tensor_clocks(), fragments, widening}) + fragment_weight * fragments +
                         widening_weight * widening;
-    const double clocks = neighbours_ * busy + warp_step_overhead * 4 / (warps * neighbours_);
+    const double clocks = neighbours_ * busy * (warps * neighbours_ <= 4 ? 1 + lone_warp_weight : 1) +
+                          warp_step_overhead * 4 / (warps * neighbours_);
     if (spec_.producers > 0) return clocks;
     return clocks + block_step_overhead / neighbours_ +
            own_gather_weight * (gather_clocks(operand_a) + gather_clocks(operand_b));
@@ -325,7 +329,12 @@ class Model {
       const double bytes = tiling_.product.distinct_bytes(operand);
       total += bytes * weight_of(operand, bytes);
     }
-    return total;
+    // Blocks at different places in the sum share their loads only if the operands stay in the L2.
+    const double cached = tail_cached_part * static_cast<double>(target_.l2_bytes);
+    const double missed = std::max(1 - cached / (input_bytes_[0] + input_bytes_[1]), 0.0);
+    const double step_bytes = both_inputs([&](Operand o) { return traffic_[o].sector_bytes / sharers(o); });
+    return total + tail_reread_weight * missed * step_bytes * steps_ * static_cast<double>(tiling_.tail.items) *
+                       spec_.cluster();
   }
 
   const Tiling& tiling_;

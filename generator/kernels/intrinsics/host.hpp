@@ -134,6 +134,7 @@ inline u32 shuffle_xor(u32 value, int lane_mask) { return shuffle(value, thread_
 
 inline void wait_for_prior_grid() { host::calls->wait_for_prior_grid(); }
 inline void release_next_grid() {}
+inline void pause(u32 /*clocks*/) {}
 
 template <int Registers>
 void shrink_registers() {
