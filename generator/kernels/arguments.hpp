@@ -118,6 +118,7 @@ struct TiledArguments : FinishArguments {
   Steps steps;
   AxisSize axes[max_modes];
   View views[tensor_count];
+  bool passing[operand_count];  // the L2 need not keep it
   TensorMap maps[4];
 };
 

@@ -239,6 +239,10 @@ Contraction arrange_modes(const Contraction& canonical, const Solution& solution
 Refusal make_axes(const Contraction& arranged, const Solution& solution, Tiling& tiling) {
   if (arranged.outputs() == 0 || arranged.extent(Group::k) == 0) return "there is nothing to multiply";
   tiling.product.operands = arranged.operands;
+  if (solution.storer != Storer::workspace) {
+    tiling.product.bias = arranged.bias;
+    tiling.product.fusion = tiling.spec.fusion = arranged.fusion;
+  }
   for (const Group group : tile_groups) {
     Refusal refusal = group == Group::batch ? add_slices(solution, tiling) : Refusal{};
     if (refusal.empty()) refusal = add_group(arranged, solution, group, tiling);

@@ -40,13 +40,47 @@ kernels::Raster make_raster(const Tiling& tiling, i64 resident_clusters) {
           .last_band = static_cast<int>(last_band)};
 }
 
-void bind_operand(Operand operand, const Tiling& tiling, ArgumentWriter<kernels::TiledArguments>& arguments) {
+/// How many clusters read each tile of an input.
+i64 readers_of(Operand operand, const Tiling& tiling) {
+  return operand == operand_a ? ceil_div<i64>(tiling.tiles(Group::n), tiling.spec.cluster_n)
+                              : ceil_div<i64>(tiling.tiles(Group::m), tiling.spec.cluster_m);
+}
+
+/// A large operand that will not be wanted again should not push out those that will.
+bool is_passing(Operand operand, const Tiling& tiling, const Target& target) {
+  const double size = tiling.product.distinct_bytes(operand) / static_cast<double>(target.l2_bytes);
+  if (operand == operand_c || operand == operand_d) return size > 1;
+  const bool one_wave = tiling.work_items() <= tiling.resident_clusters(target);
+  // Windows that overlap, and a batch that shares the operand, read it again too.
+  const auto extent = [&](Group group) { return static_cast<double>(tiling.product.extent(group)); };
+  const double slices =
+      tiling.spec.space.slice_axis < 0 ? 1 : static_cast<double>(tiling.extent(tiling.spec.space.slice_axis));
+  const double loaded =
+      extent(operand == operand_a ? Group::m : Group::n) * extent(Group::k) * extent(Group::batch) / slices;
+  const bool repeats = loaded * tiling.product.element_bytes(operand) > 1.5 * tiling.product.distinct_bytes(operand);
+  return size > 0.25 && !repeats && readers_of(operand, tiling) <= (one_wave ? 2 : 1);
+}
+
+/// Memory is quicker in runs of 256 bytes. Where a step takes half that from each row, the L2 fetches the next too.
+bool fetches_ahead(Operand operand, const Tiling& tiling) {
+  const kernels::TiledSpec& spec = tiling.spec;
+  if (operand > operand_b || !spec.k_major(operand) || tiling.steps.per_slice != tiling.steps.total) return false;
+  const kernels::Span first = spec.operands[operand].layout.along.spans[0];
+  return first.side * tiling.product.element_bytes(operand) <= 128 && tiling.tiles(first.axis) >= 8 &&
+         readers_of(operand, tiling) <= 4 && tiling.tiles(first.axis) == tiling.steps.total;
+}
+
+void bind_operand(Operand operand, const Tiling& tiling, const Target& target,
+                  ArgumentWriter<kernels::TiledArguments>& arguments) {
   const Contraction& product = tiling.product;
   if (operand == operand_c && !product.writes_result()) return;
   if (tiling.spec.operands[operand].path != kernels::Path::tma) {
     return arguments.bind_view(operand, product.operands[operand], product.modes);
   }
-  arguments.bind(arguments->maps[operand], product.operands[operand].location, tiling.maps[operand]);
+  TensorMapShape map = tiling.maps[operand];
+  if (fetches_ahead(operand, tiling)) map.l2_promotion_bytes = 256;
+  arguments.bind(arguments->maps[operand], product.operands[operand].location, map);
+  arguments->passing[operand] = is_passing(operand, tiling, target);
   if (const i64 step_bytes = tiling.rest_step_bytes[operand]; step_bytes != 0) {
     for (std::size_t i = 0; i < product.modes.size(); ++i) {
       arguments->views[operand].stride[i] =
@@ -78,7 +112,9 @@ void write_arguments(const Tiling& tiling, const Target& target, Launch& launch)
   for (std::size_t i = 0; i < tiling.product.modes.size(); ++i) {
     arguments->axes[i].mode_extent = make_divisor(tiling.product.modes[i].extent);
   }
-  for (const Operand operand : {operand_a, operand_b, operand_c, operand_d}) bind_operand(operand, tiling, arguments);
+  for (const Operand operand : {operand_a, operand_b, operand_c, operand_d})
+    bind_operand(operand, tiling, target, arguments);
+  if (tiling.product.bias) arguments.bind_view(operand_bias, *tiling.product.bias, tiling.product.modes);
   arguments.finish();
 }
 

@@ -51,11 +51,9 @@ Box in_memory_order(Box box, Operand operand, const Tiling& tiling) {
   return box;
 }
 
-void find_axes(Operand operand, Tiling& tiling) {
-  OperandSpec& spec = tiling.spec.operands[operand];
-  spec.type = tiling.product.operands[operand].type;
-  spec.conjugate = tiling.product.operands[operand].conjugate;
-  spec.rounds_to_tf32 = tiling.atom.truncates_f32 && operand <= operand_b;
+/// Sets `axes` and `linear_axes`.
+template <class Spec>
+void find_axes(Operand operand, const Tiling& tiling, Spec& spec) {
   for (int axis = 0; axis < tiling.spec.space.rank; ++axis) {
     const std::span<const Mode> modes = tiling.modes_of(axis);
     bool varies = false;
@@ -66,7 +64,30 @@ void find_axes(Operand operand, Tiling& tiling) {
     }
     spec.axes |= varies ? 1U << axis : 0;
     spec.linear_axes |= linear ? 1U << axis : 0;
-    spec.table_axes |= tiling.product.picks_pointer(modes[0], operand) ? 1U << axis : 0;
+  }
+}
+
+Refusal describe_bias(Tiling& tiling) {
+  if (!tiling.product.bias) return {};
+  kernels::TiledSpec& spec = tiling.spec;
+  spec.bias.type = tiling.product.bias->type;
+  find_axes(operand_bias, tiling, spec.bias);
+  const auto varies_in = [&](Box box) {
+    return std::ranges::any_of(spans_of(box), [&](Span span) { return kernels::contains(spec.bias.axes, span.axis); });
+  };
+  spec.bias.along_rows = !varies_in(spec.columns);
+  if (spec.bias.along_rows || !varies_in(spec.rows)) return {};
+  return "a bias that varies along both the rows and the columns of a tile needs d=workspace";
+}
+
+void describe_operand(Operand operand, Tiling& tiling) {
+  OperandSpec& spec = tiling.spec.operands[operand];
+  spec.type = tiling.product.operands[operand].type;
+  spec.conjugate = tiling.product.operands[operand].conjugate;
+  spec.rounds_to_tf32 = tiling.atom.truncates_f32 && operand <= operand_b;
+  find_axes(operand, tiling, spec);
+  for (int axis = 0; axis < tiling.spec.space.rank; ++axis) {
+    spec.table_axes |= tiling.product.picks_pointer(tiling.modes_of(axis)[0], operand) ? 1U << axis : 0;
   }
 }
 
@@ -177,9 +198,10 @@ Refusal make_movers(const Solution& solution, const Target& target, Tiling& tili
   spec.rows = join(box_of(spec.space, Group::m), box_of(spec.space, Group::batch));
   spec.columns = box_of(spec.space, Group::n);
   spec.columns.spans[spec.columns.rank - 1].side /= spec.pieces;
-  for (const Operand operand : {operand_a, operand_b, operand_c, operand_d}) find_axes(operand, tiling);
+  for (const Operand operand : {operand_a, operand_b, operand_c, operand_d}) describe_operand(operand, tiling);
 
-  Refusal refusal = make_input(operand_a, solution, tiling);
+  Refusal refusal = describe_bias(tiling);
+  if (refusal.empty()) refusal = make_input(operand_a, solution, tiling);
   if (refusal.empty()) refusal = make_input(operand_b, solution, tiling);
   if (refusal.empty()) refusal = make_outputs(solution, tiling);
   spec.stages_matrices = refusal.empty() && target.has_wgmma && suits_matrix_moves(tiling);

@@ -65,7 +65,7 @@ class Search {
     return conditions_.workspace_limit_bytes > 0 &&
            (canonical_.outputs() < i64{target_.sm_count} * 256 * 128 || canonical_.extent(Group::broadcast) > 1 ||
             fastest->group == Group::batch || std::abs(fastest->stride[operand_d]) != 1 || fastest->extent < 8 ||
-            canonical_.fusion != Fusion{} || canonical_.operands[operand_d].table_stride != 0);
+            canonical_.bias.has_value() || canonical_.operands[operand_d].table_stride != 0);
   }
 
   /// A cluster along K leaves its sums where its stages were.

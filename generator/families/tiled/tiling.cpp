@@ -15,6 +15,8 @@ constexpr int tile_alignment = 1024;  // the period of the widest swizzle
 /// Registers that a team's thread needs beside its accumulators.
 constexpr int spare_registers = 32;
 
+constexpr int fusion_registers = 8;
+
 /// Registers that a gathering thread needs.
 constexpr int gather_registers = 80;
 
@@ -26,13 +28,19 @@ int registers_needed(const Tiling& tiling) {
   const int accumulators = spec.rows.size() * n / spec.team_threads();
   const int loaders = spec.producers == 0 ? spare_registers : 0;
   const int partial = spec.promotes() && atom.in_warpgroups ? n / 2 : 0;
+  // With a long step, the assembler loads complex fragments further ahead than it has room for.
+  const int deep = atom.sum_registers == 4 && spec.tile_k() > 16 ? spare_registers : 0;
   const int transposed = spec.transposes_in_registers() ? spec.rows.size() * spec.tile_k() / spec.team_threads() : 0;
   const int main_loop = transposed + static_cast<int>(atom.row_registers * spec.rows.size() / spec.warps_m) +
-                        atom.fragment_registers + partial + spare_registers + loaders;
+                        atom.fragment_registers + partial + deep + spare_registers + loaders;
 
   const int addresses = accumulators / spec.pieces / (tiling.product.element_bytes(operand_d) == 2 ? 8 : 4);
   const bool by_threads = spec.operands[operand_c].path != kernels::Path::tma;
-  const int epilogue = addresses + spare_registers * (1 + (by_threads ? 1 : 0) + (tiling.scatters() ? 1 : 0)) +
+  const int fused = spec.fusion == Fusion{} ? 0 : fusion_registers;
+  const int biases =
+      spec.fusion.biased && !spec.bias.along_rows ? n / spec.warps_n / spec.pieces / 4 * atom.sum_registers : 0;
+  const int epilogue = addresses + biases + fused +
+                       spare_registers * (1 + (by_threads ? 1 : 0) + (tiling.scatters() ? 1 : 0)) +
                        (spec.cluster_k > 1 ? spare_registers : 0);
   return std::max(accumulators * atom.sum_registers + std::max(main_loop, epilogue),
                   spec.gathers() ? gather_registers : 0);
@@ -43,6 +51,9 @@ Refusal plan_registers(const Target& target, Tiling& tiling) {
   kernels::TiledSpec& spec = tiling.spec;
   if (spec.threads() > 1024) return fmt::format("{} threads are more than the 1024 of a block", spec.threads());
   const int needed = registers_needed(tiling);
+  // A producer that walks over plain matrices can spare a few more.
+  spec.lean_producer =
+      needed >= 224 && spec.space.rank <= 3 && spec.cluster() == 1 && !spec.streams && !tiling.atom.in_warpgroups;
   for (spec.blocks_per_sm = spec.producers > 0 ? 2 : 4; spec.blocks_per_sm > 1; --spec.blocks_per_sm) {
     if (spec.shared.total_bytes <= shared_bytes_for(spec.blocks_per_sm, target) && needed <= spec.launch_registers())
       break;
@@ -68,6 +79,8 @@ void plan_shared_memory(kernels::TiledSpec& spec) {
     plan.c_offset = plan.team_bytes;
     plan.team_bytes += bytes(operand_c);
   }
+  plan.bias_offset = plan.team_bytes;
+  plan.team_bytes += round_up(spec.bias_length() * bytes_of(sum_type_of(spec.bias.type)), tile_alignment);
   const int ring_bytes = spec.stages * plan.stage_bytes;
   if (spec.producers > 0) {
     plan.staging = ring_bytes;
@@ -144,9 +157,6 @@ Refusal make_tiling(const Contraction& arranged, const Solution& solution, const
                        name_of(arranged.operands[operand_a].type), name_of(arranged.compute));
   }
   if (Refusal refusal = check_rules(*atom, solution, target); !refusal.empty()) return refusal;
-  if (arranged.fusion != Fusion{} && solution.storer != Storer::workspace) {
-    return "a bias, an activation, scales and scalars in device memory need d=workspace";
-  }
 
   tiling = {.atom = *atom};
   kernels::TiledSpec& spec = tiling.spec;

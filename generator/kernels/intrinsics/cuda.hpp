@@ -55,13 +55,6 @@ GS_DEVICE void release_next_grid() {
 #endif
 }
 
-/// Does nothing for about so long.
-GS_DEVICE void pause(u32 clocks) {
-  const u32 start = clock();
-  while (static_cast<u32>(clock()) - start < clocks) {
-  }
-}
-
 /// Moves registers between warpgroups. All threads of a warpgroup make the same call.
 template <int Registers>
 GS_DEVICE void shrink_registers() {

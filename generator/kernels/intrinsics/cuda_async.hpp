@@ -87,18 +87,27 @@ GS_DEVICE void fence_async_proxy() { asm volatile("fence.proxy.async.shared::cta
 
 GS_DEVICE void prefetch_tensor_map(const TensorMap* map) { asm volatile("prefetch.tensormap [%0];" ::"l"(map)); }
 
+/// What the L2 is to do with the lines of a copy. It drops passing ones first.
+GS_DEVICE u64 cache_policy(bool passing) {
+  u64 first, normal;
+  asm("createpolicy.fractional.L2::evict_first.b64 %0;" : "=l"(first));
+  asm("createpolicy.fractional.L2::evict_normal.b64 %0;" : "=l"(normal));
+  return passing ? first : normal;
+}
+
 /// Loads the box at `at`, zeros where it passes the tensor's edge, and counts all its bytes on `barrier`.
 template <int Rank>
-GS_DEVICE void tma_load(SharedAddress target, const TensorMap* map, const int (&at)[5], SharedAddress barrier);
+GS_DEVICE void tma_load(SharedAddress target, const TensorMap* map, const int (&at)[5], SharedAddress barrier,
+                        u64 policy);
 
 /// As `tma_load`, to the same address and barrier in every block of the cluster whose bit is set in `blocks`.
 template <int Rank>
 GS_DEVICE void tma_load_multicast(SharedAddress target, const TensorMap* map, const int (&at)[5], SharedAddress barrier,
-                                  u16 blocks);
+                                  u16 blocks, u64 policy);
 
 /// Stores the box at `at`, clipped to the tensor; along the first dimension, clipped only to 16 bytes.
 template <int Rank>
-GS_DEVICE void tma_store(const TensorMap* map, const int (&at)[5], SharedAddress source);
+GS_DEVICE void tma_store(const TensorMap* map, const int (&at)[5], SharedAddress source, u64 policy);
 
 /// Brings the box at `at` into the L2.
 template <int Rank>
@@ -111,28 +120,29 @@ GS_DEVICE void tma_prefetch(const TensorMap* map, const int (&at)[5]);
                  "r"(at[2]), "r"(at[3]), "r"(at[4]), "l"(map));                                                        \
   }                                                                                                                    \
   template <>                                                                                                          \
-  GS_DEVICE void tma_load<rank>(SharedAddress target, const TensorMap* map, const int(&at)[5],                         \
-                                SharedAddress barrier) {                                                               \
+  GS_DEVICE void tma_load<rank>(SharedAddress target, const TensorMap* map, const int(&at)[5], SharedAddress barrier,  \
+                                u64 policy) {                                                                          \
     asm volatile("cp.async.bulk.tensor." #rank                                                                         \
-                 "d.shared::cluster.global.mbarrier::complete_tx::bytes [%5], [%6, " coordinates                       \
-                 "], [%7];" ::"r"(at[0]),                                                                              \
-                 "r"(at[1]), "r"(at[2]), "r"(at[3]), "r"(at[4]), "r"(target), "l"(map), "r"(barrier)                   \
+                 "d.shared::cluster.global.mbarrier::complete_tx::bytes.L2::cache_hint [%5], [%6, " coordinates        \
+                 "], [%7], %8;" ::"r"(at[0]),                                                                          \
+                 "r"(at[1]), "r"(at[2]), "r"(at[3]), "r"(at[4]), "r"(target), "l"(map), "r"(barrier), "l"(policy)      \
                  : "memory");                                                                                          \
   }                                                                                                                    \
   template <>                                                                                                          \
   GS_DEVICE void tma_load_multicast<rank>(SharedAddress target, const TensorMap* map, const int(&at)[5],               \
-                                          SharedAddress barrier, u16 blocks) {                                         \
+                                          SharedAddress barrier, u16 blocks, u64 policy) {                             \
     asm volatile("cp.async.bulk.tensor." #rank                                                                         \
                  "d.shared::cluster.global.mbarrier::complete_tx::bytes"                                               \
-                 ".multicast::cluster [%5], [%6, " coordinates "], [%7], %8;" ::"r"(at[0]),                            \
-                 "r"(at[1]), "r"(at[2]), "r"(at[3]), "r"(at[4]), "r"(target), "l"(map), "r"(barrier), "h"(blocks)      \
+                 ".multicast::cluster.L2::cache_hint [%5], [%6, " coordinates "], [%7], %8, %9;" ::"r"(at[0]),         \
+                 "r"(at[1]), "r"(at[2]), "r"(at[3]), "r"(at[4]), "r"(target), "l"(map), "r"(barrier), "h"(blocks),     \
+                 "l"(policy)                                                                                           \
                  : "memory");                                                                                          \
   }                                                                                                                    \
   template <>                                                                                                          \
-  GS_DEVICE void tma_store<rank>(const TensorMap* map, const int(&at)[5], SharedAddress source) {                      \
-    asm volatile("cp.async.bulk.tensor." #rank "d.global.shared::cta.bulk_group [%5, " coordinates                     \
-                 "], [%6];" ::"r"(at[0]),                                                                              \
-                 "r"(at[1]), "r"(at[2]), "r"(at[3]), "r"(at[4]), "l"(map), "r"(source)                                 \
+  GS_DEVICE void tma_store<rank>(const TensorMap* map, const int(&at)[5], SharedAddress source, u64 policy) {          \
+    asm volatile("cp.async.bulk.tensor." #rank "d.global.shared::cta.bulk_group.L2::cache_hint [%5, " coordinates      \
+                 "], [%6], %7;" ::"r"(at[0]),                                                                          \
+                 "r"(at[1]), "r"(at[2]), "r"(at[3]), "r"(at[4]), "l"(map), "r"(source), "l"(policy)                    \
                  : "memory");                                                                                          \
   }
 GS_TMA_FORMS(1, "{%0}")

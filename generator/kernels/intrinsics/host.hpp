@@ -134,7 +134,6 @@ inline u32 shuffle_xor(u32 value, int lane_mask) { return shuffle(value, thread_
 
 inline void wait_for_prior_grid() { host::calls->wait_for_prior_grid(); }
 inline void release_next_grid() {}
-inline void pause(u32 /*clocks*/) {}
 
 template <int Registers>
 void shrink_registers() {
@@ -262,21 +261,22 @@ inline void barrier_arrive_at(SharedAddress barrier, int rank) { host::calls->ba
 inline void barrier_wait(SharedAddress barrier, u32 parity) { host::calls->barrier_wait(barrier, parity); }
 
 inline void fence_async_proxy() { host::calls->fence_async_proxy(); }
+inline u64 cache_policy(bool /*passing*/) { return 0; }
 inline void prefetch_tensor_map(const TensorMap* /*map*/) {}
 
 template <int Rank>
-void tma_load(SharedAddress target, const TensorMap* map, const int (&at)[5], SharedAddress barrier) {
+void tma_load(SharedAddress target, const TensorMap* map, const int (&at)[5], SharedAddress barrier, u64 /*policy*/) {
   host::calls->tma_load(target, map, Rank, at, barrier);
 }
 
 template <int Rank>
 void tma_load_multicast(SharedAddress target, const TensorMap* map, const int (&at)[5], SharedAddress barrier,
-                        u16 blocks) {
+                        u16 blocks, u64 /*policy*/) {
   host::calls->tma_load_multicast(target, map, Rank, at, barrier, blocks);
 }
 
 template <int Rank>
-void tma_store(const TensorMap* map, const int (&at)[5], SharedAddress source) {
+void tma_store(const TensorMap* map, const int (&at)[5], SharedAddress source, u64 /*policy*/) {
   host::calls->tma_store(map, Rank, at, source);
 }
 

@@ -4,6 +4,8 @@
 // beta is not zero, every thread puts its results in place of its part of C, and the buffer goes out to D.
 #pragma once
 
+#include "../finish.hpp"
+#include "bias.hpp"
 #include "staging.hpp"
 #include "tile_order.hpp"
 
@@ -18,6 +20,9 @@ class StagedEpilogue {
   static constexpr int buffers = spec.buffers;
   static constexpr int buffer_bytes = spec.shared.buffer_bytes;
   static constexpr bool adds_c = spec.adds_c;
+  static constexpr bool biased = spec.fusion.biased;
+  static constexpr bool loads_scalars = spec.fusion.device_scalars || spec.fusion.scaled;
+  using Map = typename Atom::Map;
   using Sum = typename Atom::Sum;
 
  public:
@@ -35,6 +40,8 @@ class StagedEpilogue {
 
   /// Ahead of the main loop, fetches as much of C as there are buffers for, and brings the rest into the L2.
   GS_DEVICE void prepare(const Work& work, int count = pieces) {
+    if constexpr (loads_scalars) loaded_scalars_ = resolve_scalars<Sum, spec.fusion>(args_);
+    if constexpr (biased) bias_.fetch(args_, work.origin, thread_);
     if constexpr (MoverC::uses_tma) {
       if (!reads_c() || !work.stores || thread_ != 0) return;
       wait_for_tma_stores<0>();
@@ -51,6 +58,7 @@ class StagedEpilogue {
 
   GS_DEVICE void store(const Work& work, const Atom& atom) {
     if (!work.stores) return;
+    share_bias();
     // By the copy engine a piece takes few instructions; by threads, too many to compile once for each.
     if constexpr (MoverC::uses_tma) {
       for_constant<pieces>([&](auto piece) { store_piece(work, piece, [&] { stage<decltype(piece)::value>(atom); }); });
@@ -74,6 +82,7 @@ class StagedEpilogue {
 
   template <class Sums>
   GS_DEVICE void store_first_piece(const Work& work, const Sums& sums) {
+    share_bias();
     store_piece(work, 0, [&] { stage<0>(sums); });
   }
 
@@ -90,7 +99,23 @@ class StagedEpilogue {
   GS_DEVICE void sync_team() const { sync_named(1 + team_, threads); }
 
  private:
-  [[nodiscard]] GS_DEVICE bool reads_c() const { return adds_c && !is_zero(value_of<Sum>(args_.beta)); }
+  /// Scalars that came with the launch cost no registers.
+  [[nodiscard]] GS_DEVICE Scalars<Sum> scalars() const {
+    return loads_scalars ? loaded_scalars_ : resolve_scalars<Sum, spec.fusion>(args_);
+  }
+  [[nodiscard]] GS_DEVICE bool reads_c() const { return adds_c && scalars().reads_c; }
+
+  [[nodiscard]] GS_DEVICE SharedAddress bias_place() const {
+    constexpr int offset = spec.shared.bias_offset;
+    return buffer(0) + offset;
+  }
+
+  GS_DEVICE void share_bias() const {
+    if constexpr (biased) {
+      bias_.share(bias_place(), thread_);
+      sync_team();
+    }
+  }
 
   [[nodiscard]] GS_DEVICE SharedAddress buffer(int piece) const {
     constexpr SharedPlan plan = spec.shared;
@@ -138,15 +163,27 @@ class StagedEpilogue {
 
   template <int Piece, class Sums>
   GS_DEVICE void stage(const Sums& sums) {
-    // Pinned, or the compiler would scale every piece ahead of the loop over them and run out of registers.
-    Sum alpha = value_of<Sum>(args_.alpha);
-    pin_register(alpha);
-    const Sum beta = value_of<Sum>(args_.beta);
     if (reads_c()) {
-      Staging<Config, Sums>::template write<Piece, adds_c>(sums, alpha, beta, buffer(Piece), c_buffer(Piece));
+      write<Piece, adds_c>(sums);
     } else {
-      Staging<Config, Sums>::template write<Piece, false>(sums, alpha, beta, buffer(Piece), 0);
+      write<Piece, false>(sums);
     }
+  }
+
+  template <int Piece, bool WithC, class Sums>
+  GS_DEVICE void write(const Sums& sums) {
+    constexpr bool may_drop_sum = spec.fusion.device_scalars;  // else a zero alpha takes another kernel
+    // Pinned, or the compiler would scale every piece ahead of the loop over them and run out of registers.
+    Scalars<Sum> factors = scalars();
+    pin_register(factors.alpha);
+    const typename Bias<Config, Sum>::template Piece<Map> bias(sums, bias_place(), Piece);
+    const auto finish = [&](int i, int j, Sum c) {
+      const Sum sum = may_drop_sum && factors.drops_sum ? Sum{} : sums.at(i, Piece * (Map::columns / pieces) + j);
+      Sum value = biased ? multiply_add(factors.alpha, sum, bias.at(i, j)) : factors.alpha * sum;
+      if constexpr (WithC) value = multiply_add(factors.beta, c, value);
+      return conclude<spec.fusion, spec.operands[operand_d].type>(value, factors);
+    };
+    Staging<Config, Map, Sum>::template write<WithC>(sums, finish, buffer(Piece), c_buffer(Piece));
   }
 
   template <class Fill>
@@ -169,6 +206,8 @@ class StagedEpilogue {
   int team_;
   int thread_;
   u32 c_parity_ = 0;
+  Scalars<Sum> loaded_scalars_{};
+  Bias<Config, Sum> bias_{};
 };
 
 }  // namespace gemmsmith::kernels

@@ -21,7 +21,6 @@ class MmaAtom : public WarpMap<Config> {
   using Sum = SumOf<a_type>;
   using Map::Map;
   static constexpr bool lags = false;
-  static constexpr bool loads_fragments = true;
 
   GS_DEVICE void multiply(SharedAddress a, SharedAddress b, bool /*first_step*/) {
     GS_UNROLL

@@ -73,6 +73,13 @@ struct OperandSpec {
   bool rounds_to_tf32;  // on its way to shared memory
 };
 
+struct BiasSpec {
+  Type type;
+  u32 axes;
+  u32 linear_axes;
+  bool along_rows;  // of the tile, and else along its columns
+};
+
 /// Byte offsets in shared memory.
 struct SharedPlan {
   int stage_bytes;  // stages come first, each A's tile and then B's
@@ -80,7 +87,8 @@ struct SharedPlan {
   int staging;      // the epilogue's buffers, team after team
   int buffer_bytes;
   int team_bytes;
-  int c_offset;  // within a team's bytes, of C's own buffer if its type is not D's
+  int c_offset;     // within a team's bytes, of C's own buffer if its type is not D's
+  int bias_offset;  // likewise
   int barriers;
   int total_bytes;
 };
@@ -114,6 +122,9 @@ struct TiledSpec {
   bool adds_c;           // false if the sums go to workspace
   bool stages_matrices;  // the sums reach their buffer by stmatrix
   SharedPlan shared;
+  Fusion fusion;
+  BiasSpec bias;
+  bool lean_producer;  // makes do with the fewest registers that a warpgroup can have
   int warp_threads = 32;
   bool prefetches = false;  // through registers, for want of asynchronous copies
   MatrixInstruction instruction;
@@ -122,6 +133,10 @@ struct TiledSpec {
   [[nodiscard]] GS_CONSTEXPR int threads() const { return 128 * producers + teams * team_threads(); }
   [[nodiscard]] GS_CONSTEXPR int cluster() const { return cluster_m * cluster_n * cluster_k; }
   [[nodiscard]] GS_CONSTEXPR int tile_k() const { return space.size(Group::k) / planes.count(); }
+
+  [[nodiscard]] GS_CONSTEXPR int bias_length() const {
+    return !fusion.biased ? 0 : bias.along_rows ? rows.size() : space.size(Group::n);
+  }
 
   /// Whether wgmma's sums would lose too many bits if they were carried through all of K.
   [[nodiscard]] GS_CONSTEXPR bool promotes() const { return is_fp8(operands[operand_a].type) || planes.levels > 1; }
@@ -145,7 +160,7 @@ struct TiledSpec {
     return min_of(65536 / blocks_per_sm / threads() / 8 * 8, 248);
   }
   [[nodiscard]] GS_CONSTEXPR int producer_registers() const {
-    return gathers() ? launch_registers() : teams * team_threads() > 256 ? 56 : 40;
+    return gathers() ? launch_registers() : lean_producer ? 24 : teams * team_threads() > 256 ? 56 : 40;
   }
   [[nodiscard]] GS_CONSTEXPR int team_registers() const {
     const int spare = (launch_registers() - producer_registers()) * 128 * producers / (teams * team_threads());

@@ -177,13 +177,6 @@ class SpecialisedWarps {
   /// The named barrier at which a team waits for the one before it. The epilogue uses 1 to `teams`.
   static GS_DEVICE int turn_barrier(int team) { return 1 + teams + team; }
 
-  /// A step starts with a burst of loads. Warps that share a tensor core keep it busy only if their bursts come apart.
-  static GS_DEVICE void stagger(int warp, const Cursor& cursor) {
-    constexpr u32 burst_clocks = 400;
-    barrier_wait(full(cursor.stage), cursor.parity);
-    pause(warp / 4 * burst_clocks);
-  }
-
   static GS_DEVICE void consume(const Arguments& args, int consumer_warp) {
     constexpr int team_warps = team_threads / warp_threads;
     const int team = teams == 1 ? 0 : consumer_warp / team_warps;
@@ -207,7 +200,6 @@ class SpecialisedWarps {
 
       // An atom that lags keeps one step's products in flight, so its stages are released one step late.
       Atom atom(warp, lane);
-      if constexpr (Atom::loads_fragments && team_warps > 4) stagger(warp, cursor);
       int previous = 0;
       GS_ROLLED
       for (int step = 0; step < work.steps.count; ++step, cursor.advance()) {

@@ -1,4 +1,4 @@
-// Writes one piece of the accumulators to a buffer in D's layout, scaled, and with the piece of C that waits there.
+// Writes one piece of the accumulators to a buffer in D's layout, finished with the piece of C that waits there.
 //
 // A place in the buffer is the sum of a row's offset and a column's, swizzled. The generator admits only sides for
 // which a column's offset splits in turn into the thread's part and a constant, so the unrolled loops do almost no
@@ -10,16 +10,15 @@
 
 namespace gemmsmith::kernels {
 
-template <class Config, class Atom>
+template <class Config, class Map, class Sum>
 struct Staging {
-  using Sum = typename Atom::Sum;
-
-  template <int Piece, bool WithC>
-  static GS_DEVICE void write(const Atom& atom, Sum alpha, Sum beta, SharedAddress d, SharedAddress c) {
+  /// `finish(i, j, c)` gives the result for a row and a column of the piece. Without C, `c` means nothing.
+  template <bool WithC, class Finish>
+  static GS_DEVICE void write(const Map& map, const Finish& finish, SharedAddress d, SharedAddress c) {
     if constexpr (spec.stages_matrices) {
-      write_matrices<Piece, WithC>(atom, alpha, beta, d);
+      write_matrices<WithC>(map, finish, d);
     } else {
-      write_elements<Piece, WithC>(atom, alpha, beta, d, c);
+      write_elements<WithC>(map, finish, d, c);
     }
   }
 
@@ -29,7 +28,7 @@ struct Staging {
   static constexpr Type d_type = spec.operands[operand_d].type;
   static constexpr TileLayout c_layout = spec.operands[operand_c].layout;
   static constexpr TileLayout d_layout = spec.operands[operand_d].layout;
-  static constexpr int columns = Atom::columns / spec.pieces;
+  static constexpr int columns = Map::columns / spec.pieces;
 
   /// Whether neighbouring columns, or else rows, of the accumulators are neighbours in the buffer.
   static constexpr bool along_columns = d_layout.along.spans[0].axis == spec.columns.spans[0].axis;
@@ -46,71 +45,63 @@ struct Staging {
   }
 
   /// Moves 16 rows by `4 * Count` columns as `Count` matrices of 8 x 8, transposing them if rows are the neighbours.
-  template <int Count, bool WithC>
-  static GS_DEVICE void write_block(const Atom& atom, int i, int j, Sum alpha, Sum beta, SharedAddress address) {
-    u32 matrices[Count];
+  template <int Count, bool WithC, class Finish>
+  static GS_DEVICE void write_block(const Finish& finish, int i, int j, SharedAddress address) {
+    u32 matrices[Count] = {};
     if constexpr (WithC) load_matrices<Count, along_rows>(matrices, address);
     GS_UNROLL
     for (int m = 0; m < Count; ++m) {
-      Sum low = alpha * atom.at(i + m % 2, j + m / 2 * 2);
-      Sum high = alpha * atom.at(i + m % 2, j + m / 2 * 2 + 1);
-      if constexpr (WithC) {
-        low += beta * widen<c_type>(static_cast<u16>(matrices[m]));
-        high += beta * widen<c_type>(static_cast<u16>(matrices[m] >> 16));
-      }
+      const Sum low = finish(i + m % 2, j + m / 2 * 2, widen<c_type>(static_cast<u16>(matrices[m])));
+      const Sum high = finish(i + m % 2, j + m / 2 * 2 + 1, widen<c_type>(static_cast<u16>(matrices[m] >> 16)));
       matrices[m] = narrow_pair<d_type>(low, high);
     }
     store_matrices<Count, along_rows>(address, matrices);
   }
 
-  template <int Piece, bool WithC>
-  static GS_DEVICE void write_matrices(const Atom& atom, Sum alpha, Sum beta, SharedAddress d) {
+  template <bool WithC, class Finish>
+  static GS_DEVICE void write_matrices(const Map& map, const Finish& finish, SharedAddress d) {
     // Each lane gives the address of one line of one matrix: lanes 8 to 15 of the lower rows, 16 to 31 of the next
     // columns.
     const int lane = thread_index() % warp_threads;
-    const int warp_column = atom.first_column() - lane % 4 * 2;
+    const int warp_column = map.first_column() - lane % 4 * 2;
     const u32 lane_column = column_offset<d_layout>(warp_column + (along_rows ? lane % 8 : 0));
     GS_UNROLL
-    for (int i = 0; i < Atom::rows; i += 2) {
-      const int top = atom.row(i) - lane / 4;
+    for (int i = 0; i < Map::rows; i += 2) {
+      const int top = map.row(i) - lane / 4;
       const u32 base = row_offset<d_layout>(top + (along_rows ? lane & 8 : lane % 16)) + lane_column;
       GS_UNROLL
       for (int j = 0; j < columns; j += 4) {
-        const u32 left = column_offset<d_layout>(Atom::column_step(j));
+        const u32 left = column_offset<d_layout>(Map::column_step(j));
         if (j + 4 <= columns) {
-          const u32 to_right = column_offset<d_layout>(Atom::column_step(j + 2)) - left;
+          const u32 to_right = column_offset<d_layout>(Map::column_step(j + 2)) - left;
           const u32 offset = swizzle<d_layout>(base + lane / 16 * to_right, left);
-          write_block<4, WithC>(atom, i, Piece * columns + j, alpha, beta, d + offset);
+          write_block<4, WithC>(finish, i, j, d + offset);
         } else {
-          write_block<2, WithC>(atom, i, Piece * columns + j, alpha, beta, d + swizzle<d_layout>(base, left));
+          write_block<2, WithC>(finish, i, j, d + swizzle<d_layout>(base, left));
         }
       }
     }
   }
 
-  template <int Piece, bool WithC>
-  static GS_DEVICE void write_elements(const Atom& atom, Sum alpha, Sum beta, SharedAddress d, SharedAddress c) {
-    constexpr bool pairs = Atom::column_run > 1 && along_columns && d_layout.along.spans[0].side % 2 == 0;
+  template <bool WithC, class Finish>
+  static GS_DEVICE void write_elements(const Map& map, const Finish& finish, SharedAddress d, SharedAddress c) {
+    constexpr bool pairs = Map::column_run > 1 && along_columns && d_layout.along.spans[0].side % 2 == 0;
     constexpr int width = pairs && sizeof(Sum) <= 8 ? 2 : 1;
     GS_UNROLL
-    for (int i = 0; i < Atom::rows; ++i) {
-      const u32 c_base = row_offset<c_layout>(atom.row(i)) + column_offset<c_layout>(atom.first_column());
-      const u32 d_base = row_offset<d_layout>(atom.row(i)) + column_offset<d_layout>(atom.first_column());
+    for (int i = 0; i < Map::rows; ++i) {
+      const u32 c_base = row_offset<c_layout>(map.row(i)) + column_offset<c_layout>(map.first_column());
+      const u32 d_base = row_offset<d_layout>(map.row(i)) + column_offset<d_layout>(map.first_column());
       GS_UNROLL
       for (int j = 0; j < columns; j += width) {
-        Vector<Stored<c_type>, width> addends;
+        Vector<Stored<c_type>, width> addends{};
         if constexpr (WithC) {
-          const u32 offset = swizzle<c_layout>(c_base, column_offset<c_layout>(Atom::column_step(j)));
+          const u32 offset = swizzle<c_layout>(c_base, column_offset<c_layout>(Map::column_step(j)));
           addends = load_shared<decltype(addends)>(c + offset);
         }
         Vector<Stored<d_type>, width> results;
         GS_UNROLL
-        for (int e = 0; e < width; ++e) {
-          Sum value = alpha * atom.at(i, Piece * columns + j + e);
-          if constexpr (WithC) value = multiply_add(beta, widen<c_type>(addends.at[e]), value);
-          results.at[e] = narrow<d_type>(value);
-        }
-        store_shared(d + swizzle<d_layout>(d_base, column_offset<d_layout>(Atom::column_step(j))), results);
+        for (int e = 0; e < width; ++e) results.at[e] = narrow<d_type>(finish(i, j + e, widen<c_type>(addends.at[e])));
+        store_shared(d + swizzle<d_layout>(d_base, column_offset<d_layout>(Map::column_step(j))), results);
       }
     }
   }

@@ -18,9 +18,9 @@ struct TmaMover {
                              int sharer = 0, u16 sharers = 1) {
     for_own_boxes(args, origin, sharer, [&](int box, const int(&at)[5]) {
       if constexpr (own_boxes == box_count) {
-        tma_load<rank>(tile + box * box_bytes, &args.maps[O], at, barrier);
+        tma_load<rank>(tile + box * box_bytes, &args.maps[O], at, barrier, policy(args));
       } else {
-        tma_load_multicast<rank>(tile + box * box_bytes, &args.maps[O], at, barrier, sharers);
+        tma_load_multicast<rank>(tile + box * box_bytes, &args.maps[O], at, barrier, sharers, policy(args));
       }
     });
   }
@@ -30,8 +30,9 @@ struct TmaMover {
   }
 
   static GS_DEVICE void store(const TiledArguments& args, const Point& origin, SharedAddress tile) {
-    for_own_boxes(args, origin, 0,
-                  [&](int box, const int(&at)[5]) { tma_store<rank>(&args.maps[O], at, tile + box * box_bytes); });
+    for_own_boxes(args, origin, 0, [&](int box, const int(&at)[5]) {
+      tma_store<rank>(&args.maps[O], at, tile + box * box_bytes, policy(args));
+    });
     commit_tma_stores();
   }
 
@@ -40,6 +41,8 @@ struct TmaMover {
   static constexpr int box_count = spec.boxes.count();
   static constexpr int box_bytes = bytes / box_count;
   static constexpr int own_boxes = box_count / spec.boxes.sharers;
+
+  static GS_DEVICE u64 policy(const TiledArguments& args) { return cache_policy(args.passing[O]); }
 
   /// Calls `body(box, coordinates)` for this block's part of the boxes.
   template <class Body>

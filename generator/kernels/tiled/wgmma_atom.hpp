@@ -58,7 +58,6 @@ class WgmmaAtom : public WarpgroupMap<Config> {
 
   /// Whether a step's products may still be running when `multiply` returns.
   static constexpr bool lags = !spec.promotes() && !spec.transposes_in_registers();
-  static constexpr bool loads_fragments = false;
 
   GS_DEVICE WgmmaAtom(int warp, int lane) : Map(warp, lane) {
     if constexpr (!lags) for_sums([](Real& sum) { sum = 0; });

@@ -55,12 +55,12 @@ struct BoxProbe : Probe<BoxSettings, 32> {
       constexpr int rank = decltype(index)::value + 1;
       if (thread_index() != 0 || rank != box.rank) return;
       if (box.store) {
-        tma_store<rank>(args.maps, box.at, place);
+        tma_store<rank>(args.maps, box.at, place, cache_policy(true));
         commit_tma_stores();
         wait_for_tma_stores<0>();
       } else {
         barrier_arrive_expecting(barrier, box.box_bytes);
-        tma_load<rank>(place, args.maps, box.at, barrier);
+        tma_load<rank>(place, args.maps, box.at, barrier, cache_policy(true));
       }
     });
     if (box.store) return;
@@ -86,7 +86,7 @@ struct MulticastProbe : Probe<NoSettings, 32> {
         barrier_wait(empty, (round + 1) % 2);
         barrier_arrive_expecting(full, 2 * row_bytes);
         const int at[5] = {0, rounds * block + round};
-        tma_load_multicast<2>(shared_base() + block % 2 * row_bytes, args.maps, at, full, 0b11);
+        tma_load_multicast<2>(shared_base() + block % 2 * row_bytes, args.maps, at, full, 0b11, cache_policy(true));
         barrier_arrive(full);
       }
       barrier_wait(full, round % 2);

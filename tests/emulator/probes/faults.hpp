@@ -50,7 +50,7 @@ struct PipelineProbe : Probe<Fault, 384> {
     const int at[5] = {fault == Fault::coordinate_misaligned ? 1 : 0};
     barrier_arrive_expecting(shared_base() + full, fault == Fault::too_many_bytes_expected ? 272 : 256);
     tma_load<1>(shared_base() + loaded + (fault == Fault::box_misaligned ? 16 : 0),
-                fault == Fault::map_copied ? &copy : args.maps, at, shared_base() + full);
+                fault == Fault::map_copied ? &copy : args.maps, at, shared_base() + full, cache_policy(false));
   }
 
   static GS_DEVICE float multiply(const Arguments& args) {
@@ -82,7 +82,7 @@ struct PipelineProbe : Probe<Fault, 384> {
     sync_named(1, 128);
     if (thread_index() != 0) return;
     const int at[5] = {128 * static_cast<int>(block_index())};
-    tma_store<1>(&args.maps[1], at, shared_base() + staged);
+    tma_store<1>(&args.maps[1], at, shared_base() + staged, cache_policy(true));
     commit_tma_stores();
     if (fault == Fault::store_source_reused) store_shared(shared_base() + staged, sum);
     if (fault != Fault::no_store_wait) wait_for_tma_stores<0>();

@@ -86,7 +86,8 @@ struct WgmmaProbe : Probe<WgmmaSettings, 128> {
       barrier_arrive_expecting(barrier, tile.boxes * tile.box_bytes);
       for (int box = 0; box < tile.boxes; ++box) {
         const int at[5] = {box * tile.box_width, 0};
-        tma_load<2>(shared_base() + tile.shared_offset + box * tile.box_bytes, &args.maps[side], at, barrier);
+        tma_load<2>(shared_base() + tile.shared_offset + box * tile.box_bytes, &args.maps[side], at, barrier,
+                    cache_policy(true));
       }
     }
   }
