@@ -165,25 +165,28 @@ std::string random_tiled_solution(Dice& dice, const client::Case& item) {
   const int element_bytes = bytes_of(item.problem.tensors[operand_a].type);
   std::string text = dice.pick({"wgmma", "wgmma", "wgmma", "mma", "mma", "fma"});
   const bool wgmma = text == "wgmma";
+  const bool specialised = wgmma || dice.one_in(3);
   const auto add = [&](const char* key, const auto& value) { text += fmt::format(",{}={}", key, value); };
   add("m", random_sides(dice, wgmma ? dice.pick({64, 64, 128, 192}) : dice.pick({16, 32, 48, 64, 128})));
   add("n", random_sides(dice, dice.pick({8, 16, 24, 32, 48, 64, 72, 128})));
   add("k", random_sides(dice, dice.pick({1, 2, 3, 4, 8}) * std::max(32 / element_bytes, 4)));
   if (dice.one_in(2)) add("batch", random_sides(dice, dice.pick({2, 3, 4})));
   add("swap", dice.pick({"no", "yes"}));
+  const char* const direct = specialised ? "tma" : "gather";
   for (const char* operand : {"a", "b"})
-    add(operand, dice.pick({"tma", "tma", "tma", "gather", "pack-k", "pack-outer"}));
-  const std::string storer = dice.pick({"tma", "tma", "tma", "threads", "threads", "workspace"});
+    add(operand, dice.pick({direct, direct, direct, "gather", "pack-k", "pack-outer"}));
+  const std::string storer = specialised && dice.one_in(2) ? "tma" : dice.pick({"threads", "threads", "workspace"});
   add("d", storer);
   if (storer == "workspace") add("split", dice.pick({1, 2, 3, 7}));
   add("stages", dice.pick({2, 3, 5}));
   add("pieces", dice.pick({1, 2, 3, 4}));
   add("buffers", dice.pick({1, 1, 2, 3}));
   add("warps", wgmma ? dice.pick({"4", "4", "8", "12"}) : dice.pick({"1", "2", "3", "4", "2x2", "1x4"}));
-  const bool specialised = wgmma || dice.one_in(2);
+
   add("producers", specialised ? dice.pick({1, 1, 2}) : 0);
   if (specialised) add("teams", dice.pick({1, 1, 2, 3}));
-  add("cluster", dice.pick({"1", "1", "1", "1", "2", "1x2", "2x2", "1x1x2", "1x1x5"}));
+  add("cluster",
+      specialised && dice.one_in(3) ? dice.pick({"2", "1x2", "2x2"}) : dice.pick({"1", "1", "1", "1x1x2", "1x1x5"}));
   add("stream", dice.pick({"no", "no", "no", "yes"}));
   return text;
 }

@@ -54,8 +54,8 @@ std::optional<Atom> wgmma_atom(Type a, Type b, Compute compute, const Target& ta
 }
 
 std::optional<Atom> mma_atom(Type a, Type b, Compute compute, const Target& target) {
-  constexpr double share_of_peak = 0.6;  // on Hopper, whose tensor cores only wgmma keeps busy
   const bool tf32 = a == Type::f32 && compute == Compute::tf32;
+  const double share_of_peak = tf32 ? 0.35 : 0.47;  // on Hopper, whose tensor cores only wgmma keeps busy
   if (target.capability < (is_fp8(a) ? 89 : 80) || !(tf32 || (is_narrow(a) && is_narrow(b)))) return std::nullopt;
   return Atom{.name = "MmaAtom",
               .header = "mma_atom",

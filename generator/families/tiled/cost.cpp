@@ -36,27 +36,27 @@ constexpr double lone_step_overhead = 5.59;  // more, where no other warpgroup c
 constexpr double min_step = 50.9;
 constexpr double shallow_ring = 0.0259;   // the part of a load's latency that shows through the ring
 constexpr double promotion_weight = 0.5;  // for each sum that a warp adds to its totals, in all four schedulers
-constexpr double promotion_wait = 150;    // where no other warpgroup covers it
+constexpr double promotion_wait = 243;    // where no other warpgroup covers it
 
 constexpr double transposition = 20;
-constexpr double lone_transposition = 200;
+constexpr double lone_transposition = 162;
 
 // The main loop of single warps.
-constexpr double tensor_weight = 0.89;
-constexpr double fragment_bytes_per_clock = 128;
-constexpr double fragment_weight = 0.15;  // the part of the fragments' loads that shows
-constexpr double widened_per_clock = 16;
+constexpr double tensor_weight = 0.849;
+constexpr double fragment_bytes_per_clock = 125;
+constexpr double fragment_weight = 0.0883;  // the part of the fragments' loads that shows
+constexpr double widened_per_clock = 13.7;
 constexpr double widening_weight = 0.02;
 constexpr double lone_warp_weight = 0.15;    // one warp cannot keep a tensor core busy
-constexpr double warp_step_overhead = 250;   // less where other warps cover it
+constexpr double warp_step_overhead = 163;   // less where other warps cover it
 constexpr double block_step_overhead = 200;  // of uniform warps, less where other blocks cover it
 constexpr double own_gather_weight = 0.5;    // the part of their gathers that shows
 constexpr double uniform_latency = 1400;
 constexpr double uniform_start = 1500;
 
 // Sums that blocks share.
-constexpr double exchange_overhead = 900;
-constexpr double exchange_bytes_per_clock = 32;
+constexpr double exchange_overhead = 1800;
+constexpr double exchange_bytes_per_clock = 10.6;
 constexpr double tail_launch_us = 3.0;
 constexpr double tail_bytes_per_clock = 25;
 constexpr double tail_cached_part = 0.3;
