@@ -20,7 +20,7 @@ using gemm::i64;
 /// Judging a new size may search for milliseconds, which a program whose sizes keep changing would never win back. So
 /// only its first sizes are judged at once, and later ones when they have cost that long in cuBLAS.
 constexpr i64 promptly_judged_problems = 256;
-constexpr double judging_us = 3000;
+constexpr double judging_us = 5000;
 
 constexpr std::uintptr_t workspace_alignment_bytes = 256;
 

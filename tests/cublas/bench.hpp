@@ -67,6 +67,7 @@ class Array {
     return elements;
   }
 
+  // NOLINTNEXTLINE(bugprone-sizeof-expression): arrays of pointers are meant
   [[nodiscard]] std::int64_t bytes() const { return count_ * static_cast<std::int64_t>(sizeof(T)); }
 
   std::int64_t count_;

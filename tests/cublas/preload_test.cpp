@@ -179,6 +179,27 @@ TEST_F(Preload, LeavesWhatItCannotHonourToCublas) {
                    unsupported);  // C is also A
 }
 
+TEST_F(Preload, UsesTheHandlesWorkspaceUntilItsStreamIsSet) {
+  constexpr int length = 1 << 18, room = 1 << 16;
+  api::Problem dot;
+  dot.set_tensor(GEMMSMITH_A, GEMMSMITH_F32, {'k'}, {length}).set_tensor(GEMMSMITH_B, GEMMSMITH_F32, {'k'}, {length});
+  dot.set_tensor(GEMMSMITH_D, GEMMSMITH_F32, {}, {});
+  const std::int64_t needed_bytes = api::Explanation(device(), dot).info().workspace_bytes;
+
+  const Array<float> ones(std::vector<float>(length, 1)), sum(1, 0);
+  const float zero = 0;
+  for (const bool set_stream : {false, true}) {
+    const Array<float> workspace(std::vector<float>(room, -1));
+    cublasSetWorkspace(handle, workspace.get(), room * sizeof(float));
+    if (set_stream) cublasSetStream(handle, nullptr);
+    const cublasStatus_t status =
+        cublasSgemm(handle, op_n, op_n, 1, 1, length, &two, ones.get(), 1, ones.get(), length, &zero, sum.get(), 1);
+    expect_taken(status, sum.values(), {2.0 * length});
+    const bool was_used = workspace.values() != std::vector<Value>(room, -1);
+    EXPECT_EQ(was_used, !set_stream && needed_bytes > 0) << "the plan needs " << needed_bytes << " bytes";
+  }
+}
+
 TEST_F(Preload, ObeysThePolicy) {
   EXPECT_EQ(set_policy("none"), GEMMSMITH_SUCCESS);
   EXPECT_EQ(set_policy("some"), GEMMSMITH_INVALID_ARGUMENT);
@@ -219,7 +240,8 @@ struct Matmul : Product<In, Out> {
 
   template <class T>
   void set(cublasLtMatmulDescAttributes_t attribute, T value) {
-    EXPECT_EQ(cublasLtMatmulDescSetAttribute(&descriptor, attribute, &value, sizeof(T)), CUBLAS_STATUS_SUCCESS);
+    constexpr std::size_t bytes = sizeof(T);  // NOLINT(bugprone-sizeof-expression): some attributes are pointers
+    EXPECT_EQ(cublasLtMatmulDescSetAttribute(&descriptor, attribute, &value, bytes), CUBLAS_STATUS_SUCCESS);
   }
 
   template <class T>

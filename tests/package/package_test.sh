@@ -81,9 +81,9 @@ test_fetch() {
   cmake -S "$source/tests/package/consumer" -B fetched -G Ninja -DGEMMSMITH_SOURCE="$source" --log-level=WARNING \
     --no-warn-unused-cli -DCMAKE_DISABLE_FIND_PACKAGE_{CLI11,GTest,nlohmann_json}=ON
   ninja -C fetched "$source/examples/convolution.c^"
-  ninja -C fetched -t commands convolution >commands
-  grep -q -- '-o convolution .*libgemmsmith\.so' commands || fail "the consumer does not link the library"
-  if grep -E 'client/|tests/[a-z]+/[a-z_]+\.cpp' commands; then fail "the consumer builds more than the libraries"; fi
+  ninja -C fetched -t commands convolution >steps
+  grep -q -- '-o convolution .*libgemmsmith\.so' steps || fail "the consumer does not link the library"
+  if grep -E 'client/|tests/[a-z]+/[a-z_]+\.cpp' steps; then fail "the consumer builds more than the libraries"; fi
 }
 
 "test_$2"
