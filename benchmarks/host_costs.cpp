@@ -30,6 +30,7 @@ using benchmark::State;
 
 constexpr std::size_t library_entries = 10'000;
 constexpr Size launched_size{128, 128, 128};  // so small that the GPU keeps up with the host
+constexpr Size first_size{520, 520, 520};     // off the clock: the first new size of a class arranges its entries
 
 Problem problem_of(const Size& size) {
   const Tensor d{Type::bf16, {'m', 'n'}, {size.n, 1}};
@@ -99,7 +100,7 @@ bool lacks_gpu(State& state) {
   return !scene().gpu;
 }
 
-/// Times one call for each iteration, and adds the median, since a few sizes need the generator's search.
+/// Times one call for each iteration, and adds the median and the 90th percentile to the mean.
 template <class Call>
 void time_each(State& state, const Call& call) {
   std::vector<double> times_us;
@@ -128,11 +129,32 @@ void open_library(State& state) {
   while (state.KeepRunning()) DoNotOptimize(Selector(made.audience, made.folder, ""));
 }
 
+void open_library_and_select(State& state) {
+  const Scene& made = scene();
+  while (state.KeepRunning())
+    DoNotOptimize(Selector(made.audience, made.folder, "").select(problem_of(first_size), {}));
+}
+
+/// With no library: the first size of a band, or those after it.
+void select_in_band(State& state, bool first) {
+  const Selector::Audience audience{target_for("sm_90a"), "sm_90a", "synthetic"};
+  auto selector = std::make_unique<Selector>(audience, "", "");
+  DoNotOptimize(selector->select(problem_of({4096, 4096, 4096}), {}));
+  for (i64 i = 0; state.KeepRunning(); ++i) {
+    if (first) selector = std::make_unique<Selector>(audience, "", "");
+    DoNotOptimize(selector->select(problem_of({2049 + i % 2048, 4096, 4096}), {}));
+  }
+}
+
 /// With seed 1 the sizes are the library's own, and with any other they are new.
 void select_sizes(State& state, unsigned seed) {
   const Selector selector(scene().audience, scene().folder, "");
   std::vector<Problem> problems;
   for (const Size& size : random_sizes(state.max_iterations, seed)) problems.push_back(problem_of(size));
+  // As in a process that has the kernels, their units have been written.
+  const Selector earlier(scene().audience, scene().folder, "");
+  for (const Problem& problem : problems) DoNotOptimize(earlier.select(problem, {}));
+  DoNotOptimize(selector.select(problem_of(first_size), {}));
   time_each(state, [&](std::size_t i) { DoNotOptimize(selector.select(problems[i], {})); });
 }
 
@@ -147,6 +169,7 @@ void create_plans(State& state, bool again) {
   parallel_for(problems.size(), usable_cores(),
                [&](std::size_t i) { DoNotOptimize(api::Plan(handle, problems[i], options)); });
   if (!again) handle.set_library(scene().folder);  // forgets the choices, and keeps the kernels
+  DoNotOptimize(api::Plan(handle, api_problem_of(first_size), options));
   time_each(state, [&](std::size_t i) { DoNotOptimize(api::Plan(handle, problems[i], options)); });
 }
 
@@ -231,6 +254,9 @@ BENCHMARK(launch_plan)->UseRealTime();
 BENCHMARK(canonical_form_and_key);
 BENCHMARK(search_without_tuning);
 BENCHMARK(open_library);
+BENCHMARK(open_library_and_select);
+BENCHMARK_CAPTURE(select_in_band, first, true);
+BENCHMARK_CAPTURE(select_in_band, later, false);
 BENCHMARK_CAPTURE(select_sizes, tuned, 1)->Iterations(2000);
 BENCHMARK_CAPTURE(select_sizes, new, 2)->Iterations(2000);
 BENCHMARK_CAPTURE(create_plans, new, false)->Iterations(200);

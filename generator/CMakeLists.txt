@@ -4,6 +4,7 @@ add_library(gemmsmith_generator STATIC
   generator.cpp
   given.cpp
   keys.cpp
+  repertoire.cpp
   solution.cpp
   target.cpp
   variations.cpp

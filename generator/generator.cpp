@@ -15,9 +15,6 @@ namespace {
 
 constexpr std::size_t max_direct_candidates = 6;
 
-/// Another kernel has to beat the plain one by this much to be worth compiling.
-constexpr double worthwhile_gain_us = 2.5;
-
 void sort_by_time(std::vector<Candidate>& candidates) {
   std::stable_sort(candidates.begin(), candidates.end(),
                    [](const Candidate& x, const Candidate& y) { return x.predicted_us < y.predicted_us; });
@@ -26,16 +23,20 @@ void sort_by_time(std::vector<Candidate>& candidates) {
 }  // namespace
 
 std::vector<Candidate> rank_candidates(const Problem& problem, const Conditions& conditions, const Target& target) {
-  const Contraction contraction = canonical_form(problem, conditions);
-  const Conditions modest = with_modest_workspace(conditions, contraction);
+  return rank_candidates(canonical_form(problem, conditions), conditions, target);
+}
 
-  std::vector<Candidate> candidates = direct_candidates(contraction, modest, target);
+std::vector<Candidate> rank_candidates(const Contraction& canonical, const Conditions& conditions,
+                                       const Target& target) {
+  const Conditions modest = with_modest_workspace(conditions, canonical);
+
+  std::vector<Candidate> candidates = direct_candidates(canonical, modest, target);
   sort_by_time(candidates);
   candidates.resize(std::min(candidates.size(), max_direct_candidates));
-  for (Candidate& candidate : tiled_candidates(contraction, modest, target)) candidates.push_back(std::move(candidate));
+  for (Candidate& candidate : tiled_candidates(canonical, modest, target)) candidates.push_back(std::move(candidate));
   sort_by_time(candidates);
 
-  Candidate plain{"plain", predict_plain_us(contraction, target)};
+  Candidate plain{"plain", predict_plain_us(canonical, target)};
   const auto place = std::find_if(candidates.begin(), candidates.end(), [&](const Candidate& candidate) {
     return candidate.predicted_us + worthwhile_gain_us > plain.predicted_us;
   });

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "generator/canonical.hpp"
+#include "generator/keys.hpp"
 #include "generator/solution.hpp"
 
 namespace gemmsmith {
@@ -14,6 +15,13 @@ struct Prediction {
   i64 workspace_bytes = 0;
   i64 blocks = 0;  // that a tiled kernel has work for
 };
+
+/// Another kernel has to beat the plain one by this much to be worth compiling.
+constexpr double worthwhile_gain_us = 2.5;
+
+/// The search, for a caller that has the canonical form. It alone here costs milliseconds.
+std::vector<Candidate> rank_candidates(const Contraction& canonical, const Conditions& conditions,
+                                       const Target& target);
 
 /// Unless a solution is forced or tuned for the very problem, workspace stays within the operands' own size plus
 /// 64 MiB.
@@ -25,6 +33,12 @@ std::optional<Prediction> predict(const Contraction& canonical, const Solution& 
 
 /// The split that fills the GPU at this size as the solution's own did at a size with `tuned_outputs`.
 int adapted_split(const Contraction& canonical, const Solution& solution, i64 tuned_outputs, const Target& target);
+
+/// What a time measured at one size suggests for another, whether arithmetic or memory bounds it.
+double rescaled_us(double us, const Size& from, const Size& to);
+
+/// Likewise, for a solution whose tiles may fit the one size better than the other. It costs next to nothing.
+double rescaled_us(double us, const Solution& solution, const Size& from, const Size& to, const Target& target);
 
 /// Fills in an empty program, or says why the solution cannot run the problem.
 Refusal make_program(Contraction canonical, const Solution& solution, const Conditions& conditions,

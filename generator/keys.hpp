@@ -19,6 +19,7 @@ struct Size {
   i64 m = 1, n = 1, k = 1, batch = 1;  // a broadcast counts as batch
 
   [[nodiscard]] i64 outputs() const { return m * n * batch; }
+  bool operator==(const Size&) const = default;
 };
 
 Size size_of(const Contraction& canonical);

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <charconv>
-#include <set>
 #include <span>
 
 #include "generator/model/error.hpp"
@@ -25,6 +24,7 @@ constexpr std::array<std::string_view, 2> flag_names{"no", "yes"};
 
 std::vector<std::string_view> split(std::string_view text, char separator) {
   std::vector<std::string_view> parts;
+  parts.reserve(std::ranges::count(text, separator) + 1);
   for (std::size_t end = text.find(separator); end != std::string_view::npos; end = text.find(separator)) {
     parts.push_back(text.substr(0, end));
     text.remove_prefix(end + 1);
@@ -33,19 +33,24 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
   return parts;
 }
 
+int parse_number(std::string_view text) {
+  int number = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
+  if (error != std::errc{} || end != text.end() || number < 1 || number > largest_number) {
+    fail(fmt::format("'{}' is not a whole number from 1 to {}", text, largest_number));
+  }
+  return number;
+}
+
 /// Reads numbers joined by 'x', and fills up to `count` of them with ones.
 std::vector<int> parse_numbers(std::string_view text, std::size_t most, std::size_t count = 0) {
   std::vector<int> numbers;
+  numbers.reserve(count);
   i64 product = 1;
-  for (const std::string_view part : split(text, 'x')) {
-    int number = 0;
-    const auto [end, error] = std::from_chars(part.begin(), part.end(), number);
-    if (error != std::errc{} || end != part.end() || number < 1 || number > largest_number) {
-      fail(fmt::format("'{}' is not a whole number from 1 to {}", part, largest_number));
-    }
-    product *= number;
+  for (std::size_t start = 0, end = 0; end < text.size() || start == 0; start = end + 1) {
+    end = std::min(text.find('x', start), text.size());
+    product *= numbers.emplace_back(parse_number(text.substr(start, end - start)));
     if (product > largest_product) fail(fmt::format("the product of '{}' is above {}", text, largest_product));
-    numbers.push_back(number);
   }
   if (numbers.size() > most) fail(fmt::format("'{}' has more than {} number(s)", text, most));
   if (numbers.size() < count) numbers.resize(count, 1);
@@ -155,14 +160,16 @@ void for_fields(Solution& s, const Visit& visit) {
 }
 
 void parse_field(Solution& solution, std::string_view key, std::string_view value) {
-  std::vector<std::string_view> keys;
+  bool known = false;
   for_fields(solution, [&](std::string_view name, const auto& field) {
-    keys.push_back(name);
-    if (name == key) field.parse(value);
+    if (name != key) return;
+    field.parse(value);
+    known = true;
   });
-  if (std::find(keys.begin(), keys.end(), key) == keys.end()) {
-    fail(keys.empty() ? "this family has no keys" : fmt::format("'{}' is not one of {}", key, fmt::join(keys, ", ")));
-  }
+  if (known) return;
+  std::vector<std::string_view> keys;
+  for_fields(solution, [&](std::string_view name, const auto& /*field*/) { keys.push_back(name); });
+  fail(keys.empty() ? "this family has no keys" : fmt::format("'{}' is not one of {}", key, fmt::join(keys, ", ")));
 }
 
 }  // namespace
@@ -196,12 +203,12 @@ Solution parse_solution(std::string_view text) {
     Family family{};
     Choice<Family>{family, family_names}.parse(parts[0]);
     Solution solution{.family = family};
-    std::set<std::string_view> seen;
-    for (std::size_t i = 1; i < parts.size(); ++i) {
-      const std::vector<std::string_view> pair = split(parts[i], '=');
-      if (pair.size() != 2) fail(fmt::format("'{}' is not of the form key=value", parts[i]));
-      if (!seen.insert(pair[0]).second) fail(fmt::format("'{}' is given twice", pair[0]));
-      parse_field(solution, pair[0], pair[1]);
+    for (auto part = parts.begin() + 1; part != parts.end(); ++part) {
+      if (std::ranges::count(*part, '=') != 1) fail(fmt::format("'{}' is not of the form key=value", *part));
+      const std::string_view key = part->substr(0, part->find('='));
+      const auto has_key = [&](std::string_view other) { return other.starts_with(part->substr(0, key.size() + 1)); };
+      if (std::any_of(parts.begin() + 1, part, has_key)) fail(fmt::format("'{}' is given twice", key));
+      parse_field(solution, key, part->substr(key.size() + 1));
     }
     return solution;
   } catch (const Error& error) {

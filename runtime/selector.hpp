@@ -1,9 +1,11 @@
 // Chooses among tuned solutions and the generator's, for a device that need not be present.
 //
 // In order: an entry for this very problem, the library's before the shipped table's; likewise one for the problem
-// without its epilogue; the solutions of close tuned neighbours, if they are predicted to do as well here as they did
-// there; else the best of all neighbours' solutions and the generator's candidates, among which is the plain kernel.
-// Only that last step costs more than microseconds, and its result is remembered.
+// without its epilogue; the solutions of close tuned neighbours, if there are many or they are predicted to do as well
+// here as they did there; for a matrix product, the best of those and of its band's repertoire; else the best of all
+// neighbours' solutions and the generator's candidates, among which is the plain kernel. Only making a repertoire and
+// that last step cost more than microseconds. Their results are remembered, and depend on nothing that was asked
+// before.
 #pragma once
 
 #include <functional>
@@ -53,6 +55,7 @@ class Selector {
 
  private:
   struct Source;
+  struct Repertoire;
   class Query;
 
   const std::vector<std::unique_ptr<Source>>& sources() const;
@@ -63,6 +66,7 @@ class Selector {
   mutable std::vector<std::unique_ptr<Source>> sources_;
   mutable std::mutex mutex_;
   mutable std::unordered_map<std::string, Selection> remembered_;  // without their programs
+  mutable std::unordered_map<std::string, std::shared_ptr<const Repertoire>> repertoires_;
 };
 
 }  // namespace gemmsmith

@@ -63,13 +63,16 @@ std::vector<const IndexLine*> Catalogue::distinct_solutions() const {
 
 const Solution* Catalogue::solution_of(const IndexLine& line) const {
   const std::scoped_lock lock(mutex_);
+  solutions_by_line_.resize(lines_.size());
+  const Solution*& known = solutions_by_line_[&line - lines_.data()];
+  if (known != nullptr) return known;
   const auto [place, is_new] = solutions_.try_emplace(line.solution);
   try {
     if (is_new) place->second = parse_solution(line.solution);
   } catch (const Error&) {
     return nullptr;
   }
-  return place->second ? &*place->second : nullptr;
+  return known = place->second ? &*place->second : nullptr;
 }
 
 int Catalogue::foreignness_of(const IndexLine& line) const {

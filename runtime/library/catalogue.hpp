@@ -31,7 +31,7 @@ class Catalogue {
   /// One entry for each distinct solution.
   std::vector<const IndexLine*> distinct_solutions() const;
 
-  /// Null if this version cannot read it.
+  /// Null if this version cannot read it. Lines with the same solution give the same object.
   const Solution* solution_of(const IndexLine& line) const;
 
  private:
@@ -53,6 +53,7 @@ class Catalogue {
   mutable std::unordered_map<std::string, SizeTree> trees_;
   mutable std::unordered_map<int, Key> keys_;
   mutable std::unordered_map<std::string_view, std::optional<Solution>> solutions_;
+  mutable std::vector<const Solution*> solutions_by_line_;
 };
 
 }  // namespace gemmsmith

@@ -6,6 +6,8 @@
 namespace gemmsmith {
 namespace {
 
+constexpr float rounding = 1e-4F;
+
 std::array<float, 4> point_of(const Size& size) {
   const auto log = [](i64 extent) { return extent <= 1 ? 0 : std::log2(static_cast<float>(extent)); };
   return {log(size.m), log(size.n), log(size.k), log(size.batch)};
@@ -15,24 +17,32 @@ std::array<float, 4> point_of(const Size& size) {
 
 // NOLINTBEGIN(misc-no-recursion): a tree, of logarithmic depth
 struct SizeTree::Search {
-  void visit(std::span<const Node> nodes) {
+  /// No node is nearer than `bound`, which is the sum of the gaps.
+  void visit(std::span<const Node> nodes, float bound) {
     if (nodes.empty()) return;
     const std::size_t middle = nodes.size() / 2;
     const Node& root = nodes[middle];
     const float offset = point[root.axis] - root.point[root.axis];
     const std::span<const Node> below = nodes.first(middle);
     const std::span<const Node> above = nodes.subspan(middle + 1);
-    visit(offset < 0 ? below : above);
-    if (std::abs(offset) > reach) return;
+    visit(offset < 0 ? below : above, bound);
+    const float gap = gaps[root.axis];
+    const float far_bound = bound - gap + std::abs(offset);
+    if (far_bound > reach + rounding) return;
     consider(root);
-    visit(offset < 0 ? above : below);
+    gaps[root.axis] = std::abs(offset);
+    visit(offset < 0 ? above : below, far_bound);
+    gaps[root.axis] = gap;
   }
 
   void consider(const Node& node) {
     Match match{node.handicap, node.number};
     for (std::size_t i = 0; i < point.size(); ++i) match.distance += std::abs(node.point[i] - point[i]);
     if (match.distance > reach) return;
-    found.insert(std::upper_bound(found.begin(), found.end(), match), match);
+    found.push_back(match);
+    auto place = found.end() - 1;
+    for (; place != found.begin() && match < place[-1]; --place) *place = place[-1];
+    *place = match;
     if (found.size() > count) found.pop_back();
     if (found.size() == count) reach = found.back().distance;
   }
@@ -41,6 +51,7 @@ struct SizeTree::Search {
   std::size_t count;
   float reach;
   std::vector<Match> found;
+  Point gaps{};  // between the point and the subtree in hand
 };
 
 void SizeTree::arrange(std::span<Node> nodes) {
@@ -74,7 +85,7 @@ SizeTree::SizeTree(const std::vector<Item>& items) {
 std::vector<SizeTree::Match> SizeTree::nearest(const Size& size, std::size_t count, float max_distance) const {
   Search search{point_of(size), count, max_distance};
   search.found.reserve(count + 1);
-  search.visit(nodes_);
+  search.visit(nodes_, 0);
   return std::move(search.found);
 }
 

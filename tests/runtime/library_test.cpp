@@ -1,6 +1,7 @@
 // Libraries and selection, with made-up measurements and a device that runs nothing.
 #include "runtime/library/library.hpp"
 
+#include <fmt/core.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -8,8 +9,10 @@
 #include <cmath>
 #include <filesystem>
 #include <random>
+#include <set>
 
 #include "generator/given.hpp"
+#include "generator/variations.hpp"
 #include "runtime/library/catalogue.hpp"
 #include "runtime/library/files.hpp"
 #include "runtime/library/problem_text.hpp"
@@ -201,7 +204,7 @@ TEST_F(Libraries, AnEntryThatCannotRunIsKeptAndPassedOver) {
   const Problem problem = gemm(512, 320, 256);
   store(entry(problem, "wgmma,key-of-the-future=1"));
   store(entry(gemm(8, 8, 8), "plain"));
-  EXPECT_EQ(selector().select(problem, {}).solution, rank_candidates(problem, {}, audience.target)[0].solution);
+  EXPECT_EQ(selector().select(problem, {}).solution, Selector(audience, "", "").select(problem, {}).solution);
   EXPECT_NE(read_index(folder).find("key-of-the-future"), std::string::npos);
 }
 
@@ -214,6 +217,66 @@ TEST_F(Libraries, ACloseNeighbourLendsItsSolutionAndAFarOneDoesNot) {
   const Selector remembering = selector();
   for (int time = 0; time < 2; ++time) {
     EXPECT_EQ(remembering.select(far, {}).solution, rank_candidates(far, {}, audience.target)[0].solution);
+  }
+}
+
+TEST_F(Libraries, OfManyNeighboursTheOneThatFitsLendsItsSolution) {
+  // 1408 x 1536 is one full wave of the square tile, and just over one of the others.
+  const std::string fitting = "wgmma,m=128,n=128,k=64,warps=8,stages=4";
+  const auto add = [&](const Problem& problem, const std::string& solution) {
+    store(entry(problem, solution, assess(problem, {}, audience.target, solution).value().predicted_us));
+  };
+  for (int stages = 2; stages < 7; ++stages) {
+    for (const int n : {112, 120})
+      add(gemm(1280 + stages, i64{12} * n, 2048), fmt::format("wgmma,m=128,n={},k=64,warps=8,stages={}", n, stages));
+  }
+  add(gemm(1408, 1536, 4096), fitting);
+  const Selection selection = selector().select(gemm(1408, 1536, 2048), {});
+  EXPECT_EQ(selection.solution, fitting);
+  EXPECT_NE(selection.reason.find("1408x1536x4096x1"), std::string::npos);
+}
+
+TEST_F(Libraries, OneExtentFrom1To4096TakesAtMost30Kernels) {
+  const std::vector<std::function<Problem(i64)>> sweeps{
+      [](i64 m) { return gemm(m, 4096, 4096); },
+      [](i64 n) {
+        return typed(make_problem("mk", "nk", "nm", {{'m', 6144}, {'n', n}, {'k', 768}}));
+      },
+      [](i64 m) {
+        return typed(make_problem("mk", "nk", "nm", {{'m', m}, {'n', 1024}, {'k', 1024}}));
+      }};
+  for (const auto& sweep : sweeps) {
+    const Selector chooser(audience, "", &sweep == sweeps.data() ? shipped_table() : "");
+    std::set<std::string> kernels;
+    double losses = 0;
+    for (i64 extent = 1; extent <= 4096; ++extent) {
+      const Problem problem = sweep(extent);
+      const Selection selection = chooser.select(problem, {});
+      for (const auto* launches : {&selection.program.launches, &selection.program.zero_alpha}) {
+        for (const Launch& launch : *launches) kernels.insert(launch.kernel.source);
+      }
+      if (extent % 409 != 0) continue;
+      losses += std::log(assess(problem, {}, audience.target, selection.solution).value().predicted_us /
+                         rank_candidates(problem, {}, audience.target)[0].predicted_us);
+    }
+    EXPECT_LE(kernels.size(), 30U) << "in sweep " << &sweep - sweeps.data();
+    EXPECT_LT(losses / 10, 0.2) << "in sweep " << &sweep - sweeps.data();
+  }
+}
+
+TEST_F(Libraries, AChoiceDoesNotDependOnThoseBeforeItAndLeadsTheCandidates) {
+  const Selector experienced(audience, "", shipped_table());
+  for (const i64 m : {1000, 600, 601, 1024}) {
+    for (const i64 padding : {0, 3}) {
+      Problem problem = typed(make_problem("km", "nk", "nm", {{'m', m}, {'n', 256}, {'k', 512}}));
+      problem.tensors[operand_a].strides[0] += padding;
+      const Selection selection = experienced.select(problem, {});
+      if (m == 1000) continue;
+      const Selector fresh(audience, "", shipped_table());
+      EXPECT_EQ(fresh.select(problem, {}).solution, selection.solution);
+      EXPECT_EQ(fresh.candidates(problem, {}).at(0).candidate.solution, selection.solution);
+      EXPECT_NE(selection.reason.find("repertoire"), std::string::npos) << selection.reason;
+    }
   }
 }
 

@@ -49,8 +49,12 @@ double predict_direct_us(const DirectPlan& plan, const Target& target);
 std::vector<Solution> propose_sharings(const Contraction& pass, kernels::DirectRole role, const Target& target,
                                        bool may_split);
 
-/// The launch of a pack or a reduction, shared out as the cost model thinks best.
-Launch pass_launch(const Contraction& pass, kernels::DirectRole role, const Target& target);
+/// The launch of a pack or a reduction, shared out as the cost model thinks best. It may lose `spare_us` by taking
+/// a kernel that serves many sizes.
+Launch pass_launch(const Contraction& pass, kernels::DirectRole role, const Target& target, double spare_us);
+
+/// What a pass may lose in a program that takes so long.
+inline double spare_us(double program_us) { return 0.5 + 0.03 * program_us; }
 
 /// A quick estimate of that launch's time.
 double predict_pass_us(const Contraction& pass, const Target& target);

@@ -93,30 +93,73 @@ std::vector<int> splits_for(const DirectPlan& unsplit, const Target& target) {
   return splits;
 }
 
-}  // namespace
-
-Launch pass_launch(const Contraction& pass, DirectRole role, const Target& target) {
-  DirectPlan best;
-  double best_us = std::numeric_limits<double>::infinity();
+/// The best of the ways that it has been shown to share out a pass.
+struct PassChoice {
+  Solution solution;
+  DirectPlan plan;
+  double us = std::numeric_limits<double>::infinity();
   Refusal refusal;
-  for (const Solution& solution : propose_sharings(pass, role, target, false)) {
-    DirectPlan plan;
-    refusal = make_direct_plan(pass, role, solution, plan);
-    if (!refusal.empty()) continue;
-    if (const double us = predict_direct_us(plan, target); us < best_us) {
-      best_us = us;
-      best = std::move(plan);
+
+  void consider(const std::vector<Solution>& solutions, const Contraction& pass, DirectRole role,
+                const Target& target) {
+    for (const Solution& other : solutions) {
+      DirectPlan other_plan;
+      refusal = make_direct_plan(pass, role, other, other_plan);
+      const double other_us = refusal.empty() ? predict_direct_us(other_plan, target) : us;
+      if (other_us < us) *this = {other, std::move(other_plan), other_us};
     }
   }
-  if (best.work_items == 0) throw Error(ErrorKind::unsupported, "a pass through workspace cannot run: " + refusal);
-  return direct_launch(best);
+};
+
+PassChoice choose_sharing(const Contraction& pass, DirectRole role, const Target& target) {
+  PassChoice choice;
+  choice.consider(propose_sharings(pass, role, target, false), pass, role, target);
+  return choice;
+}
+
+/// Almost every size of a matrix that is not round has a best sharing of its own.
+bool is_odd_matrix(const Contraction& pass) {
+  const auto is_odd = [](const Mode& mode) { return mode.group != Group::k && mode.extent % 128 != 0; };
+  return std::ranges::count_if(pass.modes, [](const Mode& mode) { return mode.group != Group::k; }) == 2 &&
+         std::ranges::any_of(pass.modes, is_odd);
+}
+
+/// The same pass over a square matrix with the same order and alignment.
+Contraction stock_pass(Contraction pass, i64 side) {
+  constexpr int widest_vector = 16;
+  const auto offcut = [](i64 number) { return power_of_two_in(number, widest_vector) % widest_vector; };
+  for (Mode& mode : pass.modes) {
+    const bool summed = mode.group == Group::k;
+    mode.extent = summed ? (mode.extent <= 4 ? 4 : 32) : side - offcut(mode.extent);
+    for (i64& stride : mode.stride) {
+      if (stride > 1) stride = (summed ? 2 * side * side : side) + offcut(stride);
+    }
+  }
+  return pass;
+}
+
+}  // namespace
+
+Launch pass_launch(const Contraction& pass, DirectRole role, const Target& target, double spare_us) {
+  const PassChoice own = choose_sharing(pass, role, target);
+  if (own.plan.work_items == 0)
+    throw Error(ErrorKind::unsupported, "a pass through workspace cannot run: " + own.refusal);
+  if (!is_odd_matrix(pass)) return direct_launch(own.plan);
+  for (const i64 side : {256, 32, 4096}) {
+    PassChoice stock;
+    stock.consider({choose_sharing(stock_pass(pass, side), role, target).solution}, pass, role, target);
+    if (stock.us <= own.us + spare_us) return direct_launch(stock.plan);
+  }
+  return direct_launch(own.plan);
 }
 
 Refusal add_direct(const Contraction& canonical, const Solution& solution, const Target& target, Program& program) {
   Passes passes;
   if (Refusal refusal = make_passes(canonical, solution, passes); !refusal.empty()) return refusal;
   program.launches.push_back(direct_launch(passes.product));
-  if (passes.reduction) program.launches.push_back(pass_launch(*passes.reduction, DirectRole::reduce, target));
+  if (passes.reduction)
+    program.launches.push_back(pass_launch(*passes.reduction, DirectRole::reduce, target,
+                                           spare_us(predict_direct_us(passes.product, target))));
   program.workspace_bytes = passes.workspace_bytes;
   return {};
 }

@@ -152,11 +152,14 @@ Refusal add_tiled(const Contraction& canonical, const Solution& solution, const 
   if (Refusal refusal = make_tiling(arrange_modes(canonical, solution), solution, target, tiling); !refusal.empty()) {
     return refusal;
   }
+  const bool has_passes = !tiling.packs.empty() || tiling.reduction;
+  const double spare = has_passes ? spare_us(predict_tiled_us(tiling, {}, target)) : 0;
   for (const Contraction& pack : tiling.packs)
-    program.launches.push_back(pass_launch(pack, kernels::DirectRole::copy, target));
+    program.launches.push_back(pass_launch(pack, kernels::DirectRole::copy, target, spare));
   program.launches.push_back(product_launch(solution.family, tiling, target));
   if (tiling.tail.items > 0) program.launches.push_back(tail_launch(tiling, target));
-  if (tiling.reduction) program.launches.push_back(pass_launch(*tiling.reduction, kernels::DirectRole::reduce, target));
+  if (tiling.reduction)
+    program.launches.push_back(pass_launch(*tiling.reduction, kernels::DirectRole::reduce, target, spare));
   program.workspace_bytes = tiling.workspace_bytes();
   return {};
 }
