@@ -124,15 +124,17 @@ bool is_odd_matrix(const Contraction& pass) {
          std::ranges::any_of(pass.modes, is_odd);
 }
 
-/// The same pass over a square matrix with the same order and alignment.
-Contraction stock_pass(Contraction pass, i64 side) {
+/// The same pass over many lines of `width` elements, with the same order and alignment.
+Contraction stock_pass(Contraction pass, i64 width) {
+  constexpr i64 lines = 4096;
   constexpr int widest_vector = 16;
   const auto offcut = [](i64 number) { return power_of_two_in(number, widest_vector) % widest_vector; };
   for (Mode& mode : pass.modes) {
     const bool summed = mode.group == Group::k;
-    mode.extent = summed ? (mode.extent <= 4 ? 4 : 32) : side - offcut(mode.extent);
+    const bool along = mode.stride[operand_a] == 1;
+    mode.extent = summed ? (mode.extent <= 4 ? 4 : 32) : (along ? width : lines) - offcut(mode.extent);
     for (i64& stride : mode.stride) {
-      if (stride > 1) stride = (summed ? 2 * side * side : side) + offcut(stride);
+      if (stride > 1) stride = (summed ? 2 * lines * width : along ? lines : width) + offcut(stride);
     }
   }
   return pass;
@@ -145,12 +147,13 @@ Launch pass_launch(const Contraction& pass, DirectRole role, const Target& targe
   if (own.plan.work_items == 0)
     throw Error(ErrorKind::unsupported, "a pass through workspace cannot run: " + own.refusal);
   if (!is_odd_matrix(pass)) return direct_launch(own.plan);
-  for (const i64 side : {256, 32, 4096}) {
-    PassChoice stock;
-    stock.consider({choose_sharing(stock_pass(pass, side), role, target).solution}, pass, role, target);
-    if (stock.us <= own.us + spare_us) return direct_launch(stock.plan);
+  PassChoice stock;
+  for (const i64 width : {128, 32, 4096}) {
+    stock.consider({choose_sharing(stock_pass(pass, width), role, target).solution}, pass, role, target);
+    if (stock.us <= own.us + spare_us) break;
   }
-  return direct_launch(own.plan);
+  constexpr double tolerated_slowdown = 1.3;
+  return direct_launch(stock.us <= tolerated_slowdown * own.us + spare_us ? stock.plan : own.plan);
 }
 
 Refusal add_direct(const Contraction& canonical, const Solution& solution, const Target& target, Program& program) {
