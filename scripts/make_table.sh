@@ -25,7 +25,7 @@ if (($# > 2)); then
   add 1 "${@:3}"
 else
   add 6 "$root"/configs/{dense,skinny}.yaml
-  add 4 "$root"/configs/types.yaml
+  add 4 "$root"/configs/{types,split}.yaml
   add 3 "$root"/configs/{ragged,strided,degenerate}.yaml
   add 2 "$root"/configs/sweep.yaml
   add 2 "$root"/configs/tccg.yaml --type bf16

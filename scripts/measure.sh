@@ -4,12 +4,11 @@
 set -euo pipefail
 root=$(realpath "$(dirname "${BASH_SOURCE[0]}")/..")
 gemmsmith=$root/build/bin/gemmsmith
-usual_suites=(dense skinny ragged strided tccg degenerate)
-other_suites=(types tccg-f64)
+suites=(dense skinny ragged strided tccg degenerate types tccg-f64 split)
 
 usage() {
   echo "usage: $0 FOLDER [SUITE...]"
-  echo "Suites: ${usual_suites[*]} (the default); ${other_suites[*]}"
+  echo "Suites, by default all: ${suites[*]}"
 }
 
 # Each takes the name of the file to write, a spec in configs/, and options.
@@ -50,9 +49,9 @@ case ${1-} in
 esac
 folder=$1
 shift
-(($# > 0)) || set -- "${usual_suites[@]}"
+(($# > 0)) || set -- "${suites[@]}"
 for suite in "$@"; do
-  if [[ " ${usual_suites[*]} ${other_suites[*]} " != *" $suite "* ]]; then
+  if [[ " ${suites[*]} " != *" $suite "* ]]; then
     echo "unknown suite: $suite" >&2
     usage >&2
     exit 2

@@ -53,7 +53,8 @@ namespace {
 // clang-format off
 #define GS_NVRTC_FUNCTIONS(X)                                                                                  \
   X(nvrtcVersion) X(nvrtcGetErrorString) X(nvrtcCreateProgram) X(nvrtcDestroyProgram) X(nvrtcCompileProgram)   \
-  X(nvrtcGetProgramLogSize) X(nvrtcGetProgramLog) X(nvrtcGetCUBINSize) X(nvrtcGetCUBIN)
+  X(nvrtcGetProgramLogSize) X(nvrtcGetProgramLog) X(nvrtcGetCUBINSize) X(nvrtcGetCUBIN) X(nvrtcGetPTXSize)    \
+  X(nvrtcGetPTX) X(nvrtcGetNumSupportedArchs) X(nvrtcGetSupportedArchs)
 // clang-format on
 
 struct Nvrtc {
@@ -130,6 +131,16 @@ std::string nvrtc_identity(const std::string& arch) {
   return identity;
 }
 
+std::string compilable_arch(const std::string& arch, int capability) {
+  int count = 0;
+  GS_NVRTC_CALL(nvrtcGetNumSupportedArchs, &count);
+  std::vector<int> known(count);
+  GS_NVRTC_CALL(nvrtcGetSupportedArchs, known.data());
+  int newest = 0;
+  for (const int each : known) newest = each <= capability ? std::max(newest, each) : newest;
+  return newest == capability || newest == 0 ? arch : "compute_" + std::to_string(newest);
+}
+
 Cubin compile_cubin(const std::string& name, const std::string& source, const std::string& arch) {
   nvrtcProgram program = nullptr;
   GS_NVRTC_CALL(nvrtcCreateProgram, &program, source.c_str(), (name + ".cu").c_str(), 0, nullptr, nullptr);
@@ -150,6 +161,12 @@ Cubin compile_cubin(const std::string& name, const std::string& source, const st
                 "NVRTC could not compile " + name + " (" + nvrtc().nvrtcGetErrorString(result) + "):\n" + cubin.log);
   }
   std::size_t size = 0;
+  if (arch.starts_with("compute_")) {
+    GS_NVRTC_CALL(nvrtcGetPTXSize, program, &size);
+    cubin.code.resize(size);
+    GS_NVRTC_CALL(nvrtcGetPTX, program, cubin.code.data());
+    return cubin;
+  }
   GS_NVRTC_CALL(nvrtcGetCUBINSize, program, &size);
   cubin.code.resize(size);
   GS_NVRTC_CALL(nvrtcGetCUBIN, program, cubin.code.data());
@@ -166,6 +183,7 @@ namespace {
 }  // namespace
 
 std::string nvrtc_version() { refuse(); }
+std::string compilable_arch(const std::string& /*arch*/, int /*capability*/) { refuse(); }
 std::string nvrtc_identity(const std::string& /*arch*/) { refuse(); }
 Cubin compile_cubin(const std::string& /*name*/, const std::string& /*source*/, const std::string& /*arch*/) {
   refuse();

@@ -27,6 +27,10 @@ std::string nvrtc_version();
 /// The version and options that `compile_cubin` would use.
 std::string nvrtc_identity(const std::string& arch);
 
+/// `arch`, if NVRTC knows that compute capability. For a newer GPU it is a name such as compute_120, for which
+/// `compile_cubin` gives PTX that the GPU's driver can finish.
+std::string compilable_arch(const std::string& arch, int capability);
+
 /// `source` comes from `flatten`, and `arch` is a name such as sm_90a. Throws `unsupported` for an architecture that
 /// NVRTC does not know, and `compiler_failure` with the log for a source that it refuses.
 Cubin compile_cubin(const std::string& name, const std::string& source, const std::string& arch);

@@ -171,10 +171,14 @@ class CudaDevice final : public Device {
 
   [[nodiscard]] const DeviceInfo& info() const override { return info_; }
 
-  std::string compiler_identity() override { return nvrtc_identity(info_.target.arch); }
+  std::string compiler_identity() override { return nvrtc_identity(compiled_arch()); }
 
   std::string compile(const std::string& name, const std::string& source) override {
-    return compile_cubin(name, source, info_.target.arch).code;
+    return compile_cubin(name, source, compiled_arch()).code;
+  }
+
+  [[nodiscard]] std::string compiled_arch() const {
+    return compilable_arch(info_.target.arch, info_.target.capability);
   }
 
   std::unique_ptr<Function> load(const std::string& name, const std::string& code) override {

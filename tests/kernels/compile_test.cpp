@@ -55,15 +55,48 @@ TEST_P(CompilerOfCover, LosesNothing) {
 INSTANTIATE_TEST_SUITE_P(Covering, CompilerOfCover, testing::ValuesIn(covering_set().begin(), covering_set().end()),
                          [](const auto& info) { return info.param.name; });
 
-class CompilerForArchitecture : public Compiler, public testing::WithParamInterface<std::string> {};
+class CompilerForArchitecture : public Compiler, public testing::WithParamInterface<std::string> {
+  void SetUp() override {
+    try {
+      compile_cubin("empty", "", GetParam());
+    } catch (const Error& error) {
+      GTEST_SKIP() << error.what();
+    }
+  }
+};
+
+using CompilerOfTiles = CompilerForArchitecture;
+
+TEST_P(CompilerOfTiles, LosesNothingInTheKernelsChosenForLargeGemms) {
+  const std::string& arch = GetParam();
+  // The architectures differ little, so only two get every type.
+  const bool all_types = arch == "sm_90a" || arch == "sm_80";
+  std::vector<std::string> types{"bf16", "e4m3", "f32"};
+  if (all_types) types.insert(types.end(), {"i8", "f64", "c64", "c128", "f32, compute: tf32", "f32, compute: split"});
+  for (const std::string& type : types) {
+    const client::Case item = case_of("gemm: {m: 4096, n: 4096, k: 4096, transa: T}, type: " + type);
+    const std::string choice = rank_candidates(item.problem, conditions_of(item), target_for(arch))[0].solution;
+    SCOPED_TRACE(testing::Message() << type << ": " << choice);
+    EXPECT_TRUE(is_tiled(choice));
+    EXPECT_TRUE(type != "bf16" || choice.starts_with(arch == "sm_90a" ? "wgmma" : "mma"));
+    expect_clean_log(program_of(item, choice, arch), arch);
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(For, CompilerOfTiles, testing::Values("sm_80", "sm_86", "sm_89", "sm_90a", "sm_100", "sm_120"),
+                         [](const auto& info) { return info.param; });
+
+TEST_F(Compiler, GivesPtxForAGpuThatItHasNeverHeardOf) {
+  EXPECT_EQ(compilable_arch("sm_90a", 90), "sm_90a");
+  const client::Case item = case_of("gemm: {m: 512, n: 512, k: 512}");
+  const std::string choice = rank_candidates(item.problem, conditions_of(item), target_for("sm_990"))[0].solution;
+  const Kernel kernel = program_of(item, choice, "sm_990").launches.at(0).kernel;
+  const Cubin ptx = compile_cubin(kernel.name, flatten(kernel), compilable_arch("sm_990", 990));
+  EXPECT_NE(ptx.code.find("mma.sync"), std::string::npos);
+}
 
 TEST_P(CompilerForArchitecture, TakesPlainAndDirectKernels) {
   const std::string& arch = GetParam();
-  try {
-    compile_cubin("empty", "", arch);
-  } catch (const Error& error) {
-    GTEST_SKIP() << error.what();
-  }
   for (const char* type : {"bf16", "i8", "c128"}) {
     const client::Case item = case_of(R"(contraction: "mk,k->m", sizes: {m: 70, k: 1001}, type: )" + std::string(type));
     expect_clean_log(program_of(item, "plain", arch), arch);

@@ -75,6 +75,20 @@ INSTANTIATE_TEST_SUITE_P(On, Covering,
                          testing::Combine(devices, testing::ValuesIn(covering_set().begin(), covering_set().end())),
                          [](const auto& info) { return std::get<0>(info.param) + "_" + std::get<1>(info.param).name; });
 
+class OtherArchitecture : public OnADevice, public testing::WithParamInterface<std::string> {
+  void SetUp() override { open("host:" + GetParam(), false); }
+};
+
+TEST_P(OtherArchitecture, RunsTheSolutionChosenForALargeGemm) {
+  const client::Case large = case_of("gemm: {m: 4096, n: 4096, k: 1024, transa: T}");
+  const std::string choice = rank_candidates(large.problem, {}, target_for(GetParam()))[0].solution;
+  expect_right("gemm: {m: 264, n: 150, k: 200, transa: T}, beta: 1", choice);
+}
+
+INSTANTIATE_TEST_SUITE_P(On, OtherArchitecture,
+                         testing::Values("sm_75", "sm_80", "sm_86", "sm_89", "sm_100", "sm_120", "sm_990"),
+                         [](const auto& info) { return info.param; });
+
 template <bool NeedsHopper>
 class Random : public OnADevice, public testing::WithParamInterface<std::string> {
   void SetUp() override { open(GetParam(), NeedsHopper); }

@@ -89,10 +89,10 @@ GS_DEVICE void prefetch_tensor_map(const TensorMap* map) { asm volatile("prefetc
 
 /// What the L2 is to do with the lines of a copy. It drops passing ones first.
 GS_DEVICE u64 cache_policy(bool passing) {
-  u64 first, normal;
+  u64 first, unchanged;
   asm("createpolicy.fractional.L2::evict_first.b64 %0;" : "=l"(first));
-  asm("createpolicy.fractional.L2::evict_normal.b64 %0;" : "=l"(normal));
-  return passing ? first : normal;
+  asm("createpolicy.fractional.L2::evict_unchanged.b64 %0;" : "=l"(unchanged));
+  return passing ? first : unchanged;
 }
 
 /// Loads the box at `at`, zeros where it passes the tensor's edge, and counts all its bytes on `barrier`.
