@@ -9,7 +9,7 @@
 namespace gemmsmith {
 namespace {
 
-constexpr double clocks_per_us = 1860;
+constexpr double clock_weight = 1.069;  // idle tensor cores leave power for a quicker clock
 constexpr double launch_us = 1.04;
 constexpr double latency = 60.5;  // of a load under traffic
 constexpr double block_start = 1130;
@@ -125,9 +125,11 @@ Traffic traffic_of(const DirectPlan& plan, Operand operand) {
   return traffic;
 }
 
-double issues_per_product(Type type) {
+/// An SM issues for 128 lanes in a clock, and may multiply for fewer.
+double issues_per_product(Type type, const Target& target) {
   const double multiply_adds = is_complex(type) ? 4 : 1;
-  return type == Type::f64 || type == Type::c128 ? 2 * multiply_adds : multiply_adds;
+  return multiply_adds * 128 /
+         (type == Type::f64 || type == Type::c128 ? std::max(target.f64_rate / 2, 2.0) : target.f32_rate);
 }
 
 double issues_per_conversion(Type type) {
@@ -147,7 +149,7 @@ double predict_direct_us(const DirectPlan& plan, const Target& target) {
   const double rounds = std::log2(spec.summing_threads());
 
   double issues = axis_issues * (spec.space.rank + 2 + steps) + rounds * (3 * outputs + 10);
-  if (!copies) issues += steps * outputs * spec.terms.size() * issues_per_product(plan.pass.sum_type());
+  if (!copies) issues += steps * outputs * spec.terms.size() * issues_per_product(plan.pass.sum_type(), target);
   double lines = 2 * rounds * outputs;
   double barriers = 2 * rounds;
   double sectors = 0;
@@ -177,8 +179,8 @@ double predict_direct_us(const DirectPlan& plan, const Target& target) {
   const double busy = std::max(
       {warps * issues / issues_per_clock, warps * lines * line_clocks, sectors / sectors_per_clock, block_dispatch});
   const double lifetime = block_start + steps * latency + barriers * barrier + issues * serial_issue;
-  const double sm_us =
-      overlapped(blocks_per_sm * busy, std::max(blocks_per_sm / resident, 1.0) * lifetime) / clocks_per_us;
+  const double sm_us = overlapped(blocks_per_sm * busy, std::max(blocks_per_sm / resident, 1.0) * lifetime) /
+                       (clock_weight * target.clocks_per_us);
   return launch_us + overlapped(sm_us, memory_bytes / target.memory_bytes_per_us);
 }
 

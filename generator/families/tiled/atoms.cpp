@@ -65,7 +65,7 @@ std::optional<Atom> mma_atom(Type a, Type b, Compute compute, const Target& targ
               .products_per_clock = target.f16_rate * 2 / bytes_of(a) * (target.has_wgmma ? share_of_peak : 1),
               .schedules = mma_schedules,
               .row_registers = 0.25,
-              .fragment_registers = 24,
+              .fragment_registers = is_fp8(a) ? 72 : 24,
               .k_major_only = {bytes_of(a) == 1, bytes_of(a) == 1}};
 }
 
@@ -100,7 +100,8 @@ Atom fma_atom(Type type, const Target& target) {
           .sum_registers = bytes_of(sum_type_of(type)) / 4,
           .row_registers = 0.5,
           .fragment_registers = 16,
-          .matrix_map = false};
+          .matrix_map = false,
+          .usual_k = 16};
 }
 
 }  // namespace

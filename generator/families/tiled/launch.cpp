@@ -58,7 +58,7 @@ bool is_passing(Operand operand, const Tiling& tiling, const Target& target) {
   const double loaded =
       extent(operand == operand_a ? Group::m : Group::n) * extent(Group::k) * extent(Group::batch) / slices;
   const bool repeats = loaded * tiling.product.element_bytes(operand) > 1.5 * tiling.product.distinct_bytes(operand);
-  return size > 0.25 && !repeats && readers_of(operand, tiling) <= (one_wave ? 2 : 1);
+  return size > 0.25 && !repeats && readers_of(operand, tiling) <= (one_wave ? 4 : 1);
 }
 
 /// Memory is quicker in runs of 256 bytes. Where a step takes half that from each row, the L2 fetches the next too.

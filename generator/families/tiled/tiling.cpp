@@ -52,8 +52,7 @@ Refusal plan_registers(const Target& target, Tiling& tiling) {
   if (spec.threads() > 1024) return fmt::format("{} threads are more than the 1024 of a block", spec.threads());
   const int needed = registers_needed(tiling);
   // A producer that walks over plain matrices can spare a few more.
-  spec.lean_producer =
-      needed >= 224 && spec.space.rank <= 3 && spec.cluster() == 1 && !spec.streams && !tiling.atom.in_warpgroups;
+  spec.lean_producer = needed >= 224 && spec.space.rank <= 3 && spec.cluster() == 1 && !tiling.atom.in_warpgroups;
   for (spec.blocks_per_sm = spec.producers > 0 ? 2 : 4; spec.blocks_per_sm > 1; --spec.blocks_per_sm) {
     if (spec.shared.total_bytes <= shared_bytes_for(spec.blocks_per_sm, target) && needed <= spec.launch_registers())
       break;
