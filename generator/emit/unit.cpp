@@ -85,7 +85,7 @@ std::string text_of(const TiledSpec& spec) {
       .shared = {{.stage_bytes = {}, .b_offset = {}, .staging = {}, .buffer_bytes = {}, .team_bytes = {},
                  .c_offset = {}, .bias_offset = {}, .barriers = {}, .total_bytes = {}}},
       .fusion = {},
-      .bias = {{.type = Type::{}, .axes = {:#b}, .linear_axes = {:#b}, .along_rows = {}}}, .lean_producer = {}{}}})",
+      .bias = {{.type = Type::{}, .axes = {:#b}, .linear_axes = {:#b}, .along_rows = {}}}{}}})",
                      text_of(spec.space), text_of(spec.rows), text_of(spec.columns),
                      list(
                          operand_count, [&](int i) { return text_of(spec.operands[i]); }, ","),
@@ -94,8 +94,7 @@ std::string text_of(const TiledSpec& spec) {
                      spec.buffers, spec.blocks_per_sm, spec.moves_registers, spec.adds_c, spec.stages_matrices,
                      plan.stage_bytes, plan.b_offset, plan.staging, plan.buffer_bytes, plan.team_bytes, plan.c_offset,
                      plan.bias_offset, plan.barriers, plan.total_bytes, text_of(spec.fusion), name_of(spec.bias.type),
-                     spec.bias.axes, spec.bias.linear_axes, spec.bias.along_rows, spec.lean_producer,
-                     wave_fields(spec));
+                     spec.bias.axes, spec.bias.linear_axes, spec.bias.along_rows, wave_fields(spec));
 }
 
 std::string text_of(const Stage& stage) {

@@ -64,8 +64,9 @@ std::optional<Atom> mma_atom(Type a, Type b, Compute compute, const Target& targ
               .k = 32 / bytes_of(a),
               .products_per_clock = target.f16_rate * 2 / bytes_of(a) * (target.has_wgmma ? share_of_peak : 1),
               .schedules = mma_schedules,
+              .sum_registers = is_fp8(a) ? 2 : 1,
               .row_registers = 0.25,
-              .fragment_registers = is_fp8(a) ? 72 : 24,
+              .fragment_registers = 24,
               .k_major_only = {bytes_of(a) == 1, bytes_of(a) == 1}};
 }
 

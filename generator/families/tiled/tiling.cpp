@@ -29,7 +29,7 @@ int registers_needed(const Tiling& tiling) {
   const int loaders = spec.producers == 0 ? spare_registers : 0;
   const int partial = spec.promotes() && atom.in_warpgroups ? n / 2 : 0;
   // With a long step, the assembler loads complex fragments further ahead than it has room for.
-  const int deep = atom.sum_registers == 4 && spec.tile_k() > 16 ? 48 : 0;
+  const int deep = atom.sum_registers == 4 ? (spec.tile_k() - 8) * tiling.product.element_bytes(operand_a) / 4 : 0;
   const int transposed = spec.transposes_in_registers() ? spec.rows.size() * spec.tile_k() / spec.team_threads() : 0;
   const int main_loop = transposed + static_cast<int>(atom.row_registers * spec.rows.size() / spec.warps_m) +
                         atom.fragment_registers + partial + deep + spare_registers + loaders;
@@ -51,8 +51,6 @@ Refusal plan_registers(const Target& target, Tiling& tiling) {
   kernels::TiledSpec& spec = tiling.spec;
   if (spec.threads() > 1024) return fmt::format("{} threads are more than the 1024 of a block", spec.threads());
   const int needed = registers_needed(tiling);
-  // A producer that walks over plain matrices can spare a few more.
-  spec.lean_producer = needed >= 224 && spec.space.rank <= 3 && spec.cluster() == 1 && !tiling.atom.in_warpgroups;
   for (spec.blocks_per_sm = spec.producers > 0 ? 2 : 4; spec.blocks_per_sm > 1; --spec.blocks_per_sm) {
     if (spec.shared.total_bytes <= shared_bytes_for(spec.blocks_per_sm, target) && needed <= spec.launch_registers())
       break;

@@ -23,20 +23,41 @@ class MmaAtom : public WarpMap<Config> {
   static constexpr bool lags = false;
 
   GS_DEVICE void multiply(SharedAddress a, SharedAddress b, bool /*first_step*/) {
-    GS_UNROLL
-    for (int k = 0; k < tile_k; k += 2 * word) {
-      u32 a_fragments[Map::fragments_m][4];
+    if constexpr (is_fp8(a_type)) {
+      // The instruction's own sums keep too few bits to be carried far.
       GS_UNROLL
-      for (int i = 0; i < Map::fragments_m; ++i) load<operand_a>(a_fragments[i], a, 16 * i, k);
-      GS_UNROLL
-      for (int j = 0; j + 1 < Map::fragments_n; j += 2) add_columns<2>(j, a_fragments, b, k);
-      if constexpr (Map::fragments_n % 2 != 0) add_columns<1>(Map::fragments_n - 1, a_fragments, b, k);
+      for (int k = 0; k < tile_k; k += 128) {
+        Sums partial = {};
+        add_products(partial, a, b, k, min_of(k + 128, int{tile_k}));
+        GS_UNROLL
+        for (int i = 0; i < Map::rows * Map::columns; ++i) element(sums_, i) += element(partial, i);
+      }
+    } else {
+      add_products(sums_, a, b, 0, tile_k);
     }
   }
 
   [[nodiscard]] GS_DEVICE Sum at(int i, int j) const { return sums_[i / 2][j / 2][i % 2 * 2 + j % 2]; }
 
  private:
+  using Sums = Sum[Map::fragments_m][Map::fragments_n][4];
+
+  static GS_DEVICE Sum& element(Sums& sums, int i) {
+    return sums[i / 4 / Map::fragments_n][i / 4 % Map::fragments_n][i % 4];
+  }
+
+  GS_DEVICE void add_products(Sums& sums, SharedAddress a, SharedAddress b, int first_k, int end_k) const {
+    GS_UNROLL
+    for (int k = first_k; k < end_k; k += 2 * word) {
+      u32 a_fragments[Map::fragments_m][4];
+      GS_UNROLL
+      for (int i = 0; i < Map::fragments_m; ++i) load<operand_a>(a_fragments[i], a, 16 * i, k);
+      GS_UNROLL
+      for (int j = 0; j + 1 < Map::fragments_n; j += 2) add_columns<2>(sums, j, a_fragments, b, k);
+      if constexpr (Map::fragments_n % 2 != 0) add_columns<1>(sums, Map::fragments_n - 1, a_fragments, b, k);
+    }
+  }
+
   /// Loads `Count` matrices of 8 rows or columns by one word of K: a fragment of A, or one or two of B.
   template <Operand O, int Count>
   GS_DEVICE void load(u32 (&matrices)[Count], SharedAddress tile, int outer_step, int k_step) const {
@@ -64,30 +85,18 @@ class MmaAtom : public WarpMap<Config> {
   }
 
   template <int Fragments>
-  GS_DEVICE void add_columns(int j, const u32 (&a)[Map::fragments_m][4], SharedAddress tile, int k) {
+  GS_DEVICE void add_columns(Sums& sums, int j, const u32 (&a)[Map::fragments_m][4], SharedAddress tile, int k) const {
     u32 b[2 * Fragments];
     load<operand_b>(b, tile, Map::column_step(2 * j), k);
     GS_UNROLL
     for (int i = 0; i < Fragments * Map::fragments_m; ++i) {
       const int fragment = i / Map::fragments_m;
-      add_product(sums_[i % Map::fragments_m][j + fragment], a[i % Map::fragments_m],
-                  {b[2 * fragment], b[2 * fragment + 1]});
+      mma_m16n8<a_type, b_type>(sums[i % Map::fragments_m][j + fragment], a[i % Map::fragments_m],
+                                {b[2 * fragment], b[2 * fragment + 1]});
     }
   }
 
-  static GS_DEVICE void add_product(Sum (&sums)[4], const u32 (&a)[4], const u32 (&b)[2]) {
-    if constexpr (is_fp8(a_type)) {
-      // The instruction's own sums keep too few bits to be carried on.
-      Sum partial[4] = {};
-      mma_m16n8<a_type, b_type>(partial, a, b);
-      GS_UNROLL
-      for (int i = 0; i < 4; ++i) sums[i] += partial[i];
-    } else {
-      mma_m16n8<a_type, b_type>(sums, a, b);
-    }
-  }
-
-  Sum sums_[Map::fragments_m][Map::fragments_n][4] = {};
+  Sums sums_ = {};
 };
 
 }  // namespace gemmsmith::kernels

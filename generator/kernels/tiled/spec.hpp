@@ -124,7 +124,7 @@ struct TiledSpec {
   SharedPlan shared;
   Fusion fusion;
   BiasSpec bias;
-  bool lean_producer;  // makes do with the fewest registers that a warpgroup can have
+
   int warp_threads = 32;
   bool prefetches = false;  // through registers, for want of asynchronous copies
   MatrixInstruction instruction;
@@ -160,7 +160,7 @@ struct TiledSpec {
     return min_of(65536 / blocks_per_sm / threads() / 8 * 8, 248);
   }
   [[nodiscard]] GS_CONSTEXPR int producer_registers() const {
-    return gathers() ? launch_registers() : lean_producer ? 24 : teams * team_threads() > 256 ? 56 : 40;
+    return gathers() ? launch_registers() : teams * team_threads() > 256 ? 56 : 40;
   }
   [[nodiscard]] GS_CONSTEXPR int team_registers() const {
     const int spare = (launch_registers() - producer_registers()) * 128 * producers / (teams * team_threads());
