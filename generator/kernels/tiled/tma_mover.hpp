@@ -47,12 +47,19 @@ struct TmaMover {
   /// Calls `body(box, coordinates)` for this block's part of the boxes.
   template <class Body>
   static GS_DEVICE void for_own_boxes(const TiledArguments& args, const Point& origin, int sharer, const Body& body) {
-    GS_UNROLL
-    for (int i = 0; i < own_boxes; ++i) {
+    const auto visit = [&](int i) {
       const int box = own_boxes == box_count ? i : sharer * own_boxes + i;
       int at[5] = {};
       locate(at, args, origin, box);
       body(box, at);
+    };
+    // The compiler would keep the coordinates of many boxes in as many registers.
+    if constexpr (own_boxes <= 8) {
+      GS_UNROLL
+      for (int i = 0; i < own_boxes; ++i) visit(i);
+    } else {
+      GS_ROLLED
+      for (int i = 0; i < own_boxes; ++i) visit(i);
     }
   }
 
