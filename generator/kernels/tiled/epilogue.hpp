@@ -176,14 +176,15 @@ class StagedEpilogue {
     // Pinned, or the compiler would scale every piece ahead of the loop over them and run out of registers.
     Scalars<Sum> factors = scalars();
     pin_register(factors.alpha);
-    const typename Bias<Config, Sum>::template Piece<Map> bias(sums, bias_place(), Piece);
+    const Map map(thread_ / warp_threads, thread_ % warp_threads);  // from the pinned number
+    const typename Bias<Config, Sum>::template Piece<Map> bias(map, bias_place(), Piece);
     const auto finish = [&](int i, int j, Sum c) {
       const Sum sum = may_drop_sum && factors.drops_sum ? Sum{} : sums.at(i, Piece * (Map::columns / pieces) + j);
       Sum value = biased ? multiply_add(factors.alpha, sum, bias.at(i, j)) : factors.alpha * sum;
       if constexpr (WithC) value = multiply_add(factors.beta, c, value);
       return conclude<spec.fusion, spec.operands[operand_d].type>(value, factors);
     };
-    Staging<Config, Map, Sum>::template write<WithC>(sums, finish, buffer(Piece), c_buffer(Piece));
+    Staging<Config, Map, Sum>::template write<WithC>(map, finish, buffer(Piece), c_buffer(Piece));
   }
 
   template <class Fill>

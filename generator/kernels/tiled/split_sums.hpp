@@ -11,7 +11,7 @@ namespace gemmsmith::kernels {
 
 /// One piece of a tile's sums. To an epilogue it looks like an atom whose first piece that is.
 template <class Config, class Atom>
-class PieceSums : public Atom::Map {
+class PieceSums {
   using Map = typename Atom::Map;
   static constexpr int threads = Config::spec.team_threads();
   static constexpr int pieces = Config::spec.pieces;
@@ -23,7 +23,7 @@ class PieceSums : public Atom::Map {
   static constexpr int words = Map::rows * piece_columns / per_word;
   static constexpr int tile_bytes = pieces * words * threads * sizeof(Word);
 
-  GS_DEVICE explicit PieceSums(int thread) : Map(thread / warp_threads, thread % warp_threads), thread_(thread) {}
+  GS_DEVICE explicit PieceSums(int thread) : thread_(thread) {}
 
   /// Calls `store(offset, word)` for all of a thread's sums.
   template <class Store>
