@@ -28,12 +28,14 @@ GS_DEVICE u32 swizzle(u32 offset) {
   return offset ^ (offset >> 3 & mask);
 }
 
-/// `swizzle(offset + step)` for a constant step. The pattern repeats, so most of the step becomes an instruction's
-/// immediate and a thread keeps few addresses.
+/// `tile + swizzle(offset + step)` for a constant step. The pattern repeats, so most of the step becomes an
+/// instruction's immediate and a thread keeps few addresses, provided that the compiler does not regroup the sum.
 template <TileLayout L>
-GS_DEVICE u32 swizzle(u32 offset, u32 step) {
+GS_DEVICE SharedAddress swizzled_address(SharedAddress tile, u32 offset, u32 step) {
   constexpr u32 period = L.swizzled() ? 8 * L.line_bytes : 1;
-  return swizzle<L>(offset + step % period) + step / period * period;
+  SharedAddress near = tile + swizzle<L>(offset + step % period);
+  pin_register(near);
+  return near + step / period * period;
 }
 
 template <TileLayout L>

@@ -74,10 +74,9 @@ struct Staging {
         const u32 left = column_offset<d_layout>(Map::column_step(j));
         if (j + 4 <= columns) {
           const u32 to_right = column_offset<d_layout>(Map::column_step(j + 2)) - left;
-          const u32 offset = swizzle<d_layout>(base + lane / 16 * to_right, left);
-          write_block<4, WithC>(finish, i, j, d + offset);
+          write_block<4, WithC>(finish, i, j, swizzled_address<d_layout>(d, base + lane / 16 * to_right, left));
         } else {
-          write_block<2, WithC>(finish, i, j, d + swizzle<d_layout>(base, left));
+          write_block<2, WithC>(finish, i, j, swizzled_address<d_layout>(d, base, left));
         }
       }
     }
@@ -95,13 +94,13 @@ struct Staging {
       for (int j = 0; j < columns; j += width) {
         Vector<Stored<c_type>, width> addends{};
         if constexpr (WithC) {
-          const u32 offset = swizzle<c_layout>(c_base, column_offset<c_layout>(Map::column_step(j)));
-          addends = load_shared<decltype(addends)>(c + offset);
+          const u32 step = column_offset<c_layout>(Map::column_step(j));
+          addends = load_shared<decltype(addends)>(swizzled_address<c_layout>(c, c_base, step));
         }
         Vector<Stored<d_type>, width> results;
         GS_UNROLL
         for (int e = 0; e < width; ++e) results.at[e] = narrow<d_type>(finish(i, j + e, widen<c_type>(addends.at[e])));
-        store_shared(d + swizzle<d_layout>(d_base, column_offset<d_layout>(Map::column_step(j))), results);
+        store_shared(swizzled_address<d_layout>(d, d_base, column_offset<d_layout>(Map::column_step(j))), results);
       }
     }
   }
