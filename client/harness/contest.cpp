@@ -67,13 +67,20 @@ class Run {
       for (const Entry& entry : standing_) record(*entry.outcome, Status::skipped, error);
       standing_.clear();
     }
-    for (const Entry& entry : standing_) judge(*entry.contender, *entry.outcome);
+    for (const Entry& entry : standing_) judge(*entry.contender, *entry.outcome, rigour_for(fill));
     std::erase_if(standing_, [](const Entry& entry) { return entry.outcome->status != Status::passed; });
   }
 
-  void judge(const Contender& contender, Outcome& outcome) {
+  /// The matrix cores of gfx90a take subnormal factors for zero, and random f16 data has some.
+  [[nodiscard]] Rigour rigour_for(Fill fill) const {
+    const bool flushes = contest_.device.arch != nullptr && std::string_view(contest_.device.arch) == "gfx90a" &&
+                         contest_.the_case.problem.tensors[operand_a].type == Type::f16;
+    return flushes && fill == Fill::random ? Rigour::flushing : Rigour::full;
+  }
+
+  void judge(const Contender& contender, Outcome& outcome, Rigour rigour) {
     try {
-      const Verdict verdict = trial_->judge(contender);
+      const Verdict verdict = trial_->judge(contender, rigour);
       outcome.status = verdict.passed() ? Status::passed : Status::failed;
       outcome.reason = verdict.fault;
       outcome.error = std::max(outcome.error, verdict.error);

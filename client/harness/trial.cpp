@@ -112,7 +112,10 @@ Verdict Trial::judge(const Contender& contender, Rigour rigour) {
   contender.run(call);
   bench_.synchronize();  // so that a crash is not blamed on a pass
 
-  const double bound = recipe_.bound + (rigour == Rigour::loose ? loose_fraction_of_reach * recipe_.reach : 0);
+  // Each factor loses less than the smallest normal f16, however far the fill has scaled it down.
+  const double flushed = 0x1p-14 / recipe_.values[operand_a].scale + 0x1p-14 / recipe_.values[operand_b].scale;
+  const double slack = rigour == Rigour::loose ? loose_fraction_of_reach : rigour == Rigour::flushing ? flushed : 0;
+  const double bound = recipe_.bound + slack * recipe_.reach;
   const auto* expected = reinterpret_cast<const double*>(expected_.get());
   Findings* pooled = clear_findings();
   bench_.run(ComparePass{d.elements, outputs_.get(), expected, bound, pooled}, outputs_.get().size);

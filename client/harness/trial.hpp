@@ -25,7 +25,8 @@ struct Verdict {
 
 enum class Rigour {
   full,
-  loose,  // only that D is roughly right, for libraries that make other promises
+  flushing,  // as `full`, but subnormal f16 factors may count as zero
+  loose,     // only that D is roughly right, for libraries that make other promises
 };
 
 class Trial {

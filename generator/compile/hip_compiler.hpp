@@ -24,7 +24,8 @@ class HipCompiler {
 };
 
 inline std::vector<std::string> hip_options(const std::string& arch) {
-  return {"-std=c++20", "-O3", "--offload-arch=" + arch};
+  // To pair up the products by alpha, the vectoriser would copy all of a tile's sums to other registers.
+  return {"-std=c++20", "-O3", "-fno-slp-vectorize", "--offload-arch=" + arch};
 }
 
 /// A number in a code object's notes, such as ".vgpr_count": of several kernels, the largest.

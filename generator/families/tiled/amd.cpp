@@ -51,12 +51,13 @@ std::optional<Row> row_for(Type a, Type b, const Target& target) {
   return std::nullopt;
 }
 
-/// For the runs of the next step, and their places in both memories.
-int prefetch_registers(const kernels::TiledSpec& spec, Operand operand) {
+/// For the runs of the next step and their places in both memories, and for narrow elements that come one by one.
+int operand_registers(const kernels::TiledSpec& spec, Operand operand) {
   const kernels::OperandSpec& mover = spec.operands[operand];
   const int runs = ceil_div(mover.walk.size() / mover.vector, spec.threads());
   const int data = mover.path == kernels::Path::shifted ? 12 : ceil_div(mover.vector * mover.layout.element_bytes, 4);
-  return runs * (data + 3 + mover.walk.rank / 2);
+  const bool one_by_one = mover.layout.element_bytes <= 2 && !spec.k_major(operand);
+  return runs * (data + 3 + mover.walk.rank / 2) + (one_by_one ? 3 * spec.instruction.run(mover.type) : 0);
 }
 
 }  // namespace
@@ -92,6 +93,7 @@ Atom fma_atom_for_amd(Atom atom, Type type, const Target& target) {
   atom.rows = target.warp_threads;
   atom.schedules = fma_schedules;
   atom.row_registers = 16.0 / target.warp_threads;
+  atom.fragment_registers = 64;  // the compiler loads far ahead
   atom.usual_k = std::max(std::min(usual_k(type, target), 16), atom.k);
   return atom;
 }
@@ -107,8 +109,8 @@ Refusal plan_amd_registers(const Target& target, Tiling& tiling) {
   const Atom& atom = tiling.atom;
   const int sums = spec.rows.size() * spec.space.size(Group::n) / spec.threads() * atom.sum_registers;
   const int main_loop = static_cast<int>(atom.row_registers * spec.rows.size() / spec.warps_m) +
-                        atom.fragment_registers + prefetch_registers(spec, operand_a) +
-                        prefetch_registers(spec, operand_b) + spare_registers;
+                        atom.fragment_registers + operand_registers(spec, operand_a) +
+                        operand_registers(spec, operand_b) + spare_registers;
   const int needed = sums + std::max(main_loop, epilogue_registers);
 
   // Of each lane of a SIMD, for all of its waves.

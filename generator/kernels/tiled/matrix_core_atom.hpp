@@ -35,7 +35,14 @@ class WaveMap {
       : warp_row_(warp / warps_n * fragments_m * 16), warp_column_(warp % warps_n * 16), lane_(lane) {}
 
   [[nodiscard]] GS_DEVICE int row(int i) const { return warp_row_ + i * 16 + lane_ % 16; }
-  [[nodiscard]] GS_DEVICE int first_column() const { return warp_column_ + group() * column_run; }
+
+  /// Pinned, or the compiler would keep the address of every sum of a piece in a register of its own.
+  [[nodiscard]] GS_DEVICE int first_column() const {
+    int column = warp_column_ + group() * column_run;
+    pin_register(column);
+    return column;
+  }
+
   static GS_DEVICE int column_step(int j) { return j / column_run * 16 * warps_n + j % column_run; }
 
   [[nodiscard]] GS_DEVICE int group() const { return lane_ / 16; }
@@ -120,6 +127,21 @@ class MatrixCoreAtom : public WaveMap<Config> {
   using Factor = RawBytes<factors * sizeof(Element)>;
   using Fragment = Vector<Factor, run_instructions>;
 
+  /// Narrow elements across K would each take a register for their address. But where a lane's place and the step have
+  /// no bits in common, the step only flips bits within a line, and so in few ways.
+  template <Operand O>
+  static GS_DEVICE u32 offset_in(u32 outer, u32 k, u32 outer_step, u32 k_step) {
+    constexpr TileLayout layout = spec.operands[O].layout;
+    constexpr bool apart = O == operand_b || (Map::fragments_m & (Map::fragments_m - 1)) == 0;
+    if constexpr (spec.k_major(O) || sizeof(Element) > 2 || !apart) {
+      return input_offset<Config, O>(outer, k, outer_step, k_step);
+    } else {
+      constexpr u32 in_line = layout.line_bytes - 1;
+      const u32 step = tile_offset<layout>(outer_step, k_step);
+      return (tile_offset<layout>(outer, k) ^ (step & in_line)) + (step & ~in_line);
+    }
+  }
+
   template <Operand O>
   [[nodiscard]] GS_DEVICE Fragment load(SharedAddress tile, int outer_step, int k_step) const {
     constexpr bool k_major = spec.k_major(O);
@@ -128,7 +150,7 @@ class MatrixCoreAtom : public WaveMap<Config> {
     Vector<RawBytes<together * sizeof(Element)>, run / together> parts;
     GS_UNROLL
     for (int i = 0; i < run / together; ++i) {
-      const u32 offset = input_offset<Config, O>(this->template first_outer<O>(), k, outer_step, k_step + i * together);
+      const u32 offset = offset_in<O>(this->template first_outer<O>(), k, outer_step, k_step + i * together);
       parts.at[i] = load_shared<RawBytes<together * sizeof(Element)>>(tile + offset);
     }
     return bit_cast<Fragment>(parts);

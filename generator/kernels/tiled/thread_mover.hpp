@@ -20,7 +20,7 @@ struct ThreadMover {
   static GS_DEVICE void load(const TiledArguments& args, const Point& origin, SharedAddress tile, u32 thread) {
     if constexpr (spec.path == Path::shifted) {
       load_shifted<Threads>(args, origin, tile, thread);
-    } else if constexpr (run_bytes >= 4 && !spec.rounds_to_tf32) {
+    } else if constexpr (run_bytes >= 4 && !spec.rounds_to_tf32 && !Config::spec.prefetches) {
       if constexpr (deals_evenly<Threads>()) {
         if (lies_inside(args, origin)) return load_inside<Threads>(args, origin, tile, thread);
       }
@@ -29,8 +29,9 @@ struct ThreadMover {
         copy_async<run_bytes>(tile + run.shared_offset(), run.address, run.bytes());
       });
     } else {
-      Bits bits[8];
-      for_batches<runs, Threads, 8>(
+      constexpr int batch = O == operand_c && run_bytes > 4 ? 4 : 8;
+      Bits bits[batch];
+      for_batches<runs, Threads, batch>(
           thread,
           [&](int slot, u32 number) {
             const Run run = locate(args, origin, number);
@@ -94,12 +95,14 @@ struct ThreadMover {
       remaining = i == 0 ? to_edge : to_edge > 0 ? remaining : outside;
     });
     constexpr int first_axis = spec.walk.spans[0].axis;
-    const View& view = args.views[O];
-    const i64 offset =
-        offset_of<Config::spec.space, spec.axes, spec.linear_axes, spec.table_axes>(point, view, args.axes);
     return {static_cast<u32>(number_in<spec.layout.along>(local)),
-            static_cast<u32>(number_in<spec.layout.across>(local)), local.at[first_axis], view.data + offset,
-            remaining};
+            static_cast<u32>(number_in<spec.layout.across>(local)), local.at[first_axis],
+            args.views[O].data + offset<spec.axes>(args, point), remaining};
+  }
+
+  template <u32 Axes>
+  static GS_DEVICE i64 offset(const TiledArguments& args, const Point& point) {
+    return offset_of<Config::spec.space, Axes, spec.linear_axes, spec.table_axes>(point, args.views[O], args.axes);
   }
 
   /// Whether every thread's runs lie at the same distances from its first, in both memories.
@@ -210,13 +213,24 @@ template <class Config, Operand O>
 template <int Threads>
 class ThreadMover<Config, O>::Prefetch {
  public:
+  /// Works out as much of each run's address as stays the same through a tile's steps.
+  GS_DEVICE Prefetch(const TiledArguments& args, Point origin, u32 thread) {
+    for_axes<sum_axes>([&](auto axis) { origin.at[axis] = 0; });
+    for_batches<runs, Threads, slots>(thread, [&](int slot, u32 number) {
+      starts_[slot] = args.views[O].data + offset<spec.axes & ~uneven_axes>(args, point_of(origin, number));
+      pin_register(starts_[slot]);  // or the compiler would work it out again in every step
+    });
+  }
+
   GS_DEVICE void fetch(const TiledArguments& args, const Point& origin, u32 thread) {
+    const i64 step_offset = offset<sum_axes & ~uneven_axes>(args, origin);
     for_batches<runs, Threads, slots>(thread, [&](int slot, u32 number) {
       const Run run = locate(args, origin, number);
+      const char* address = starts_[slot] + step_offset + offset<uneven_axes>(args, point_of(origin, number));
       if constexpr (shifted) {
-        loads_[slot].start(args.views[O], run.address, run.bytes());
+        loads_[slot].start(args.views[O], address, run.bytes());
       } else {
-        bits_[slot] = run.remaining > 0 ? load_global<Bits>(run.address) : Bits{};
+        bits_[slot] = run.remaining > 0 ? load_global<Bits>(address) : Bits{};
       }
     });
   }
@@ -241,7 +255,16 @@ class ThreadMover<Config, O>::Prefetch {
  private:
   static constexpr bool shifted = spec.path == Path::shifted;
   static constexpr u32 slots = ceil_div<u32>(runs, Threads);
+  static constexpr u32 sum_axes = Config::spec.space.mask(Group::k) & spec.axes;
+  static constexpr u32 uneven_axes = sum_axes & ~spec.linear_axes;  // along which runs move by different amounts
 
+  static GS_DEVICE Point point_of(Point origin, u32 number) {
+    const Point local = point_in<spec.walk>(number * vector);
+    for_axes<spec.axes>([&](auto axis) { origin.at[axis] += local.at[axis]; });
+    return origin;
+  }
+
+  char* starts_[slots] = {};
   // Only one of these is used.
   Bits bits_[slots] = {};
   ShiftedLoad loads_[slots] = {};

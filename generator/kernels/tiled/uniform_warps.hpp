@@ -25,7 +25,7 @@ class UniformWarps {
   static constexpr int blocks_per_sm = spec.blocks_per_sm;
 
   static GS_DEVICE void run(const Arguments& args) {
-    const int thread = thread_index();
+    int thread = thread_index();
     Epilogue epilogue(args, 0, 0, thread);
     release_next_grid();
     wait_for_prior_grid();
@@ -34,6 +34,7 @@ class UniformWarps {
       Work work = Order::work(item, args);
       if (streams && work.steps.count == 0) continue;
       epilogue.prepare(work);
+      if constexpr (prefetches) pin_register(thread);  // or all that follows from it would stay in registers
       Atom atom(thread / warp_threads, thread % warp_threads);
       if constexpr (prefetches) {
         add_prefetched_steps(atom, work, args, thread);
@@ -63,14 +64,14 @@ class UniformWarps {
   }
 
   static GS_DEVICE void add_prefetched_steps(Atom& atom, Work& work, const Arguments& args, int thread) {
-    typename LoaderA::template Prefetch<threads> a;
-    typename LoaderB::template Prefetch<threads> b;
+    if (work.steps.count <= 0) return;
+    typename LoaderA::template Prefetch<threads> a(args, work.origin, thread);
+    typename LoaderB::template Prefetch<threads> b(args, work.origin, thread);
     const auto fetch = [&](int step) {
       Order::move_to_step(work, step, args);
       a.fetch(args, work.origin, thread);
       b.fetch(args, work.origin, thread);
     };
-    if (work.steps.count <= 0) return;
     fetch(0);
     sync_block();  // the last tile has left the buffers
     GS_ROLLED
