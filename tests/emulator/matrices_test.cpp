@@ -149,7 +149,7 @@ void check_wgmma(Device& device, const std::string& type) {
       expected[128 * (n / 8 * 4 + m % 16 / 8 * 2 + n % 2) + thread] = static_cast<float>(dot(a, m, b, n));
     }
   }
-  const LoadedProbe probe(device, "matrices.hpp", type, wgmma_wrapper(Input, N));
+  const LoadedProbe probe(device, "matrices.hpp", type, wgmma_wrapper(Input, Input, N));
   for (const int majors : {0, 1, 2, 3}) {
     for (const auto& [a_swizzle, b_swizzle] : {std::pair{128, 128}, {64, 64}, {32, 32}, {0, 0}, {128, 32}}) {
       const Staged left = stage(a, Input, majors / 2 == 1, a_swizzle, 0);

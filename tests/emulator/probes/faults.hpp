@@ -65,7 +65,7 @@ struct PipelineProbe : Probe<Fault, 384> {
 
     float d[4] = {};
     if (fault != Fault::no_wgmma_fence) wgmma_fence();
-    Wgmma<Type::bf16, 8>::issue<false, false>(d, descriptor(copied), descriptor(loaded), false);
+    Wgmma<Type::bf16, Type::bf16, 8>::issue<false, false, 1>(d, descriptor(copied), descriptor(loaded), false);
     wgmma_commit();
     sync_named(1, 128);
     if (fault == Fault::stage_reused_early && thread_index() == 0) load(args);

@@ -107,8 +107,8 @@ struct WgmmaProbe : Probe<WgmmaSettings, 128> {
     wgmma_fence();
     GS_UNROLL
     for (int step = 0; step < WgmmaSettings::steps; ++step) {
-      Wgmma<Input, N>::template issue<TransposeA, TransposeB>(d, a.descriptors[step] + base, b.descriptors[step] + base,
-                                                              step > 0);
+      Wgmma<Input, Input, N>::template issue<TransposeA, TransposeB, 1>(d, a.descriptors[step] + base,
+                                                                        b.descriptors[step] + base, step > 0);
       wgmma_commit();
       wgmma_wait<1>();
     }
