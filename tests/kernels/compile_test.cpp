@@ -7,6 +7,7 @@
 #include "generator/compile/nvrtc.hpp"
 #include "generator/compile/source.hpp"
 #include "generator/model/error.hpp"
+#include "runtime/handle.hpp"
 #include "tests/generator/problems.hpp"
 #include "tests/kernels/covering.hpp"
 
@@ -85,6 +86,17 @@ TEST_P(CompilerOfTiles, LosesNothingInTheKernelsChosenForLargeGemms) {
 
 INSTANTIATE_TEST_SUITE_P(For, CompilerOfTiles, testing::Values("sm_80", "sm_86", "sm_89", "sm_90a", "sm_100", "sm_120"),
                          [](const auto& info) { return info.param; });
+
+TEST_F(Compiler, GivesPtxThatANewerGpuLoads) {
+  std::unique_ptr<Device> gpu;
+  try {
+    gpu = open_device("cuda");
+  } catch (const Error& error) {
+    GTEST_SKIP() << error.what();
+  }
+  const Kernel kernel = program_of(case_of("gemm: {m: 5, n: 5, k: 5}"), "plain", "sm_75").launches.at(0).kernel;
+  EXPECT_NE(gpu->load(kernel.name, compile_cubin(kernel.name, flatten(kernel), "compute_75").code), nullptr);
+}
 
 TEST_F(Compiler, GivesPtxForAGpuThatItHasNeverHeardOf) {
   EXPECT_EQ(compilable_arch("sm_90a", 90), "sm_90a");

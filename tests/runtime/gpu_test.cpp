@@ -7,9 +7,7 @@
 #include <optional>
 #include <thread>
 
-#include "generator/compile/nvrtc.hpp"
 #include "runtime/cuda/driver.hpp"
-#include "runtime/device.hpp"
 #include "tests/runtime/gemm.hpp"
 
 namespace gemmsmith::api {
@@ -52,12 +50,6 @@ class Gpu : public testing::Test {
   CUcontext context = nullptr;
   std::array<CUstream, 8> streams{};
 };
-
-TEST_F(Gpu, LoadsPtxForAnOlderArchitecture) {
-  const Cubin ptx = compile_cubin("nothing", R"(extern "C" __global__ void nothing() {})", "compute_75");
-  const auto gpu = open_device("cuda");
-  EXPECT_NE(gpu->load("nothing", ptx.code), nullptr);
-}
 
 TEST_F(Gpu, AFirstRunCanBeCapturedWithItsPoolWorkspace) {
   const Gemm gemm(*handle, long_sum);
