@@ -10,9 +10,11 @@
 #include <filesystem>
 #include <gemmsmith/gemmsmith.hpp>
 #include <random>
+#include <span>
 
 #include "generator/given.hpp"
 #include "generator/keys.hpp"
+#include "generator/variations.hpp"
 #include "runtime/handle.hpp"
 #include "runtime/library/build.hpp"
 #include "runtime/parallel.hpp"
@@ -156,6 +158,15 @@ void select_sizes(State& state, unsigned seed) {
   for (const Problem& problem : problems) DoNotOptimize(earlier.select(problem, {}));
   DoNotOptimize(selector.select(problem_of(first_size), {}));
   time_each(state, [&](std::size_t i) { DoNotOptimize(selector.select(problems[i], {})); });
+
+  constexpr int judged = 200;
+  const Target& target = scene().audience.target;
+  double losses = 0;
+  for (const Problem& problem : std::span(problems).first(judged)) {
+    const Candidate chosen = assess(problem, {}, target, selector.select(problem, {}).solution).value_or(Candidate{});
+    losses += std::log(chosen.predicted_us / rank_candidates(problem, {}, target)[0].predicted_us);
+  }
+  state.counters["loss_percent"] = 100 * std::expm1(losses / judged);
 }
 
 /// Through the C API. With `again`, the handle has planned each size before.

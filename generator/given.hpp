@@ -1,5 +1,5 @@
-// The generator's services for a solution that is already known, such as a tuned one. They take the canonical form,
-// search nothing and cost microseconds.
+// The generator's services for a solution that is already known, such as a tuned one. They take the canonical form
+// and, but for the search itself, cost microseconds.
 #pragma once
 
 #include <optional>
@@ -19,7 +19,7 @@ struct Prediction {
 /// Another kernel has to beat the plain one by this much to be worth compiling.
 constexpr double worthwhile_gain_us = 2.5;
 
-/// The search, for a caller that has the canonical form. It alone here costs milliseconds.
+/// The search, for a caller that has the canonical form.
 std::vector<Candidate> rank_candidates(const Contraction& canonical, const Conditions& conditions,
                                        const Target& target);
 

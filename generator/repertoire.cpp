@@ -81,7 +81,7 @@ std::vector<std::size_t> cover(const Costs& costs, std::size_t standing, const s
     team[place] = best.second;
   };
   while (std::ssize(team) < room) {
-    const std::vector<std::size_t> before = team;
+    std::vector<std::size_t> before = team;
     team.push_back(standing);
     for (int round = 0; round < 2; ++round) {
       for (std::size_t place = team.size(); place-- > 0;) contest(place);

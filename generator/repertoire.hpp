@@ -1,6 +1,6 @@
 // Keeps down the number of kernels that a matrix product needs as one of its extents varies, such as a count of tokens.
 //
-// That extent falls into one of a few bands. All sizes in a band share a repertoire: the one to three solutions that
+// That extent falls into one of a few bands. All sizes in a band share a repertoire: the one to four solutions that
 // together are predicted to serve the band best. The other extents stay exact, so tiles are still cut to fit them.
 #pragma once
 

@@ -17,10 +17,10 @@ namespace {
 constexpr float close_distance = 2;
 constexpr float max_distance = 5;
 constexpr std::size_t most_neighbours = 16;
-constexpr int surrounding_neighbours = 8;  // of so many close ones, one will fit
+constexpr int surrounding_neighbours = 8;  // of so many close ones, one is likely to fit
 constexpr std::size_t most_borrowed_solutions = 3;
 
-/// A measurement nearby is worth more than a prediction, so a prediction is raised by this share for each unit of
+/// A measurement nearby is worth more than a prediction, so a prediction is raised a little for each unit of
 /// distance. The generator's candidates count as being at `max_distance`.
 double doubt_at(float distance) { return 1 + 0.006 * distance; }
 
