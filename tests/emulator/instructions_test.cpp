@@ -36,6 +36,24 @@ TEST_P(Instructions, NamedBarriersOrderSpecialisedWarpgroups) {
             expected);
 }
 
+TEST_P(Instructions, BlocksReadTheSharedMemoryOfTheirCluster) {
+  constexpr i64 cluster = ClusterProbe::cluster;
+  constexpr i64 cluster_bytes = cluster * ClusterProbe::bytes;
+  const Bytes a = random_bytes(2 * cluster_bytes, 6);
+  Bytes expected;
+  for (int block = 0; block < 2 * cluster; ++block) {
+    const auto first = a.begin() + block / cluster * cluster_bytes;
+    expected.insert(expected.end(), first, first + cluster_bytes);
+  }
+  const LoadedProbe probe(device(), "threads.hpp", "ClusterProbe");
+  EXPECT_EQ(probe.run<ClusterProbe>({.a = a,
+                                     .d = Bytes(expected.size()),
+                                     .blocks = 2 * cluster,
+                                     .cluster = cluster,
+                                     .shared_bytes = ClusterProbe::bytes}),
+            expected);
+}
+
 /// A 16-bit floating-point format, by its definition.
 struct Format {
   int fraction_bits;
@@ -87,6 +105,10 @@ TEST_P(Instructions, ArithmeticIsExact) {
     ASSERT_EQ(d[i][1], bf16.nearest(x[i]) | bf16.nearest(y[i]) << 16) << std::hex << x[i] << ' ' << y[i];
     ASSERT_EQ(d[i][2], u64{x[i]} * y[i] / (u64{1} << 32));
     ASSERT_EQ(d[i][3], i % 32 == 0 ? x[i] : x[i] >> i % 32 | y[i] << (32 - i % 32));
+    // Ties go away from zero, and every x is finite or a NaN.
+    const bool up = x[i] % 0x2000 >= 0x1000;
+    ASSERT_TRUE(std::isnan(std::bit_cast<float>(x[i])) || d[i][5] == (x[i] / 0x2000 + (up ? 1 : 0)) * 0x2000)
+        << std::hex << x[i] << " became " << d[i][5];
     // Widening is exact if rounding undoes it and the value is one that the format has.
     const u32 magnitude = i & 0x7FFF;
     ASSERT_EQ(f16.nearest(d[i][4]), magnitude > f16.infinity() ? 0x7FFF : i);
@@ -189,6 +211,43 @@ TEST_P(Instructions, TmaGivesAShortSwizzledRowAWholeSpan) {
   for (const bool store : {false, true}) {
     check_box(probe, {"32 bytes of 128", {2, 2, {64, 40}, {0, 128}, {16, 24}, 128}}, store);
     check_box(probe, {"48 bytes of 64", {2, 2, {64, 40}, {0, 128}, {24, 24}, 64}}, store);
+  }
+}
+
+TEST_P(Instructions, TmaRoundsToTf32) {
+  struct Case {
+    const char* name;
+    u32 bits;
+    u32 rounded;
+  };
+  const Case cases[] = {
+      {"below a tie", 0x3F802FFF, 0x3F802000},
+      {"above a tie", 0x3F801001, 0x3F802000},
+      {"a tie above an even number", 0x3F801000, 0x3F802000},
+      {"a tie above an odd number", 0x3F803000, 0x3F804000},
+      {"a negative tie beyond an even number", 0xBF801000, 0xBF802000},
+      {"a negative tie beyond an odd number", 0xBF803000, 0xBF804000},
+      {"a carry into the exponent", 0x3FFFFFFF, 0x40000000},
+      {"a subnormal", 0x00005001, 0x00006000},
+      {"the largest f32", 0x7F7FFFFF, 0x7F800000},
+      {"an infinity", 0xFF800000, 0xFF800000},
+      {"a NaN with only its lowest bit", 0x7F800001, 0x7FFFE000},
+      {"a NaN with all bits", 0xFFFFFFFF, 0x7FFFE000},
+  };
+  constexpr u32 count = std::size(cases);
+  std::vector<u32> a;
+  for (const Case& each : cases) a.push_back(each.bits);
+  const TensorMapShape shape{.element_bytes = 4, .rank = 1, .extents = {count}, .box = {count}, .rounds_to_tf32 = true};
+  const LoadedProbe probe(device(), "copies.hpp", "BoxProbe");
+  const auto d = values_from<u32>(probe.run<BoxProbe>({.a = bytes_from(a),
+                                                       .b = Bytes(BoxProbe::bytes),
+                                                       .d = Bytes(BoxProbe::bytes),
+                                                       .maps = {{Buffer::a, shape}},
+                                                       .shared_bytes = BoxProbe::bytes + 8},
+                                                      {.rank = 1, .box_bytes = 4 * count}));
+  for (u32 i = 0; i < count; ++i) {
+    EXPECT_TRUE(d[i] == cases[i].rounded)
+        << std::hex << cases[i].name << ": " << a[i] << " became " << d[i] << ", not " << cases[i].rounded;
   }
 }
 

@@ -1,6 +1,7 @@
 // Probes of the matrix instructions. They move registers as they are: the lane maps are the tests' business.
 #pragma once
 
+#include "numbers.hpp"
 #include "probe.hpp"
 
 namespace gemmsmith::kernels {
@@ -60,6 +61,40 @@ struct MmaProbe : Probe<NoSettings, 32> {
   }
 };
 
+struct PackedMmaSettings {
+  Type a, b;
+};
+
+/// As `MmaProbe`, for the types whose registers hold 4 bytes of K.
+struct PackedMmaProbe : Probe<PackedMmaSettings, 32> {
+  template <Type A, Type B>
+  static GS_DEVICE void multiply(const Arguments& args) {
+    if (args.settings.a != A || args.settings.b != B) return;
+    const int lane = thread_index();
+    u32 a[4];
+    u32 b[2];
+    SumOf<A> d[4];
+    for (int i = 0; i < 4; ++i) a[i] = get<u32>(args.a, 32 * i + lane);
+    for (int i = 0; i < 2; ++i) b[i] = get<u32>(args.b, 32 * i + lane);
+    for (SumOf<A>& sum : d) sum = static_cast<SumOf<A>>(lane);
+    mma_m16n8<A, B>(d, a, b);
+    for (int i = 0; i < 4; ++i) put(args.d, 32 * i + lane, d[i]);
+  }
+
+  static GS_DEVICE void run(const Arguments& args) {
+    wait_for_prior_grid();
+    multiply<Type::f16, Type::f16>(args);
+    multiply<Type::bf16, Type::bf16>(args);
+    multiply<Type::f32, Type::f32>(args);
+    multiply<Type::i8, Type::i8>(args);
+    multiply<Type::e4m3, Type::e5m2>(args);
+    multiply<Type::e5m2, Type::e4m3>(args);
+  }
+};
+
+/// How wgmma takes A.
+enum class FormOfA : int { plain, negated, in_registers };
+
 struct WgmmaSettings {
   static constexpr int steps = 4;
 
@@ -73,10 +108,12 @@ struct WgmmaSettings {
     u64 descriptors[steps];  // with start addresses that count from the start of shared memory
   };
   Tile tiles[2];
+  FormOfA form;
 };
 
-/// Loads both operands by TMA and multiplies them over 64 elements of K. Register i of thread t goes to D[128i + t].
-template <Type Input, int N>
+/// Loads both operands by TMA and multiplies them over 128 bytes of K. Register i of thread t goes to D[128i + t].
+/// If A is to be in registers, they come from there too, four for each step.
+template <Type A, Type B, int N>
 struct WgmmaProbe : Probe<WgmmaSettings, 128> {
   static constexpr int bytes = 40 << 10;
 
@@ -92,23 +129,35 @@ struct WgmmaProbe : Probe<WgmmaSettings, 128> {
     }
   }
 
-  template <bool TransposeA, bool TransposeB>
+  template <bool TransposeA, bool TransposeB, FormOfA Form = FormOfA::plain>
   static GS_DEVICE void multiply(const Arguments& args) {
     const WgmmaSettings::Tile& a = args.settings.tiles[0];
     const WgmmaSettings::Tile& b = args.settings.tiles[1];
-    if (a.mn_major != TransposeA || b.mn_major != TransposeB) return;
+    if (a.mn_major != TransposeA || b.mn_major != TransposeB || args.settings.form != Form) return;
+    constexpr bool in_registers = Form == FormOfA::in_registers;
     const u64 base = (shared_base() & 0x3FFFF) >> 4;
-    float d[N / 2];
+    u32 fragments[WgmmaSettings::steps][4];
+    GS_UNROLL
+    for (int i = 0; in_registers && i < 4 * WgmmaSettings::steps; ++i) {
+      fragments[i / 4][i % 4] = get<u32>(args.d, threads * i + thread_index());
+      pin_register(fragments[i / 4][i % 4]);
+    }
+    SumOf<A> d[N / 2];
     GS_UNROLL
     for (int i = 0; i < N / 2; ++i) {
-      d[i] = 99;  // the first step must overwrite this
+      d[i] = in_registers ? 0 : 99;  // from shared memory, the first step must overwrite this
       pin_register(d[i]);
     }
     wgmma_fence();
     GS_UNROLL
     for (int step = 0; step < WgmmaSettings::steps; ++step) {
-      Wgmma<Input, Input, N>::template issue<TransposeA, TransposeB, 1>(d, a.descriptors[step] + base,
-                                                                        b.descriptors[step] + base, step > 0);
+      if constexpr (in_registers) {
+        Wgmma<A, B, N>::issue_from_registers(d, fragments[step], b.descriptors[step] + base);
+      } else {
+        constexpr int sign = Form == FormOfA::negated ? -1 : 1;
+        Wgmma<A, B, N>::template issue<TransposeA, TransposeB, sign>(d, a.descriptors[step] + base,
+                                                                     b.descriptors[step] + base, step > 0);
+      }
       wgmma_commit();
       wgmma_wait<1>();
     }
@@ -127,9 +176,14 @@ struct WgmmaProbe : Probe<WgmmaSettings, 128> {
     if (thread_index() == 0) load(args, barrier);
     barrier_wait(barrier, 0);
     multiply<false, false>(args);
-    multiply<false, true>(args);
-    multiply<true, false>(args);
-    multiply<true, true>(args);
+    if constexpr (bytes_of(A) == 2) {
+      multiply<false, true>(args);
+      multiply<true, false>(args);
+      multiply<true, true>(args);
+    } else if constexpr (A == Type::f32) {
+      multiply<false, false, FormOfA::negated>(args);
+      multiply<false, false, FormOfA::in_registers>(args);
+    }
   }
 };
 

@@ -49,6 +49,27 @@ struct HandoverProbe : Probe<NoSettings, 384> {
   }
 };
 
+/// Each block fills its shared memory from its part of A. Then it copies that of every block in its cluster to D.
+struct ClusterProbe : Probe<NoSettings, 64> {
+  static constexpr int cluster = 3;
+  static constexpr int bytes = 16 * threads;
+
+  static GS_DEVICE void run(const Arguments& args) {
+    wait_for_prior_grid();
+    const int thread = thread_index();
+    const i64 block = block_index();
+    store_shared(shared_base() + 16 * thread, get<Word>(args.a, block * threads + thread));
+    arrive_cluster_with_stores();
+    wait_cluster();
+    const int word = threads - 1 - thread;
+    for (int rank = 0; rank < cluster; ++rank) {
+      put(args.d, (block * cluster + rank) * threads + word, load_shared_of(rank, shared_base() + 16 * word));
+    }
+    arrive_cluster_with_stores();
+    wait_cluster();
+  }
+};
+
 struct ArithmeticSettings {
   int count;
 };
@@ -65,7 +86,7 @@ struct ArithmeticProbe : Probe<ArithmeticSettings, 128> {
       const Word narrowed{
           {round_to_f16x2(low, high), round_to_bf16x2(low, high), multiply_high(x, y), funnel_shift(x, y, i)}};
       put(args.d, i64{2} * i, narrowed);
-      put(args.d, i64{2} * i + 1, Word{{bit_cast<u32>(f16_to_f32(static_cast<u16>(i)))}});
+      put(args.d, i64{2} * i + 1, Word{{bit_cast<u32>(f16_to_f32(static_cast<u16>(i))), round_to_tf32(x)}});
     }
   }
 };
