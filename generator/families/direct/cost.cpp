@@ -9,34 +9,34 @@
 namespace gemmsmith {
 namespace {
 
-constexpr double clock_weight = 1.069;  // idle tensor cores leave power for a quicker clock
-constexpr double launch_us = 1.04;
+constexpr double clock_weight = 1.04;  // idle tensor cores leave power for a quicker clock
+constexpr double launch_us = 1.47;
 constexpr double latency = 60.5;  // of a load under traffic
 constexpr double block_start = 1130;
 constexpr double block_dispatch = 39.9;
 constexpr double barrier = 4.75;
-constexpr double serial_issue = 2.64;  // a warp's own time for each instruction
-constexpr double sectors_per_clock = 0.929;
+constexpr double serial_issue = 3.86;  // a warp's own time for each instruction
+constexpr double sectors_per_clock = 1.14;
 constexpr double line_clocks = 0.733;
 
 // Instructions of one warp.
 constexpr double issues_per_clock = 3.66;
 constexpr double axis_issues = 15.3;
-constexpr double access_issues = 11.5;
+constexpr double access_issues = 7.95;
 constexpr double shifted_issues = 82.6;
 constexpr double staged_issues = 15.9;
-constexpr double staged_row_issues = 4.81;
+constexpr double staged_row_issues = 9.23;
 
 // Registers, which decide how many blocks an SM holds.
-constexpr double base_registers = 22.6;
+constexpr double base_registers = 19.8;
 constexpr double data_registers = 1.42;  // for each that the fragments fill
 constexpr double access_registers = 0.111;
 
 // Memory, in bytes at the bandwidth of a copy.
-constexpr double read_weight = 0.98;
+constexpr double read_weight = 0.976;
 constexpr double write_weight = 1.03;
 constexpr double read_run_bytes = 10.8;  // lost for each contiguous stretch
-constexpr double write_run_bytes = 96.5;
+constexpr double write_run_bytes = 33.9;
 constexpr double partial_sector_bytes = 2.47;  // for each store that covers part of a sector
 constexpr double edge_sector_bytes = 40.8;     // more, if no other store of the block covers the rest
 
@@ -185,9 +185,9 @@ double predict_direct_us(const DirectPlan& plan, const Target& target) {
 }
 
 double predict_pass_us(const Contraction& pass, const Target& target) {
-  constexpr double start_us = 1.6;
-  constexpr double efficiency = 0.9;
-  constexpr double cached_speed_up = 1.5;  // what a pass reads or writes of workspace is often in the L2
+  constexpr double start_us = 1.67;
+  constexpr double efficiency = 1.14;
+  constexpr double cached_speed_up = 1.27;  // what a pass reads or writes of workspace is often in the L2
   const double bytes =
       pass.distinct_bytes(operand_a) + pass.distinct_bytes(operand_d) * pass.operands[operand_d].planes.count();
   const bool cached = bytes < 0.5 * static_cast<double>(target.l2_bytes);

@@ -171,8 +171,8 @@ class Search {
     solution.stream = true;
     keep(measure(arranged, solution));
     solution.stream = false;
-    const i64 spread = 2 * items <= resident && 3 * items > resident * 10 / 11 ? 2 : resident * 10 / 11 / items;
-    solution.cluster_k = static_cast<int>(std::min<i64>({spread, steps / 2, 8}));
+    solution.cluster_k = std::min(steps / 2, 8);
+    while (solution.cluster_k > 1 && items > fitting_clusters(solution.cluster_k, target_)) --solution.cluster_k;
     if (solution.cluster_k < 2 || !target_.has_wgmma) return;
     // Each block of the cluster should have a piece to finish.
     for (const auto& [pieces, buffers] : cuts_of(solution)) {

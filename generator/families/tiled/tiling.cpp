@@ -131,10 +131,14 @@ i64 Tiling::clusters() const {
   return ceil_div<i64>(tiles(Group::m), spec.cluster_m) * ceil_div<i64>(tiles(Group::n), spec.cluster_n);
 }
 
+int fitting_clusters(int cluster, const Target& target) {
+  // Clusters cannot span the groups that SMs come in, which mostly have 16, and a few of which have fewer.
+  constexpr int group = 16;
+  return cluster <= 2 ? target.sm_count / cluster : group / cluster * (target.sm_count * 10 / 11) / group;
+}
+
 i64 Tiling::resident_clusters(const Target& target) const {
-  // Clusters cannot span the groups that SMs come in, so large ones leave about a tenth of them idle.
-  const int sms = spec.cluster() > 2 ? target.sm_count * 10 / 11 : target.sm_count;
-  return std::max(sms * (spec.producers > 0 ? 1 : spec.blocks_per_sm) / spec.cluster(), 1);
+  return std::max(fitting_clusters(spec.cluster(), target) * (spec.producers > 0 ? 1 : spec.blocks_per_sm), 1);
 }
 
 bool Tiling::may_stay(Operand operand) const {

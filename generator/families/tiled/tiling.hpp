@@ -82,6 +82,9 @@ Refusal make_tiling(const Contraction& arranged, const Solution& solution, const
 /// Changes the number of stages of a tiling that has been made.
 Refusal set_stages(int stages, const Target& target, Tiling& tiling);
 
+/// How many clusters of this size the GPU runs at once, with one block on each SM.
+int fitting_clusters(int cluster, const Target& target);
+
 /// The most stages worth having in `room_bytes` of shared memory, or 0 if those that it has do not fit.
 int fitting_stages(const Tiling& tiling, int room_bytes);
 

@@ -160,7 +160,8 @@ struct TiledSpec {
     return min_of(65536 / blocks_per_sm / threads() / 8 * 8, 248);
   }
   [[nodiscard]] GS_CONSTEXPR int producer_registers() const {
-    return gathers() ? launch_registers() : teams * team_threads() > 256 ? 56 : 40;
+    if (gathers()) return launch_registers();
+    return teams * team_threads() > 256 || (streams && space.rank > 4) ? 56 : 40;
   }
   [[nodiscard]] GS_CONSTEXPR int team_registers() const {
     const int spare = (launch_registers() - producer_registers()) * 128 * producers / (teams * team_threads());
