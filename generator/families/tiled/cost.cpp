@@ -56,7 +56,7 @@ constexpr double uniform_start = 837;
 
 // Sums that blocks share.
 constexpr double exchange_overhead = 4260;
-constexpr double exchange_bytes_per_clock = 7.72;
+constexpr double exchange_bytes_per_clock = 19.1;
 constexpr double tail_launch_us = 2.55;
 constexpr double tail_bytes_per_clock = 25;
 constexpr double tail_cached_part = 0.3;
