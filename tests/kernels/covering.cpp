@@ -153,6 +153,14 @@ constexpr Cover covers[] = {
      "wgmma,m=64,n=48,k=32,warps=4,stages=3,cluster=2,pieces=2,stream=yes", "tail b:multicast odd-tiles c:tma"},
     {"StreamOfUniformWarps", R"(contraction: "bmk,bnk->bmn", sizes: {b: 7, m: 43, n: 35, k: 75}, type: c64)",
      "mma,m=16,n=16,k=8,a=gather,b=gather,d=threads,warps=1x2,stream=yes", "tail uniform"},
+    {"StreamAfterAWholeWave", R"(contraction: "mk,nk->mn", sizes: {m: 580, n: 232, k: 40}, bias: n)",
+     "wgmma,m=64,n=16,k=16,warps=4,pieces=2,stream=yes", "whole-waves tail c:tma"},
+    {"StreamWithoutATail", R"(contraction: "mk,nk->mn", sizes: {m: 700, n: 184, k: 40}, bias: n)",
+     "wgmma,m=64,n=16,k=16,warps=4,pieces=2,stream=yes", "whole-waves no-tail"},
+    {"ClusterAlongKOfPlanesFromPointers",
+     R"(contraction: "bmk,bnk->bmn", sizes: {b: 3, m: 50, n: 27, k: 75}, types: {a: c64, b: c64, d: c64, compute: split},
+        b: {strides: [75, 0, -1]}, pointer_batch: b, bias: bm)",
+     "wgmma,m=64,n=16,k=16,a=pack-k,b=pack-k,d=threads,warps=4,cluster=1x1x3,pieces=2", "cluster-sum planes4"},
 
     // The direct family, in every type. Its sharing lists the modes of M, N, K and the batch, in that order.
     {"DirectF16", R"(contraction: "mk,k->m", sizes: {m: 70, k: 1000}, type: f16)", "direct,sharing=1x4x2/8x32",

@@ -61,6 +61,17 @@ TEST(CoveringSet, TakesThePathsThatItClaims) {
   }
 }
 
+TEST(ClustersAlongK, AreRefusedIfNoGridHoldsThem) {
+  const auto blocks_for = [](i64 tiles) {
+    const std::string keys = "contraction: 'mk,nk->xmn', sizes: {m: 2, n: 2, k: 128, x: " + std::to_string(tiles) + "}";
+    const Program program = program_of(case_of(keys), "wgmma,m=64,n=8,k=16,d=threads,warps=4,cluster=1x1x8");
+    return i64{program.launches.at(0).blocks};
+  };
+  EXPECT_EQ(blocks_for(1 << 26), 1 << 29);
+  EXPECT_THROW(blocks_for(1 << 28), Error);
+  EXPECT_THROW(blocks_for((1 << 29) + 1), Error);
+}
+
 class Covering : public OnADevice, public testing::WithParamInterface<std::tuple<std::string, Cover>> {
   void SetUp() override { open(std::get<0>(GetParam()), is_tiled(std::get<1>(GetParam()).solution)); }
 };

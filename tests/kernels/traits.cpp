@@ -82,6 +82,8 @@ Kernel add_tiled(const Contraction& canonical, const Solution& solution, Traits&
   traits.add("matrix-moves", spec.stages_matrices);
   traits.add("cluster-sum", spec.cluster_k > 1);
   traits.add("tail", tiling.tail.items > 0);
+  traits.add("whole-waves", spec.streams && tiling.work_items() > tiling.tail.items);
+  traits.add("no-tail", spec.streams && tiling.tail.items == 0);
   return tiled_kernel(solution.family, tiling.atom, spec);
 }
 

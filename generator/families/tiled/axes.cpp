@@ -205,7 +205,10 @@ Refusal check_sizes(const Contraction& arranged, const Solution& solution, const
       {packs(solution.loaders[operand_a]) ? m * k : 0, packs(solution.loaders[operand_b]) ? n * k : 0,
        solution.storer == Storer::workspace ? m * n * static_cast<double>(arranged.extent(Group::broadcast)) : 0});
   if (kept * extent(Group::batch) > max_workspace_elements) return "a pass would move more than 2^36 elements";
-  if (m * n * extent(Group::batch) > 0x1p62 || tiling.work_items() > max_axis_extent) return "there are too many tiles";
+  // A cluster along K does a single work item, so the grid has to hold all their blocks.
+  if (m * n * extent(Group::batch) > 0x1p62 || tiling.work_items() > max_axis_extent / solution.cluster_k) {
+    return "there are too many tiles";
+  }
   return {};
 }
 
