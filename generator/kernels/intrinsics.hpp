@@ -16,3 +16,14 @@
 #else
 #include "intrinsics/host.hpp"
 #endif
+
+namespace gemmsmith::kernels {
+
+/// No instruction moves across this. AMD's compiler would otherwise start so many loads early that it spills.
+GS_DEVICE void fence_schedule() {
+#if GS_HIP
+  __builtin_amdgcn_sched_barrier(0);
+#endif
+}
+
+}  // namespace gemmsmith::kernels

@@ -160,6 +160,7 @@ class Search {
 
   /// Shares the sum among the SMs that a last wave would leave idle. Such solutions are kinds of their own.
   void try_even_waves(const Contraction& arranged, Solution solution) {
+    if (is_amd(target_.arch)) return;  // its prices count on a dependent launch, so there it is left to the tuner
     constexpr double full_enough = 0.97;
     const i64 items = tiling_.work_items();
     const i64 resident = tiling_.resident_clusters(target_);

@@ -51,6 +51,7 @@ class FmaAtom : public FmaMap<Config> {
   GS_DEVICE void multiply(SharedAddress a, SharedAddress b, bool /*first_step*/) {
     GS_UNROLL
     for (int k = 0; k < tile_k; k += Map::run) {
+      fence_schedule();
       Sum a_values[Map::run][Map::rows];
       Sum b_values[Map::run][Map::columns];
       load<operand_a, Map::row_run>(a_values, a, this->row(0), k);

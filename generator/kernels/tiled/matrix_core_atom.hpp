@@ -35,14 +35,7 @@ class WaveMap {
       : warp_row_(warp / warps_n * fragments_m * 16), warp_column_(warp % warps_n * 16), lane_(lane) {}
 
   [[nodiscard]] GS_DEVICE int row(int i) const { return warp_row_ + i * 16 + lane_ % 16; }
-
-  /// Pinned, or the compiler would keep the address of every sum of a piece in a register of its own.
-  [[nodiscard]] GS_DEVICE int first_column() const {
-    int column = warp_column_ + group() * column_run;
-    pin_register(column);
-    return column;
-  }
-
+  [[nodiscard]] GS_DEVICE int first_column() const { return warp_column_ + group() * column_run; }
   static GS_DEVICE int column_step(int j) { return j / column_run * 16 * warps_n + j % column_run; }
 
   [[nodiscard]] GS_DEVICE int group() const { return lane_ / 16; }
@@ -85,6 +78,7 @@ class MatrixCoreAtom : public WaveMap<Config> {
   GS_DEVICE void multiply(SharedAddress a, SharedAddress b, bool /*first_step*/) {
     GS_UNROLL
     for (int k = 0; k < tile_k; k += run_instructions * instruction_k) {
+      if constexpr (warp_threads == 32) fence_schedule();  // where fragments take twice the registers
       Fragment a_fragments[Map::fragments_m];
       GS_UNROLL
       for (int i = 0; i < Map::fragments_m; ++i) a_fragments[i] = load<operand_a>(a, 16 * i, k);
