@@ -3,6 +3,8 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
+
 #include "client/harness/numbers.hpp"
 
 namespace gemmsmith {
@@ -37,6 +39,23 @@ TEST(Conversions, E5m2Fnuz) { expect_same_conversions<Type::e5m2fnuz>(); }
 TEST(Conversions, I8) {
   for (u32 code = 0; code < 256; ++code) {
     EXPECT_EQ(static_cast<int>(kernels::widen<Type::i8>(code)), harness::value_of(Type::i8, code));
+  }
+}
+
+/// What a tensor core reads of one part of a split number.
+double part_as_read(float value, int level) {
+  return std::bit_cast<float>(std::bit_cast<u32>(kernels::tf32_part(value, level)) >> 13 << 13);
+}
+
+TEST(SplitNumbers, KeepTheirRangeAnd22BitsDownToTheSubnormals) {
+  for (u32 high = 0; high < 1U << 20; ++high) {
+    for (const u32 low : {0U, 1U, 0x801U, 0xFFFU}) {
+      const auto value = std::bit_cast<float>(high << 12 | low);
+      const double sum = part_as_read(value, 0) + part_as_read(value, 1);
+      const double bound = std::max(0x1p-22 * std::fabs(value), 0x1p-137);
+      ASSERT_TRUE(std::isfinite(value) ? std::fabs(sum - value) <= bound : is_same(sum, value))
+          << std::hexfloat << value << " became " << sum;
+    }
   }
 }
 
