@@ -52,6 +52,12 @@ void issue_load(Thread& self, const char* instruction, const Box& box, Block& bl
   barrier_at(block, instruction, barrier).loads.push_back({box, target});
 }
 
+/// Unlike `round_to_tf32`, the copy engine takes ties to even.
+u32 nearest_even_tf32(u32 bits) {
+  constexpr u32 exponent = 0x7F800000;
+  return (bits & exponent) == exponent ? bits : (bits + 0xFFF + (bits >> 13 & 1)) >> 13 << 13;
+}
+
 void land(const TmaLoad& load, SharedMemory& shared) {
   for_each_word(load.box, load.target, [&](SharedAddress word, const BoxRow& row, u32 byte) {
     std::byte* const target = shared.claimed_word_to_fill(word);
@@ -61,7 +67,7 @@ void land(const TmaLoad& load, SharedMemory& shared) {
     if (!load.box.map.rounds_to_tf32) return;
     std::array<u32, 4> elements{};
     std::memcpy(elements.data(), target, shared_word_bytes);
-    for (u32& bits : elements) bits = kernels::round_to_tf32(bits);
+    for (u32& bits : elements) bits = nearest_even_tf32(bits);
     std::memcpy(target, elements.data(), shared_word_bytes);
   });
 }

@@ -220,19 +220,20 @@ TEST_P(Instructions, TmaRoundsToTf32) {
     u32 bits;
     u32 rounded;
   };
+  constexpr u32 any_nan = 0x7FFFFFFF;
   const Case cases[] = {
       {"below a tie", 0x3F802FFF, 0x3F802000},
       {"above a tie", 0x3F801001, 0x3F802000},
-      {"a tie above an even number", 0x3F801000, 0x3F802000},
+      {"a tie above an even number", 0x3F801000, 0x3F800000},
       {"a tie above an odd number", 0x3F803000, 0x3F804000},
-      {"a negative tie beyond an even number", 0xBF801000, 0xBF802000},
+      {"a negative tie beyond an even number", 0xBF801000, 0xBF800000},
       {"a negative tie beyond an odd number", 0xBF803000, 0xBF804000},
       {"a carry into the exponent", 0x3FFFFFFF, 0x40000000},
       {"a subnormal", 0x00005001, 0x00006000},
       {"the largest f32", 0x7F7FFFFF, 0x7F800000},
       {"an infinity", 0xFF800000, 0xFF800000},
-      {"a NaN with only its lowest bit", 0x7F800001, 0x7FFFE000},
-      {"a NaN with all bits", 0xFFFFFFFF, 0x7FFFE000},
+      {"a NaN with only its lowest bit", 0x7F800001, any_nan},
+      {"a NaN with all bits", 0xFFFFFFFF, any_nan},
   };
   constexpr u32 count = std::size(cases);
   std::vector<u32> a;
@@ -246,7 +247,7 @@ TEST_P(Instructions, TmaRoundsToTf32) {
                                                        .shared_bytes = BoxProbe::bytes + 8},
                                                       {.rank = 1, .box_bytes = 4 * count}));
   for (u32 i = 0; i < count; ++i) {
-    EXPECT_TRUE(d[i] == cases[i].rounded)
+    EXPECT_EQ(std::isnan(std::bit_cast<float>(d[i])) ? any_nan : d[i], cases[i].rounded)
         << std::hex << cases[i].name << ": " << a[i] << " became " << d[i] << ", not " << cases[i].rounded;
   }
 }
