@@ -44,6 +44,11 @@ only_gemm() { sed -E '/^(P?[SDCZ]GEMM|cblas_.gemm)/!s/^([A-Za-z][A-Za-z0-9_]+[[:
 
 preloaded() { LD_PRELOAD=$library "$@" >output 2>log || fail "$1 ended with status $?"; }
 
+# These two sweep hundreds of tiny sizes, and a kernel compiled for each would take minutes. The others may compile.
+if [[ $suite == blas || $suite == cblas ]] && [[ $GEMMSMITH_DEVICE == host* && -z ${GEMMSMITH_TEST_SOAK:-} ]]; then
+  export GEMMSMITH_JIT=0
+fi
+
 case $suite in
   blas)
     need "$lib/blas/xblat3$type"
