@@ -18,7 +18,7 @@ i64 resident_threads(const Target& target) { return target.sm_count * blocks_per
 /// Threads share an output while that fills the GPU and leaves each a few terms.
 int lanes_for(const Contraction& contraction, const Target& target) {
   int lanes = 1;
-  while (lanes < PlainArguments::threads && i64{lanes} * 8 <= contraction.extent(Group::k) &&
+  while (lanes < PlainArguments::threads && i64{lanes} * 4 <= contraction.extent(Group::k) &&
          contraction.outputs() <= resident_threads(target) / lanes / 2) {
     lanes *= 2;
   }
