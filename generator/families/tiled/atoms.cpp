@@ -66,7 +66,7 @@ std::optional<Atom> mma_atom(Type a, Type b, Compute compute, const Target& targ
               .schedules = mma_schedules,
               .sum_registers = is_fp8(a) ? 2 : 1,
               .row_registers = 0.25,
-              .fragment_registers = 24,
+              .fragment_registers = is_fp8(a) ? 56 : 24,
               .k_major_only = {bytes_of(a) == 1, bytes_of(a) == 1},
               .usual_k = is_fp8(a) ? 64 : 0};
 }

@@ -7,6 +7,7 @@
 #include "generator/families/arguments.hpp"
 #include "generator/families/direct/direct.hpp"
 #include "generator/families/tiled/tiled.hpp"
+#include "generator/families/tiled/traffic.hpp"
 
 namespace gemmsmith {
 namespace {
@@ -49,6 +50,8 @@ i64 readers_of(Operand operand, const Tiling& tiling) {
 /// A large operand that will not be wanted again should not push out those that will.
 bool is_passing(Operand operand, const Tiling& tiling, const Target& target) {
   const double size = tiling.product.distinct_bytes(operand) / static_cast<double>(target.l2_bytes);
+  // Lines that neighbouring tiles share must stay for all of them.
+  if (size <= 0.25 || traffic_of(tiling, operand, 0).overfetch > 0.01) return false;
   if (operand == operand_c || operand == operand_d) return size > 1;
   const bool one_wave = tiling.work_items() <= tiling.resident_clusters(target);
   // Windows that overlap, and a batch that shares the operand, read it again too.
@@ -58,7 +61,7 @@ bool is_passing(Operand operand, const Tiling& tiling, const Target& target) {
   const double loaded =
       extent(operand == operand_a ? Group::m : Group::n) * extent(Group::k) * extent(Group::batch) / slices;
   const bool repeats = loaded * tiling.product.element_bytes(operand) > 1.5 * tiling.product.distinct_bytes(operand);
-  return size > 0.25 && !repeats && readers_of(operand, tiling) <= (one_wave ? 4 : 1);
+  return !repeats && readers_of(operand, tiling) <= (one_wave ? 4 : 1);
 }
 
 /// Memory is quicker in runs of 256 bytes. Where a step takes half that from each row, the L2 fetches the next too.
