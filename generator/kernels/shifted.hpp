@@ -19,15 +19,17 @@ GS_DEVICE int misalignment_of(const void* address) { return static_cast<int>(bit
 
 /// The 16 bytes that start `shift % 16` bytes into `low`.
 GS_DEVICE Word shift_words(const Word& low, const Word& high, int shift) {
+  // By value: a choice between two elements would become an index, and put the array in memory.
+  const auto choose = [](bool first, u32 x, u32 y) { return first ? x : y; };
   const bool by_two = (shift & 8) != 0;
   const bool by_one = (shift & 4) != 0;
   const u32 all[8] = {low.at[0], low.at[1], low.at[2], low.at[3], high.at[0], high.at[1], high.at[2], high.at[3]};
   u32 six[6];
   GS_UNROLL
-  for (int i = 0; i < 6; ++i) six[i] = by_two ? all[i + 2] : all[i];
+  for (int i = 0; i < 6; ++i) six[i] = choose(by_two, all[i + 2], all[i]);
   u32 five[5];
   GS_UNROLL
-  for (int i = 0; i < 5; ++i) five[i] = by_one ? six[i + 1] : six[i];
+  for (int i = 0; i < 5; ++i) five[i] = choose(by_one, six[i + 1], six[i]);
   Word word;
   GS_UNROLL
   for (int i = 0; i < 4; ++i) word.at[i] = funnel_shift(five[i], five[i + 1], 8 * shift);

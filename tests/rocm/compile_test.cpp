@@ -95,6 +95,12 @@ TEST_P(AmdCompiler, LosesNothingInTheKernelsChosenForDenseGemmsAndAllTypes) {
       case_of("gemm: {m: 4096, n: 4096, k: 4096, transa: T}, types: {a: e4m3fnuz, b: e5m2fnuz, d: bf16}"));
 }
 
+TEST_P(AmdCompiler, KeepsUnalignedLoadsAndAFusedEpilogueInRegisters) {
+  const client::Case item = case_of("gemm: {m: 131, n: 77, k: 99}, type: f16, bias: n, activation: gelu");
+  expect_sound(program_of(item, "mma,m=64,n=64,k=32,a=gather,b=gather,d=threads,warps=2x2", GetParam()),
+               instruction_for(GetParam(), Type::f16));
+}
+
 INSTANTIATE_TEST_SUITE_P(For, AmdCompiler, testing::ValuesIn(amd_architectures),
                          [](const auto& info) { return info.param; });
 
