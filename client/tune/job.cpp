@@ -28,6 +28,7 @@ constexpr double calls_in_heat = 6;
 constexpr int fewest_in_heat = 3;
 constexpr int most_in_heat = 24;
 constexpr int planned_heats = 3;  // a climb gains more from several small heats than from one large one
+constexpr std::size_t entrants_per_straggler = 4;
 constexpr std::size_t most_borrowed = 6;
 constexpr int most_crashes = 16;
 
@@ -170,6 +171,7 @@ bool Job::prepare() {
 
   const bool overdue = overrun_s() > 0;
   std::vector<std::string> late;
+  bool all_started = true, any_started = false;  // of those
   for (const std::string& solution : request_.solutions) {
     if (const auto ban = commons_.banned.find(solution); ban != commons_.banned.end())
       disqualify(solution, ban->second);
@@ -180,9 +182,14 @@ bool Job::prepare() {
         climb_.note_flaw(solution, commons_.compilers.flaw_of(unit));
     }
     if (is_out(solution) || state_of(solution) == State::compiled) continue;
-    if (!overdue || is_essential(solution) || state_of(solution) == State::started) return false;
+    if (is_essential(solution)) return false;
+    all_started = all_started && state_of(solution) == State::started;
+    any_started = any_started || state_of(solution) == State::started;
     late.push_back(solution);
   }
+  // The few that are slowest to compile would keep the other cores idle. They may join a later heat.
+  const bool stragglers = all_started && late.size() * entrants_per_straggler <= request_.solutions.size();
+  if (!stragglers && (!overdue || any_started)) return false;
   std::erase_if(request_.solutions, [&](const std::string& solution) {
     return is_out(solution) || std::ranges::count(late, solution) > 0;
   });
