@@ -105,7 +105,7 @@ void add_tune_options(CLI::App& command, Arguments& arguments) {
   add_specs(command, arguments);
   add_library_output(command, arguments);
   add_seconds("--budget", arguments.budget_s, "Time for the whole run, shared out by each problem's count");
-  command.add_option("--max-solutions", arguments.max_solutions, "Race at most N for each problem; 48 with no budget")
+  command.add_option("--max-solutions", arguments.max_solutions, "Race at most N for each problem; 32 with no budget")
       ->option_text("N")
       ->check(CLI::Range(1, 1'000'000));
   command.add_option("--only", arguments.limits, "Let only such solutions win, as in cluster=1; may be repeated")

@@ -91,8 +91,9 @@ def read_problem(record: dict[str, Any], kind: Kind) -> Problem:
 
 
 def read_versions(file: dict[str, Any]) -> list[str]:
-    """Without the host device's compiler, which has no part in a GPU's times."""
-    versions = {name: text for name, text in file["versions"].items() if not name.startswith("host")}
+    """Without the compilers for other devices, which have no part in this one's times."""
+    others = ("host", "nvrtc" if file["device"].get("arch", "").startswith("gfx") else "hip")
+    versions = {name: text for name, text in file["versions"].items() if not name.startswith(others)}
     return [text if name.lower() in text.lower() else f"{name} {text}" for name, text in versions.items()]
 
 

@@ -25,7 +25,7 @@ namespace {
 using Status = tune::Result::Status;
 
 /// With no budget to end it, a climb stops after this many solutions: three heats on 16 cores.
-constexpr i64 usual_max_solutions = 48;
+constexpr i64 usual_max_solutions = 32;
 
 LibraryEntry entry_for(const Case& item, const std::string& platform = "", const std::string& model = "") {
   return {.platform = platform, .model = model, .problem = item.problem, .conditions = tune::conditions_of(item)};

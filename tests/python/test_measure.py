@@ -35,7 +35,8 @@ def measure(root: Path, *suites: str) -> tuple[int, list[str]]:
 def test_every_suite_is_measured_though_one_fails(tmp_path: Path) -> None:
     status, calls = measure(tmp_path)
     written = [Path(call.split("--json ")[1].split()[0]).stem for call in calls]
-    assert written == ["dense", "skinny", "ragged", "strided", "strided-gemm", "tccg", "degenerate"]
+    bf16 = ["dense", "skinny", "ragged", "strided", "strided-gemm", "tccg", "degenerate"]
+    assert written == [*bf16, "types", "tccg-f64", "split"]
     assert status == 1
 
 

@@ -84,7 +84,7 @@ TEST_F(TuneCommand, RanksShareTheProblemsAndMakeOneLibrary) {
 TEST_F(TuneCommand, RefusesBadInputAndLeavesADamagedLibraryAlone) {
   const std::string command = "tune " + tiny(1);
   EXPECT_EQ(gemmsmith(command).status, 2);
-  for (const char* option : {"--only colour=red", "--only family=mma", "--budget -1", "--budget nan", "--jobs 0"}) {
+  for (const char* option : {"--only colour=red", "--only stages=17", "--budget -1", "--budget nan", "--jobs 0"}) {
     EXPECT_EQ(gemmsmith(command + on_host() + " " + option).status, 2) << option;
   }
   EXPECT_EQ(gemmsmith(command + " --device abacus -o " + path("library")).status, 2);

@@ -77,7 +77,8 @@ typedef struct gemmsmith_options gemmsmith_options;
 typedef struct gemmsmith_plan gemmsmith_plan;
 typedef struct gemmsmith_explanation gemmsmith_explanation;
 
-/* A CUstream or cudaStream_t of the device's primary context. NULL is the default stream. The host device ignores it.
+/* A CUstream or cudaStream_t of the device's primary context, or a hipStream_t. NULL is the default stream. The host
+ * device ignores it.
  */
 typedef void* gemmsmith_stream;
 
@@ -132,7 +133,7 @@ typedef enum gemmsmith_counter {
   GEMMSMITH_COUNTER_MAX_ENUM = 0x7FFFFFFF
 } gemmsmith_counter;
 
-/* `device` is "cuda", "cuda:N", "host" or "host:ARCH". NULL or "" stands for $GEMMSMITH_DEVICE, else the first GPU;
+/* `device` is "cuda[:N]", "hip[:N]" or "host[:ARCH]". NULL or "" stands for $GEMMSMITH_DEVICE, else the first GPU;
  * with no GPU that fails with GEMMSMITH_NO_DEVICE. Keep a handle alive while its kernels run or a graph holds them. */
 GEMMSMITH_API gemmsmith_status gemmsmith_handle_create(const char* device, gemmsmith_handle** handle);
 GEMMSMITH_API void gemmsmith_handle_destroy(gemmsmith_handle* handle);
