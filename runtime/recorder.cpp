@@ -92,15 +92,18 @@ class Recorder {
  public:
   using Tallies = std::map<std::string, std::shared_ptr<Tally>>;  // by spec
 
+  /// Never destroyed, since other libraries may plan while the process exits.
   static Recorder& instance() {
-    static Recorder recorder;
-    return recorder;
+    static const std::unique_ptr<Recorder, void (*)(Recorder*)> writes_at_exit(
+        new Recorder, [](Recorder* recorder) { recorder->write_all(); });
+    static Recorder* const recorder = writes_at_exit.get();
+    return *recorder;
   }
 
   Recorder(const Recorder&) = delete;
   Recorder& operator=(const Recorder&) = delete;
 
-  ~Recorder() {
+  void write_all() {
     const std::scoped_lock lock(mutex);
     for (const auto& [path, tallies] : files) {
       try {

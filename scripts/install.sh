@@ -92,6 +92,7 @@ if $want_lint; then
   need_program clang-format clang-format
   need_program clang-tidy clang-tidy
   need_program shellcheck shellcheck
+  need_header benchmark/benchmark.h libbenchmark-dev # the benchmarks are linted too
 fi
 install_missing
 

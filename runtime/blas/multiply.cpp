@@ -59,8 +59,10 @@ class Operand {
           i64 ld)
       : handle_(device.handle), callers_(const_cast<void*>(pointer)) {
     if (operation != gemm::Operation::none) std::swap(rows, columns);
-    if (rows > 0 && columns > 0 && !handle_.is_device_memory(pointer)) {
-      const i64 element_bytes = gemm::bytes_of(type);
+    // C and Fortran align a complex number only to its parts.
+    const i64 element_bytes = gemm::bytes_of(type);
+    if (rows > 0 && columns > 0 &&
+        (gemm::alignment_bytes_of(pointer) < element_bytes || !handle_.is_device_memory(pointer))) {
       const i64 alignment = gemm::full_alignment_bytes;
       columns_ = columns;
       column_bytes_ = rows * element_bytes;

@@ -67,6 +67,7 @@ struct Request {
   cublasComputeType_t compute;
   i64 batch = 1;
   bool of_pointers = false;
+  bool real_scalars = false;  // whatever the operands' types
 
   Obstacle operator()(Call& call) const;
 };
@@ -128,6 +129,7 @@ Obstacle Request::operator()(Call& call) const {
   if (const Obstacle obstacle = read_matrix(b, transb, k, n, matrices[GEMMSMITH_B])) return obstacle;
   if (const Obstacle obstacle = read_matrix(c, CUBLAS_OP_N, m, n, matrices[GEMMSMITH_C])) return obstacle;
   matrices[GEMMSMITH_D] = matrices[GEMMSMITH_C];
+  if (real_scalars && gemm::is_complex(matrices[GEMMSMITH_A].type)) return "an operand's type";
 
   cublasComputeType_t allowed = compute;
   if (const Obstacle obstacle = set_batch(call, of_pointers)) return obstacle;
@@ -178,7 +180,7 @@ Obstacle Request::operator()(Call& call) const {
   extern "C" GEMMSMITH_API cublasStatus_t name(GS_SHAPE(Int), const float* alpha, const void* a, cudaDataType ta,      \
                                                Int lda, const void* b, cudaDataType tb, Int ldb, const float* beta,    \
                                                void* c, cudaDataType tc, Int ldc) {                                    \
-    GS_INTERCEPT(name, ({a, ta, lda}, {b, tb, ldb}, {c, tc, ldc}, CUBLAS_COMPUTE_32F),                                 \
+    GS_INTERCEPT(name, ({a, ta, lda}, {b, tb, ldb}, {c, tc, ldc}, CUBLAS_COMPUTE_32F, 1, false, true),                 \
                  alpha, a, ta, lda, b, tb, ldb, beta, c, tc, ldc);                                                     \
   }
 

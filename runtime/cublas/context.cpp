@@ -65,6 +65,9 @@ ContextId current_context() {
 
 std::string current_device_name() {
   if (current_context() == no_context) {
+    // In a process that uses a GPU, the pointers are a GPU's even if this thread has no context yet.
+    CUcontext none = nullptr;
+    if (driver().get_current(&none) == CUDA_SUCCESS) return "";
     const char* asked = std::getenv("GEMMSMITH_DEVICE");
     return asked != nullptr && std::string_view(asked).starts_with("host") ? asked : "";
   }

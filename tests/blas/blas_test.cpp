@@ -147,6 +147,19 @@ TEST_F(Blas, TakesAnyMixOfHostAndDeviceOperands) {
   }
 }
 
+TEST_F(Blas, TakesComplexNumbersOnTheDeviceThatAreAlignedOnlyToTheirParts) {
+  const api::Handle handle;
+  std::vector<float> values{0, 1, 2, 3, 4, 0, 0};  // a gap, and then A, B and C
+  auto* const memory = static_cast<float*>(handle.allocate(std::ssize(values) * 4));
+  handle.copy(memory, values.data(), std::ssize(values) * 4);
+  const std::complex<float> one = 1, zero = 0;
+  cblas_cgemm(column_major, no_transpose, no_transpose, 1, 1, 1, &one, memory + 1, 1, memory + 3, 1, &zero, memory + 5,
+              1);
+  handle.copy(values.data(), memory, std::ssize(values) * 4);
+  handle.free(memory);
+  EXPECT_EQ(values, (std::vector<float>{0, 1, 2, 3, 4, -5, 10}));
+}
+
 TEST_F(Blas, ConjugatesInRowMajorOrder) {
   using Complex = std::complex<float>;
   const std::array<Complex, 2> a{{{1, 2}, {3, -1}}};

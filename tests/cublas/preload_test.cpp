@@ -177,6 +177,9 @@ TEST_F(Preload, LeavesWhatItCannotHonourToCublas) {
   expect_forwarded(cublasGemmEx(handle, op_n, op_n, 2, 2, 2, &two, p.c.get(), CUDA_R_32F, 2, p.b.get(), CUDA_R_32F, 2,
                                 &three, p.c.get(), CUDA_R_32F, 2, CUBLAS_COMPUTE_32F, any),
                    unsupported);  // C is also A
+  cublasSgemmEx(handle, op_n, op_n, 1, 1, 1, &two, p.a.get(), CUDA_C_32F, 1, p.b.get(), CUDA_C_32F, 1, &three,
+                p.c.get(), CUDA_C_32F, 1);
+  EXPECT_EQ(went(), unsupported);  // its scalars are real
 }
 
 TEST_F(Preload, UsesTheHandlesWorkspaceUntilItsStreamIsSet) {
@@ -307,6 +310,18 @@ TEST_F(Preload, LtScalesFp8AndGivesItABf16Bias) {
   const cublasStatus_t status = p.run(handle);
   const auto finish = [&](Value value, int row) { return value + bias.values()[row]; };
   expect_taken(status, p.c.values(), p.expected(1, 2 * 0.25 * 6, finish));
+}
+
+TEST_F(Preload, LtLeavesModesThatItLacksToCublas) {
+  const auto expect_left = [&](const auto& change) {
+    Matmul<float> p(CUDA_R_32F, CUDA_R_32F);
+    change(p);
+    p.run(handle);
+    EXPECT_EQ(went(), unsupported);
+  };
+  expect_left([](auto& p) { p.set(CUBLASLT_MATMUL_DESC_FILL_MODE, CUBLAS_FILL_MODE_LOWER); });
+  expect_left([](auto& p) { p.set(CUBLASLT_MATMUL_DESC_TRANSC, CUBLAS_OP_T); });
+  expect_left([](auto& p) { p.set(0, CUBLASLT_MATRIX_LAYOUT_ORDER, CUBLASLT_ORDER_COL32); });
 }
 
 TEST_F(Preload, LtLeavesASecondOutputToCublas) {
