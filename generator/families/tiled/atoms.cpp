@@ -68,7 +68,7 @@ std::optional<Atom> mma_atom(Type a, Type b, Compute compute, const Target& targ
               .row_registers = 0.25,
               .fragment_registers = is_fp8(a) ? 56 : 24,
               .k_major_only = {bytes_of(a) == 1, bytes_of(a) == 1},
-              .usual_k = is_fp8(a) ? 64 : 0};
+              .usual_k = is_fp8(a) ? 32 : 0};
 }
 
 std::optional<Atom> f64_atom(Type type, const Target& target) {
