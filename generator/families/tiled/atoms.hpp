@@ -29,15 +29,15 @@ struct Atom {
   double products_per_clock;  // of an SM, counting a complex or split product as one
   std::span<const Schedule> schedules;
 
-  int sum_registers = 1;        // for each accumulator
-  double row_registers = 0;     // for fragments: for each of a warp's rows,
-  int fragment_registers = 0;   // and beside those
-  bool in_warpgroups = false;   // wgmma, which loads no fragments
+  int sum_registers = 1;                  // for each accumulator
+  double row_registers = 0;               // for fragments: for each of a warp's rows,
+  int fragment_registers = 0;             // and beside those
+  bool in_warpgroups = false;             // wgmma, which loads no fragments
   std::array<bool, 2> k_major_only = {};  // for A and B, in shared memory
-  bool matrix_map = true;       // its sums lie as stmatrix takes them
-  bool truncates_f32 = false;   // to tf32, so the loaders must round
-  int widened_components = 0;   // of each element that it loads, which it converts to f64
-  kernels::Planes planes = {};  // several must be made by a pack
+  bool matrix_map = true;                 // its sums lie as stmatrix takes them
+  bool truncates_f32 = false;             // to tf32, so the loaders must round
+  int widened_components = 0;             // of each element that it loads, which it converts to f64
+  kernels::Planes planes = {};            // several must be made by a pack
 
   kernels::MatrixInstruction instruction = {};
   int usual_k = 0;  // of a step; 0 for 128 bytes
