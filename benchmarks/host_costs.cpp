@@ -212,8 +212,8 @@ void first_result_from_library(State& state) {
     handle.set_library(scene().folder);
     operands.execute(kept.emplace_back(handle, api_problem_of(launched_size)));
     handle.synchronize();
-    state.counters["not_from_library"] +=
-        static_cast<double>(handle.counter(GEMMSMITH_KERNELS_COMPILED) + handle.counter(GEMMSMITH_KERNELS_FROM_DISK));
+    state.counters["not_from_library"] += static_cast<double>(handle.counter(GEMMSMITH_COUNTER_KERNELS_COMPILED) +
+                                                              handle.counter(GEMMSMITH_COUNTER_KERNELS_FROM_CACHE));
   });
 }
 

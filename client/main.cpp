@@ -128,7 +128,9 @@ void add_generate_options(CLI::App& command, Arguments& arguments) {
       ->allow_extra_args(false);
   command.add_option("--library", arguments.library, "Take over this library's entries, and rebuild their code")
       ->option_text("OLD");
+  command.add_option("--device", arguments.device, "With no --arch, take this device's")->option_text("DEVICE");
   add_library_output(command, arguments);
+  add_outputs(command, arguments);
 }
 
 Exit dispatch(int argc, char** argv) {
@@ -167,8 +169,10 @@ Exit dispatch(int argc, char** argv) {
   CLI::App& merge_command = *app.add_subcommand("merge", "Join libraries, keeping the faster entry for each problem");
   merge_command.add_option("DIR", arguments.libraries, "Libraries")->option_text("...")->required();
   add_library_output(merge_command, arguments);
+  add_outputs(merge_command, arguments);
 
   CLI::App& devices_command = *app.add_subcommand("devices", "Show devices and compilers, and why any is missing");
+  devices_command.add_option("--device", arguments.device, "Fail unless this one opens")->option_text("DEVICE");
   add_outputs(devices_command, arguments);
 
   try {

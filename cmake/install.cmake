@@ -23,7 +23,7 @@ install(DIRECTORY configs docs examples DESTINATION share/gemmsmith)
 install(DIRECTORY runtime/python/gemmsmith DESTINATION lib/python COMPONENT python PATTERN __pycache__ EXCLUDE)
 
 install(EXPORT gemmsmith NAMESPACE gemmsmith:: FILE gemmsmith-targets.cmake DESTINATION lib/cmake/gemmsmith)
-write_basic_package_version_file(gemmsmith-config-version.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(gemmsmith-config-version.cmake COMPATIBILITY SameMajorVersion)
 install(FILES cmake/gemmsmith-config.cmake ${PROJECT_BINARY_DIR}/gemmsmith-config-version.cmake
         DESTINATION lib/cmake/gemmsmith)
 

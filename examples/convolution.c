@@ -77,7 +77,7 @@ int main(void) {
 
   const int wrong = count_wrong();
   printf("%s on %s: %d of %d outputs wrong\n", gemmsmith_plan_get_info(plan)->solution,
-         gemmsmith_handle_device(handle)->model, wrong, STEPS * FILTERS);
+         gemmsmith_handle_get_device(handle)->model, wrong, STEPS * FILTERS);
 
   for (int i = 0; i < 3; ++i) check(gemmsmith_free(handle, operands[i]));
   gemmsmith_plan_destroy(plan);

@@ -26,7 +26,7 @@ target_compile_definitions(gemmsmith PRIVATE GEMMSMITH_VERSION="${PROJECT_VERSIO
 target_link_libraries(gemmsmith PRIVATE gemmsmith_runtime gemmsmith_private_libstdcxx)
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/c_api/exports.map)
 target_link_options(gemmsmith PRIVATE LINKER:--version-script=${exports})
-set_target_properties(gemmsmith PROPERTIES LINK_DEPENDS ${exports})
+set_target_properties(gemmsmith PROPERTIES SOVERSION ${PROJECT_VERSION_MAJOR} LINK_DEPENDS ${exports})
 
 add_subdirectory(gemm)
 add_subdirectory(blas)

@@ -45,7 +45,7 @@ def set_policy(word: str) -> None:
 
 def counted(action: Callable[[], Any]) -> tuple[Any, list[int]]:
     """The result, and how many calls were taken, declined and unsupported meanwhile."""
-    count = ctypes.CDLL(None).gemmsmith_cublas_count
+    count = ctypes.CDLL(None).gemmsmith_cublas_get_counter
     count.restype = ctypes.c_int64
     before = [count(counter) for counter in range(3)]
     result = action()

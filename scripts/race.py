@@ -145,7 +145,7 @@ def read_cases(arguments: argparse.Namespace) -> list[Case]:
 def make_plan(device: Any, case: Case, solution: str) -> Any:
     tensors = [gemmsmith.Tensor(o.type, o.labels, o.extents, o.strides, o.conjugate) for o in case.operands]
     alignments = [math.gcd(operand.offset * operand.dtype.itemsize, 256) for operand in case.operands]
-    problem = gemmsmith.Problem(*tensors, case.compute)
+    problem = gemmsmith.Problem(*tensors, compute=case.compute)
     return gemmsmith.Plan(device, problem, alignment_bytes=alignments, solution=solution, expect_beta=case.beta != 0)
 
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "client/case.hpp"
+#include "client/harness/harness.hpp"
 #include "generator/model/error.hpp"
 
 namespace gemmsmith::client {
@@ -64,7 +65,7 @@ Exit write_report(const std::vector<std::string>& result_paths, const std::strin
 // What they share.
 
 Exit exit_for(ErrorKind kind);
-ErrorKind kind_of(const api::Error& error);
+using harness::kind_of;
 
 /// Refuses filters that let nothing through, since a slip in one must not look like success.
 std::vector<Case> read_cases(const Arguments& arguments);

@@ -7,6 +7,7 @@ namespace gemmsmith::client {
 
 Exit devices(const Arguments& arguments) {
   const Destinations destinations(arguments.json_path, arguments.csv_path);
+  if (!arguments.device.empty()) const api::Handle usable(arguments.device);  // or the command fails, saying why
   const api::Inventory inventory;
   const std::vector<gemmsmith_component> components = inventory.components();
   write_components(destinations, components);

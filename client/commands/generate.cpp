@@ -3,11 +3,12 @@
 
 #include "client/commands/commands.hpp"
 #include "client/commands/libraries.hpp"
-#include "client/harness/geometry.hpp"
 #include "client/output/progress.hpp"
+#include "client/output/records.hpp"
 #include "client/output/table.hpp"
 #include "client/spec/reader.hpp"
 #include "client/text.hpp"
+#include "client/tune/job.hpp"
 #include "generator/compile/gpu_compiler.hpp"
 #include "runtime/library/index.hpp"
 #include "runtime/parallel.hpp"
@@ -25,11 +26,15 @@ std::string platform_named(std::string_view name) {
   return platform_of(arch, !is_emulated(name));
 }
 
-/// Those asked for, else those of the old library.
+/// Those asked for, else that of the device asked for, else those of the old library.
 std::vector<std::string> platforms_for(const Arguments& arguments, const Library& old) {
   std::vector<std::string> platforms;
   for (const std::string& name : arguments.archs) platforms.push_back(platform_named(name));
-  if (arguments.archs.empty()) {
+  if (platforms.empty() && !arguments.device.empty()) {
+    const api::Handle handle(arguments.device);
+    platforms.push_back(platform_of(handle.device().arch, handle.device().is_gpu != 0));
+  }
+  if (platforms.empty()) {
     for (const LibraryEntry* entry : old.entries()) platforms.push_back(entry->platform);
   }
   if (platforms.empty()) throw Error(ErrorKind::invalid_argument, "give --arch, such as sm_90a or host");
@@ -52,11 +57,10 @@ void add_choices(const std::vector<Case>& cases, const std::string& platform, co
   parallel_for(cases.size(), usable_cores(), [&](std::size_t i) {
     const Case& item = cases[i];
     LibraryEntry& entry = entries[i];
-    entry = {.platform = platform, .model = std::string(any_model), .problem = item.problem};
-    entry.conditions.expect_beta = item.beta != 0.0;
-    for (const Operand operand : all_tensors) {
-      entry.conditions.alignment_bytes[operand] = static_cast<int>(harness::alignment_of(item, operand));
-    }
+    entry = {.platform = platform,
+             .model = std::string(any_model),
+             .problem = item.problem,
+             .conditions = tune::conditions_of(item)};
     try {
       if (known.find(entry) != nullptr) return;
       entry.solution = selector.select(entry.problem, entry.conditions).solution;
@@ -71,7 +75,8 @@ void add_choices(const std::vector<Case>& cases, const std::string& platform, co
 
 }  // namespace
 
-void build_and_summarise(const Library& library, const std::string& folder, BuildOptions options) {
+void build_and_summarise(const Library& library, const std::string& folder, BuildOptions options,
+                         const Destinations& destinations) {
   Progress progress;
   options.progress = [&](std::size_t done, std::size_t total) {
     progress.show(fmt::format("building kernels: {} of {}", done, total));
@@ -80,8 +85,10 @@ void build_and_summarise(const Library& library, const std::string& folder, Buil
   progress.clear();
   for (const std::string& warning : built.warnings) report(printable(warning));
   const auto tuned = std::ranges::count_if(library.entries(), &LibraryEntry::measured);
-  fmt::print("{}: {} entries ({} tuned), {} code objects ({} compiled), {}\n", printable(folder), library.size(), tuned,
-             built.kernels, built.compiled, bytes_text(static_cast<double>(built.bytes)));
+  destinations.print(fmt::format("{}: {} entries ({} tuned), {} code objects ({} compiled), {}\n", printable(folder),
+                                 library.size(), tuned, built.kernels, built.compiled,
+                                 bytes_text(static_cast<double>(built.bytes))));
+  write_library(destinations, library, built);
 }
 
 Exit generate(const Arguments& arguments) {
@@ -89,6 +96,7 @@ Exit generate(const Arguments& arguments) {
     throw Error(ErrorKind::invalid_argument, "give a SPEC, or --library with a library to rebuild (see --help)");
   }
   const std::vector<Case> cases = arguments.specs.empty() ? std::vector<Case>() : read_cases(arguments);
+  const Destinations destinations(arguments.json_path, arguments.csv_path, arguments.specs);
   Library library = Library::read_or_empty(arguments.output);
   BuildOptions options{.remove_stale = true};
   if (!arguments.library.empty()) {
@@ -97,7 +105,7 @@ Exit generate(const Arguments& arguments) {
   }
   options.platforms = platforms_for(arguments, library);
   for (const std::string& platform : options.platforms) add_choices(cases, platform, arguments, library);
-  build_and_summarise(library.merge_into(arguments.output), arguments.output, options);
+  build_and_summarise(library.merge_into(arguments.output), arguments.output, options, destinations);
   return Exit::success;
 }
 

@@ -1,23 +1,16 @@
 #include "client/commands/planner.hpp"
 
-#include <sched.h>
-
 #include <algorithm>
 #include <chrono>
 #include <utility>
 
 #include "client/harness/harness.hpp"
+#include "runtime/parallel.hpp"
 
 namespace gemmsmith::client {
 namespace {
 
 constexpr std::size_t cases_ahead = 128;
-
-/// Those that this process may use, which under a batch system are fewer than the machine has.
-int usable_cores() {
-  cpu_set_t cores;
-  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? std::max(1, CPU_COUNT(&cores)) : 1;
-}
 
 std::optional<double> prediction_for(const api::Explanation& explanation, std::string_view solution) {
   for (const gemmsmith_candidate& candidate : explanation.candidates()) {

@@ -92,7 +92,7 @@ class Run {
       const std::string stage = fmt::format("[{}/{}] {}: ", index + 1, cases_.size(), item.name);
       while (!planner.wait_briefly(index)) {
         progress_.show(
-            fmt::format("{}compiling ({} kernels built)", stage, handle_.counter(GEMMSMITH_KERNELS_COMPILED)));
+            fmt::format("{}compiling ({} kernels built)", stage, handle_.counter(GEMMSMITH_COUNTER_KERNELS_COMPILED)));
       }
       progress_.show(stage + (timed_ ? "validating and timing" : "validating"));
       run_case(harness, item, planner.take(index));

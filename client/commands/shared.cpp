@@ -5,22 +5,12 @@
 #include "client/spec/notation.hpp"
 #include "client/spec/reader.hpp"
 #include "client/text.hpp"
+#include "runtime/environment.hpp"
 
 namespace gemmsmith::client {
 
 Exit exit_for(ErrorKind kind) {
   return kind == ErrorKind::invalid_argument || kind == ErrorKind::unsupported ? Exit::bad_input : Exit::device_failure;
-}
-
-ErrorKind kind_of(const api::Error& error) {
-  switch (error.status()) {
-    case GEMMSMITH_INVALID_ARGUMENT: return ErrorKind::invalid_argument;
-    case GEMMSMITH_UNSUPPORTED: return ErrorKind::unsupported;
-    case GEMMSMITH_NO_DEVICE: return ErrorKind::no_device;
-    case GEMMSMITH_COMPILER_FAILURE: return ErrorKind::compiler_failure;
-    case GEMMSMITH_OUT_OF_MEMORY: return ErrorKind::out_of_memory;
-    default: return ErrorKind::device_failure;
-  }
 }
 
 std::vector<Case> read_cases(const Arguments& arguments) {
@@ -40,8 +30,7 @@ api::Handle open_device(const Arguments& arguments) {
   try {
     return api::Handle(arguments.device);
   } catch (const api::Error& error) {
-    const char* from_environment = std::getenv("GEMMSMITH_DEVICE");
-    const bool named = !arguments.device.empty() || (from_environment != nullptr && *from_environment != '\0');
+    const bool named = !arguments.device.empty() || !environment_text("GEMMSMITH_DEVICE").empty();
     if (named || error.status() != GEMMSMITH_NO_DEVICE) throw;
     report("found no usable GPU, so using the host device; 'gemmsmith devices' says why");
     return api::Handle("host");

@@ -19,6 +19,9 @@ namespace gemmsmith::harness {
 
 constexpr i64 no_workspace_limit = std::numeric_limits<i64>::max();
 
+/// The kind that the C API had turned into this error's status.
+ErrorKind kind_of(const api::Error& error);
+
 api::Problem api_problem(const Problem& problem);
 
 /// What the harness plans with: the alignments that the case's offsets give, and whether beta is zero.

@@ -15,17 +15,6 @@ namespace {
 static_assert(static_cast<int>(Type::e5m2fnuz) == GEMMSMITH_E5M2FNUZ && static_cast<int>(operand_d) == GEMMSMITH_D &&
               static_cast<int>(Compute::split) == GEMMSMITH_COMPUTE_SPLIT);
 
-ErrorKind kind_of(gemmsmith_status status) {
-  switch (status) {
-    case GEMMSMITH_INVALID_ARGUMENT: return ErrorKind::invalid_argument;
-    case GEMMSMITH_UNSUPPORTED: return ErrorKind::unsupported;
-    case GEMMSMITH_NO_DEVICE: return ErrorKind::no_device;
-    case GEMMSMITH_COMPILER_FAILURE: return ErrorKind::compiler_failure;
-    case GEMMSMITH_OUT_OF_MEMORY: return ErrorKind::out_of_memory;
-    default: return ErrorKind::device_failure;
-  }
-}
-
 Contender contender_of(const std::shared_ptr<const api::Plan>& plan, const client::Case& the_case) {
   const auto scalar_type = static_cast<Type>(plan->info().scalar_type);
   const Scalar alpha = make_scalar(scalar_type, the_case.alpha.real(), the_case.alpha.imag());
@@ -47,7 +36,7 @@ Contender contender_of(const std::shared_ptr<const api::Plan>& plan, const clien
                      .scale_c = call.scales[operand_c],
                      .scale_d = call.scales[operand_d]});
     } catch (const api::Error& error) {
-      throw Error(kind_of(error.status()), error.what());
+      throw Error(kind_of(error), error.what());
     }
   };
   return {plan->info().solution, run, plan->info().workspace_bytes};
@@ -61,13 +50,24 @@ Planned plan_one(const api::Handle& handle, const client::Case& the_case, const 
     const auto plan = std::make_shared<const api::Plan>(handle, api_problem(the_case.problem), options);
     return {.contender = contender_of(plan, the_case)};
   } catch (const api::Error& error) {
-    return {.failure = Error(kind_of(error.status()), error.what())};
+    return {.failure = Error(kind_of(error), error.what())};
   } catch (const Error& error) {
     return {.failure = error};
   }
 }
 
 }  // namespace
+
+ErrorKind kind_of(const api::Error& error) {
+  switch (error.status()) {
+    case GEMMSMITH_INVALID_ARGUMENT: return ErrorKind::invalid_argument;
+    case GEMMSMITH_UNSUPPORTED: return ErrorKind::unsupported;
+    case GEMMSMITH_NO_DEVICE: return ErrorKind::no_device;
+    case GEMMSMITH_COMPILER_FAILURE: return ErrorKind::compiler_failure;
+    case GEMMSMITH_OUT_OF_MEMORY: return ErrorKind::out_of_memory;
+    default: return ErrorKind::device_failure;
+  }
+}
 
 api::Problem api_problem(const Problem& problem) {
   api::Problem stated;

@@ -3,9 +3,12 @@
 #include <nlohmann/json.hpp>
 #include <ostream>
 
+#include "client/output/format.hpp"
 #include "client/spec/notation.hpp"
 #include "client/text.hpp"
 #include "generator/model/types.hpp"
+#include "runtime/library/build.hpp"
+#include "runtime/library/problem_text.hpp"
 
 namespace gemmsmith::client {
 namespace {
@@ -31,6 +34,7 @@ std::string csv_cell(const Json& value) {
 
 /// Records are made one at a time as they are written, since there may be a million.
 struct Records {
+  std::string format;          // empty for a spec, which has no such key
   Json head = Json::object();  // what comes before the list in JSON
   std::string list_key = "problems";
   std::size_t size = 0;
@@ -39,6 +43,9 @@ struct Records {
 
   void write_json(std::ostream& out) const {
     out << "{\n";
+    if (!format.empty()) {
+      out << "  \"format\": " << dump(format) << ",\n  \"format_version\": " << format_version << ",\n";
+    }
     for (const auto& field : head.items()) out << "  \"" << field.key() << "\": " << dump(field.value()) << ",\n";
     out << "  \"" << list_key << "\": [";
     for (std::size_t i = 0; i < size; ++i) out << (i == 0 ? "\n    " : ",\n    ") << dump(at(i));
@@ -70,6 +77,8 @@ struct Records {
 };
 
 Json or_null(std::optional<double> value) { return value ? Json(*value) : Json(); }
+
+Json if_timed(double us) { return us > 0 ? Json(us) : Json(); }
 
 Json scalar_json(std::complex<double> value) {
   return value.imag() == 0 ? Json(value.real()) : Json::array({value.real(), value.imag()});
@@ -182,7 +191,8 @@ Records records_of(const RunRecord& run) {
                     {"sm_count", run.device.sm_count},
                     {"l2_bytes", run.device.l2_bytes},
                     {"memory_bytes", run.device.memory_bytes}};
-  return {.head = {{"device", device},
+  return {.format = "gemmsmith run",
+          .head = {{"device", device},
                    {"versions", versions},
                    {"complete", run.complete},
                    {"summary", summary_json(summarise(run.results))}},
@@ -194,16 +204,15 @@ Records records_of(const RunRecord& run) {
 
 Json tuning_json(const Case& item, const tune::Result& result) {
   constexpr std::array statuses{"tuned", "skipped", "skipped", "failed", "failed"};
-  const auto time_of = [](const tune::Timed& timed) { return timed.time_us > 0 ? Json(timed.time_us) : Json(); };
   Json json{{"name", item.name}, {"status", statuses[static_cast<int>(result.status)]}};
   if (!result.reason.empty()) json["reason"] = result.reason;
   json["solution"] = result.winner.solution;
-  json["time_us"] = time_of(result.winner);
+  json["time_us"] = if_timed(result.winner.time_us);
   json["untuned"] = result.untuned.solution;
-  json["untuned_us"] = time_of(result.untuned);
+  json["untuned_us"] = if_timed(result.untuned.time_us);
   json["reference"] = result.reference.solution;
-  json["reference_us"] = time_of(result.reference);
-  json["seconds"] = result.seconds;
+  json["reference_us"] = if_timed(result.reference.time_us);
+  json["elapsed_s"] = result.seconds;
   json["problem"] = case_json(item);
   json["candidates"] = Json::array();
   for (const tune::Entrant& entrant : result.entrants) {
@@ -225,11 +234,12 @@ Records records_of(const TuningRecord& run) {
                     {"shared_bytes", run.target.shared_bytes},
                     {"l2_bytes", run.target.l2_bytes},
                     {"memory_bytes_per_us", run.target.memory_bytes_per_us}};
-  return {.head = {{"device", device}},
+  return {.format = "gemmsmith tune",
+          .head = {{"device", device}, {"versions", {{"gemmsmith", gemmsmith_version()}}}},
           .size = run.results.size(),
           .at = [&run](std::size_t i) { return tuning_json(run.cases[run.results[i].problem], run.results[i]); },
           .csv_columns = {"name", "status", "solution", "time_us", "untuned", "untuned_us", "reference", "reference_us",
-                          "seconds", "reason"}};
+                          "elapsed_s", "reason"}};
 }
 
 Json explanation_json(const Case& item, const api::Explanation& explanation) {
@@ -242,7 +252,7 @@ Json explanation_json(const Case& item, const api::Explanation& explanation) {
                                   {"predicted_us", candidate.predicted_us},
                                   {"workspace_bytes", candidate.workspace_bytes},
                                   {"origin", candidate.origin},
-                                  {"measured_us", candidate.measured_us > 0 ? Json(candidate.measured_us) : Json()}});
+                                  {"measured_us", if_timed(candidate.measured_us)}});
   }
   for (const gemmsmith_launch& launch : explanation.launches()) {
     json["launches"].push_back({{"kernel", launch.kernel},
@@ -261,15 +271,26 @@ Json component_json(const gemmsmith_component& component) {
           {"detail", component.detail}};
 }
 
+Json entry_json(const LibraryEntry& entry) {
+  return {{"platform", entry.platform},
+          {"model", entry.model},
+          {"problem", problem_text(entry.problem, entry.conditions)},
+          {"solution", entry.solution},
+          {"time_us", if_timed(entry.time_us)},
+          {"reference", entry.reference},
+          {"reference_us", if_timed(entry.reference_us)}};
+}
+
 }  // namespace
 
 void write_cases(const Destinations& destinations, const std::vector<Case>& cases) {
   Records{.size = cases.size(),
           .at = [&](std::size_t i) { return case_json(cases[i]); },
-          .csv_columns = {"name",     "contraction",   "sizes",     "types.a",  "types.b",   "types.c",
-                          "types.d",  "types.compute", "a.strides", "a.offset", "a.conj",    "b.strides",
-                          "b.offset", "b.conj",        "c.strides", "c.offset", "d.strides", "d.offset",
-                          "alpha",    "beta",          "in_place",  "count"}}
+          .csv_columns = {"name",     "contraction",    "sizes",        "types.a",  "types.b",   "types.c",
+                          "types.d",  "types.compute",  "a.strides",    "a.offset", "a.conj",    "b.strides",
+                          "b.offset", "b.conj",         "c.strides",    "c.offset", "d.strides", "d.offset",
+                          "alpha",    "beta",           "in_place",     "count",    "bias",      "activation",
+                          "scales",   "device_scalars", "pointer_batch"}}
       .write(destinations);
 }
 
@@ -289,14 +310,28 @@ void write_draft_tunings(const Destinations& destinations, const TuningRecord& r
 
 void write_explanations(const Destinations& destinations, const std::vector<Case>& cases,
                         const std::vector<api::Explanation>& explanations) {
-  Records{.size = explanations.size(),
+  Records{.format = "gemmsmith explain",
+          .size = explanations.size(),
           .at = [&](std::size_t i) { return explanation_json(cases[i], explanations[i]); },
           .csv_columns = {"name", "solution", "workspace_bytes", "reason"}}
       .write(destinations);
 }
 
+void write_library(const Destinations& destinations, const Library& library, const BuildReport& built) {
+  const std::vector<const LibraryEntry*> entries = library.entries();
+  Records{.format = "gemmsmith library",
+          .head = {{"summary",
+                    {{"code_objects", built.kernels}, {"compiled", built.compiled}, {"code_bytes", built.bytes}}}},
+          .list_key = "entries",
+          .size = entries.size(),
+          .at = [&](std::size_t i) { return entry_json(*entries[i]); },
+          .csv_columns = {"platform", "model", "problem", "solution", "time_us", "reference", "reference_us"}}
+      .write(destinations);
+}
+
 void write_components(const Destinations& destinations, std::span<const gemmsmith_component> components) {
-  Records{.list_key = "components",
+  Records{.format = "gemmsmith devices",
+          .list_key = "components",
           .size = components.size(),
           .at = [&](std::size_t i) { return component_json(components[i]); },
           .csv_columns = {"kind", "name", "available", "detail"}}

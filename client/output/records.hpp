@@ -9,6 +9,11 @@
 #include "client/result.hpp"
 #include "client/tune/result.hpp"
 
+namespace gemmsmith {
+class Library;
+struct BuildReport;
+}  // namespace gemmsmith
+
 namespace gemmsmith::client {
 
 /// The JSON is itself a spec, with nothing left to a default.
@@ -39,6 +44,8 @@ void write_draft_tunings(const Destinations& destinations, const TuningRecord& r
 /// There is one explanation for each case.
 void write_explanations(const Destinations& destinations, const std::vector<Case>& cases,
                         const std::vector<api::Explanation>& explanations);
+
+void write_library(const Destinations& destinations, const Library& library, const BuildReport& built);
 
 void write_components(const Destinations& destinations, std::span<const gemmsmith_component> components);
 

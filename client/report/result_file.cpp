@@ -5,6 +5,7 @@
 #include <iostream>
 #include <nlohmann/json.hpp>
 
+#include "client/output/format.hpp"
 #include "client/text.hpp"
 #include "generator/model/error.hpp"
 
@@ -131,12 +132,24 @@ Json shown_problem(const Fields& record, bool on_gpu) {
   return shown;
 }
 
+/// Files from race.py name no format.
+void check_format(const Fields& file) {
+  if (const std::string format = file.text("format"); !format.empty() && format != "gemmsmith run") {
+    file.fail("has the format " + in_quotes(format) + ", not that of 'gemmsmith run --json'");
+  }
+  if (const Json version = file.amount("format_version"); !version.is_null() && version > format_version) {
+    file.fail("its format is version " + version.dump() + ", newer than the version " + std::to_string(format_version) +
+              " that this gemmsmith reads");
+  }
+}
+
 }  // namespace
 
 std::string read_result_file(const std::string& path) {
   const std::string place = path == "-" ? "standard input" : path;
   const Json json = parse(path, place);
   const Fields file(json, place);
+  check_format(file);
   const Json& records = file.any("problems");
   if (!records.is_array()) file.fail("has no list of 'problems', so 'gemmsmith run --json' did not write it");
 

@@ -44,7 +44,7 @@ gemmsmith_status gemmsmith_inventory_create(gemmsmith_inventory** inventory) {
 
 void gemmsmith_inventory_destroy(gemmsmith_inventory* inventory) { delete inventory; }
 
-const gemmsmith_component* gemmsmith_inventory_component(const gemmsmith_inventory* inventory, int index) {
+const gemmsmith_component* gemmsmith_inventory_get_component(const gemmsmith_inventory* inventory, int index) {
   return inventory == nullptr ? nullptr : gs::c_api::item_at(inventory->components, index);
 }
 
@@ -71,7 +71,7 @@ gemmsmith_status gemmsmith_handle_create(const char* device, gemmsmith_handle** 
 
 void gemmsmith_handle_destroy(gemmsmith_handle* handle) { delete handle; }
 
-const gemmsmith_device_info* gemmsmith_handle_device(const gemmsmith_handle* handle) {
+const gemmsmith_device_info* gemmsmith_handle_get_device(const gemmsmith_handle* handle) {
   return handle == nullptr ? nullptr : &handle->info;
 }
 
@@ -79,14 +79,14 @@ gemmsmith_status gemmsmith_handle_set_library(gemmsmith_handle* handle, const ch
   return guarded([&] { required(handle, "the handle").handle->use_library(folder == nullptr ? "" : folder); });
 }
 
-int64_t gemmsmith_handle_counter(const gemmsmith_handle* handle, gemmsmith_counter counter) {
+int64_t gemmsmith_handle_get_counter(const gemmsmith_handle* handle, gemmsmith_counter counter) {
   if (handle == nullptr) return -1;
   const gs::KernelCache::Counters& counters = handle->handle->kernels().counters();
   switch (counter) {
-    case GEMMSMITH_KERNELS_COMPILED: return counters.compiled;
-    case GEMMSMITH_KERNELS_FROM_DISK: return counters.from_disk;
-    case GEMMSMITH_COMPILE_MICROSECONDS: return counters.compile_us;
-    case GEMMSMITH_KERNELS_FROM_LIBRARY: return counters.from_library;
+    case GEMMSMITH_COUNTER_KERNELS_COMPILED: return counters.compiled;
+    case GEMMSMITH_COUNTER_KERNELS_FROM_CACHE: return counters.from_disk;
+    case GEMMSMITH_COUNTER_COMPILE_US: return counters.compile_us;
+    case GEMMSMITH_COUNTER_KERNELS_FROM_LIBRARY: return counters.from_library;
     default: return -1;
   }
 }

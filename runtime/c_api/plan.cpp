@@ -168,10 +168,10 @@ const gemmsmith_explanation_info* gemmsmith_explanation_get_info(const gemmsmith
   return explanation == nullptr ? nullptr : &explanation->info;
 }
 
-const gemmsmith_candidate* gemmsmith_explanation_candidate(const gemmsmith_explanation* explanation, int index) {
+const gemmsmith_candidate* gemmsmith_explanation_get_candidate(const gemmsmith_explanation* explanation, int index) {
   return explanation == nullptr ? nullptr : item_at(explanation->candidates, index);
 }
 
-const gemmsmith_launch* gemmsmith_explanation_launch(const gemmsmith_explanation* explanation, int index) {
+const gemmsmith_launch* gemmsmith_explanation_get_launch(const gemmsmith_explanation* explanation, int index) {
   return explanation == nullptr ? nullptr : item_at(explanation->launches, index);
 }

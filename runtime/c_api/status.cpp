@@ -1,6 +1,7 @@
 // Statuses, and the message behind each.
 #include <cstdio>
 #include <new>
+#include <string_view>
 
 #include "generator/model/error.hpp"
 #include "runtime/c_api/boundary.hpp"
@@ -47,6 +48,12 @@ gemmsmith_status status_of_current_exception() noexcept {
 void refuse(const std::string& message) { throw Error(ErrorKind::invalid_argument, message); }
 
 }  // namespace gemmsmith::c_api
+
+#define GS_TEXT(number) #number
+#define GS_VERSION(major, minor, patch) GS_TEXT(major) "." GS_TEXT(minor) "." GS_TEXT(patch)
+static_assert(std::string_view(GEMMSMITH_VERSION) ==
+                  GS_VERSION(GEMMSMITH_VERSION_MAJOR, GEMMSMITH_VERSION_MINOR, GEMMSMITH_VERSION_PATCH),
+              "gemmsmith.h and CMakeLists.txt give different versions");
 
 const char* gemmsmith_version() { return GEMMSMITH_VERSION; }
 

@@ -3,12 +3,12 @@
 #include <gemmsmith/cublas_preload.h>
 
 #include <cstdio>
-#include <cstdlib>
 #include <map>
 #include <set>
 
 #include "runtime/cublas/context.hpp"
 #include "runtime/cublas/estimate.hpp"
+#include "runtime/environment.hpp"
 #include "runtime/gemm/cache.hpp"
 
 namespace gemmsmith::cublas {
@@ -43,15 +43,11 @@ std::optional<Policy> parse_policy(std::string_view word) {
 }
 
 Policy policy_from_environment() {
-  const auto variable = [](const char* name) {
-    const char* value = std::getenv(name);
-    return std::string(value == nullptr ? "" : value);
-  };
-  const std::string word = variable("GEMMSMITH_CUBLAS");
+  const std::string word = environment_text("GEMMSMITH_CUBLAS");
   if (const std::optional<Policy> policy = parse_policy(word)) return *policy;
   if (!word.empty()) print("GEMMSMITH_CUBLAS is '" + word + "', not auto, all or none, and is ignored");
   // A record holds only what ran here, and tuning may win what the cost model cannot.
-  return variable("GEMMSMITH_RECORD").empty() ? Policy::automatic : Policy::all;
+  return environment_text("GEMMSMITH_RECORD").empty() ? Policy::automatic : Policy::all;
 }
 
 std::atomic<Policy>& policy() {
@@ -223,7 +219,7 @@ std::optional<cublasStatus_t> dispatch(const char* function, Call& call, Obstacl
   }
 }
 
-extern "C" GEMMSMITH_API int64_t gemmsmith_cublas_count(gemmsmith_cublas_counter counter) {
+extern "C" GEMMSMITH_API int64_t gemmsmith_cublas_get_counter(gemmsmith_cublas_counter counter) {
   return static_cast<std::size_t>(counter) < counts.of.size() ? counts.of[counter].load() : -1;
 }
 

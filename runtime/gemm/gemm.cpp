@@ -1,7 +1,6 @@
 #include "runtime/gemm/gemm.hpp"
 
-#include <algorithm>
-#include <cstdlib>
+#include "runtime/environment.hpp"
 
 namespace gemmsmith::gemm {
 namespace {
@@ -102,11 +101,7 @@ std::string describe(const Gemm& gemm) {
 }
 
 bool is_logging() {
-  static const bool logging = [] {
-    const char* value = std::getenv("GEMMSMITH_LOG");
-    constexpr std::array<std::string_view, 4> off{"", "0", "off", "false"};
-    return value != nullptr && std::ranges::find(off, value) == off.end();
-  }();
+  static const bool logging = environment_switch("GEMMSMITH_LOG", false);
   return logging;
 }
 

@@ -69,7 +69,7 @@ void parse_option(std::string_view text, Problem& problem, Conditions& condition
     problem.scaled = true;
   } else if (key == "device_scalars") {
     problem.device_scalars = true;
-  } else if (key == "pointers") {
+  } else if (key == "pointer_batch") {
     problem.pointer_batch = parse_label(text);
   } else if (key == "align") {
     for (int& bytes : stated_alignments(problem, conditions)) {
@@ -94,7 +94,7 @@ std::string problem_text(const Problem& problem, const Conditions& conditions) {
   if (problem.activation != Activation::none) text += fmt::format(" activation={}", name_of(problem.activation));
   if (problem.scaled) text += " scaled";
   if (problem.device_scalars) text += " device_scalars";
-  if (problem.pointer_batch) text += " pointers=" + text_of(*problem.pointer_batch);
+  if (problem.pointer_batch) text += " pointer_batch=" + text_of(*problem.pointer_batch);
   Conditions useful = conditions;
   const std::span<int> alignment_bytes = stated_alignments(problem, useful);
   for (int& bytes : alignment_bytes) bytes = std::min(bytes, useful_alignment_bytes);

@@ -4,7 +4,7 @@
 //
 // A star conjugates. A label that is not an ASCII letter is written as its number. The other options are
 //
-//     bias=f32[n:1] activation=gelu scaled device_scalars pointers=b
+//     bias=f32[n:1] activation=gelu scaled device_scalars pointer_batch=b
 //
 // and with a bias, `align` has a fifth number.
 #pragma once

@@ -98,7 +98,7 @@ class Preload : public testing::Test {
   }
 
   static Counts counts() {
-    const auto count = GS_PRELOADED(gemmsmith_cublas_count);
+    const auto count = GS_PRELOADED(gemmsmith_cublas_get_counter);
     if (count == nullptr) return {};
     return {count(GEMMSMITH_CUBLAS_TAKEN), count(GEMMSMITH_CUBLAS_DECLINED), count(GEMMSMITH_CUBLAS_UNSUPPORTED)};
   }

@@ -24,12 +24,12 @@ skip() {
 check_installation() {
   local prefix=$1 file
   for file in "$prefix"/bin/gemmsmith "$prefix"/lib/libgemmsmith_*.so; do
-    grep -q "libgemmsmith.so => $prefix/" <(ldd "$file") || fail "$file does not load the library beside it"
+    grep -q "libgemmsmith.so.1 => $prefix/" <(ldd "$file") || fail "$file does not load the library beside it"
   done
   if grep -q static-libstdc++ "$build/build.ninja" 2>/dev/null && grep libstdc++ <(ldd "$prefix"/lib/libgemmsmith*.so); then
     fail "a preload would force the system's libstdc++ on the program"
   fi
-  (($(stat -c %s "$prefix/lib/libgemmsmith.so") < 10000000)) || fail "libgemmsmith.so is not under 10 MB"
+  (($(stat -Lc %s "$prefix/lib/libgemmsmith.so") < 10000000)) || fail "libgemmsmith.so is not under 10 MB"
   "$source/tests/runtime/exports_test.sh" "$prefix/lib/libgemmsmith.so" "$prefix/include/gemmsmith/gemmsmith.h"
 
   "$2" run "$prefix/share/gemmsmith/configs/quickstart.yaml"

@@ -201,7 +201,8 @@ TEST_P(OnDevice, APlanOutlivesItsHandle) {
 
 TEST_P(OnDevice, ExplainingCompilesNothingAndAgreesWithPlanning) {
   const Explanation explanation(*handle, small.problem());
-  EXPECT_EQ(handle->counter(GEMMSMITH_KERNELS_COMPILED) + handle->counter(GEMMSMITH_KERNELS_FROM_DISK), 0);
+  EXPECT_EQ(handle->counter(GEMMSMITH_COUNTER_KERNELS_COMPILED) + handle->counter(GEMMSMITH_COUNTER_KERNELS_FROM_CACHE),
+            0);
   EXPECT_STREQ(explanation.candidates().at(0).solution, explanation.info().solution);
   const gemmsmith_launch launch = explanation.launches().at(0);
   EXPECT_NE(std::string_view(launch.source).find(launch.kernel), std::string_view::npos);
@@ -219,7 +220,7 @@ TEST(Api, WithoutJitTheHostServesFromItsBuiltInKernel) {
   const Gemm gemm(handle, {64, 64, 64});
   gemm.execute(Plan(handle, gemm.shape.problem()));
   EXPECT_EQ(gemm.d.read(), gemm.expected());
-  EXPECT_EQ(handle.counter(GEMMSMITH_KERNELS_COMPILED), 0);
+  EXPECT_EQ(handle.counter(GEMMSMITH_COUNTER_KERNELS_COMPILED), 0);
 }
 
 TEST(Api, AForcedSolutionKeepsToTheWorkspaceLimit) {

@@ -76,7 +76,7 @@ TEST_F(Libraries, AProblemSurvivesItsText) {
 TEST_F(Libraries, AFusedProblemSurvivesItsText) {
   const std::string text =
       "b=2,k=5,m=3 f16[b:0,m:5,k:1] f16[b:0,k:1] f16[b:0,m:1] f16[b:0,m:1] bias=f32[m:-1] activation=silu scaled "
-      "device_scalars pointers=b align=16,16,16,16,4";
+      "device_scalars pointer_batch=b align=16,16,16,16,4";
   Problem problem;
   Conditions conditions;
   parse_problem(text, problem, conditions);

@@ -18,7 +18,7 @@ typedef enum gemmsmith_cublas_counter {
 } gemmsmith_cublas_counter;
 
 /* For the whole process so far. -1 for a counter that this version does not have. */
-GEMMSMITH_API int64_t gemmsmith_cublas_count(gemmsmith_cublas_counter counter);
+GEMMSMITH_API int64_t gemmsmith_cublas_get_counter(gemmsmith_cublas_counter counter);
 
 /* "auto", "all" or "none", in place of $GEMMSMITH_CUBLAS, for every thread from now on. Any other word gives
  * GEMMSMITH_INVALID_ARGUMENT and changes nothing. */

@@ -5,12 +5,18 @@
  * - A function that can fail returns a status, and gemmsmith_last_error() then gives the cause.
  * - Handles, plans and explanations may be shared by threads. So may problems and options while nobody changes them.
  * - Every object keeps what it needs of the others, so they can be destroyed in any order. Destroying NULL is allowed.
- * - Structs only ever gain fields at their end. All but gemmsmith_arguments are owned by the library. */
+ * - Structs only ever gain fields at their end. All but gemmsmith_arguments are owned by the library.
+ * - Enumerations gain values. Take a status that you do not know for a failure. */
 #ifndef GEMMSMITH_GEMMSMITH_H
 #define GEMMSMITH_GEMMSMITH_H
 
 /* NOLINTBEGIN: this header is C. */
 #include <stdint.h>
+
+/* Of this header. A program works with any library of the same major version and at least this minor one. */
+#define GEMMSMITH_VERSION_MAJOR 1
+#define GEMMSMITH_VERSION_MINOR 0
+#define GEMMSMITH_VERSION_PATCH 0
 
 #define GEMMSMITH_API __attribute__((visibility("default")))
 
@@ -82,7 +88,10 @@ typedef struct gemmsmith_explanation gemmsmith_explanation;
  */
 typedef void* gemmsmith_stream;
 
+/* Of the library that is loaded, such as "1.0.0". */
 GEMMSMITH_API const char* gemmsmith_version(void);
+
+/* A few words for people. */
 GEMMSMITH_API const char* gemmsmith_status_name(gemmsmith_status status);
 
 /* The cause of this thread's latest failure, valid until its next one. */
@@ -108,7 +117,8 @@ GEMMSMITH_API gemmsmith_status gemmsmith_inventory_create(gemmsmith_inventory** 
 GEMMSMITH_API void gemmsmith_inventory_destroy(gemmsmith_inventory* inventory);
 
 /* NULL past the last. */
-GEMMSMITH_API const gemmsmith_component* gemmsmith_inventory_component(const gemmsmith_inventory* inventory, int index);
+GEMMSMITH_API const gemmsmith_component* gemmsmith_inventory_get_component(const gemmsmith_inventory* inventory,
+                                                                           int index);
 
 /* ---- Handles: a device and the kernels loaded on it ---- */
 
@@ -126,10 +136,10 @@ typedef struct gemmsmith_device_info {
 } gemmsmith_device_info;
 
 typedef enum gemmsmith_counter {
-  GEMMSMITH_KERNELS_COMPILED = 0,
-  GEMMSMITH_KERNELS_FROM_DISK = 1,
-  GEMMSMITH_COMPILE_MICROSECONDS = 2, /* summed over threads */
-  GEMMSMITH_KERNELS_FROM_LIBRARY = 3,
+  GEMMSMITH_COUNTER_KERNELS_COMPILED = 0,
+  GEMMSMITH_COUNTER_KERNELS_FROM_CACHE = 1, /* the one on disk */
+  GEMMSMITH_COUNTER_KERNELS_FROM_LIBRARY = 2,
+  GEMMSMITH_COUNTER_COMPILE_US = 3, /* summed over threads */
   GEMMSMITH_COUNTER_MAX_ENUM = 0x7FFFFFFF
 } gemmsmith_counter;
 
@@ -137,7 +147,7 @@ typedef enum gemmsmith_counter {
  * with no GPU that fails with GEMMSMITH_NO_DEVICE. Keep a handle alive while its kernels run or a graph holds them. */
 GEMMSMITH_API gemmsmith_status gemmsmith_handle_create(const char* device, gemmsmith_handle** handle);
 GEMMSMITH_API void gemmsmith_handle_destroy(gemmsmith_handle* handle);
-GEMMSMITH_API const gemmsmith_device_info* gemmsmith_handle_device(const gemmsmith_handle* handle);
+GEMMSMITH_API const gemmsmith_device_info* gemmsmith_handle_get_device(const gemmsmith_handle* handle);
 
 /* Takes tuned solutions and code objects from the library in `folder`, in place of $GEMMSMITH_LIBRARY or an earlier
  * one. NULL or "" stands for none. Plans already made do not change. A missing or damaged library gives
@@ -145,7 +155,7 @@ GEMMSMITH_API const gemmsmith_device_info* gemmsmith_handle_device(const gemmsmi
 GEMMSMITH_API gemmsmith_status gemmsmith_handle_set_library(gemmsmith_handle* handle, const char* folder);
 
 /* -1 for a counter that this version does not have. */
-GEMMSMITH_API int64_t gemmsmith_handle_counter(const gemmsmith_handle* handle, gemmsmith_counter counter);
+GEMMSMITH_API int64_t gemmsmith_handle_get_counter(const gemmsmith_handle* handle, gemmsmith_counter counter);
 
 /* Device memory, aligned to 256 bytes, for callers with no GPU toolkit of their own. */
 GEMMSMITH_API gemmsmith_status gemmsmith_allocate(gemmsmith_handle* handle, int64_t bytes, void** memory);
@@ -249,7 +259,7 @@ GEMMSMITH_API const gemmsmith_plan_info* gemmsmith_plan_get_info(const gemmsmith
  *
  * `alpha` and `beta` point to values of the plan's scalar type, on the host unless the problem says otherwise. Each
  * operand's pointer is to its element (0, ..., 0) in device memory. A and B are not read when alpha is zero, nor C when
- * beta is, and may then be NULL. C may be D itself. `workspace` is a multiple of 256; if it is NULL, workspace comes
+ * beta is, and may then be NULL. C may be D itself. `workspace` is aligned to 256 bytes; if it is NULL, workspace comes
  * from the handle's own pool, in stream order. A refusal leaves D as it was. */
 GEMMSMITH_API gemmsmith_status gemmsmith_plan_execute(const gemmsmith_plan* plan, const void* alpha, const void* a,
                                                       const void* b, const void* beta, const void* c, void* d,
@@ -307,9 +317,9 @@ typedef struct gemmsmith_launch {
   const char* kernel; /* the entry point's name */
   const char* source; /* self-contained: `nvcc -std=c++20` compiles it as it is */
   int64_t blocks;
-  int threads;
-  int cluster;
-  int shared_bytes;
+  int threads;      /* of each block */
+  int cluster;      /* blocks in each */
+  int shared_bytes; /* of each block */
 } gemmsmith_launch;
 
 GEMMSMITH_API gemmsmith_status gemmsmith_explanation_create(gemmsmith_handle* handle, const gemmsmith_problem* problem,
@@ -320,11 +330,12 @@ GEMMSMITH_API const gemmsmith_explanation_info* gemmsmith_explanation_get_info(
     const gemmsmith_explanation* explanation);
 
 /* The solutions that can run the problem, the most promising first. NULL past the last. */
-GEMMSMITH_API const gemmsmith_candidate* gemmsmith_explanation_candidate(const gemmsmith_explanation* explanation,
-                                                                         int index);
+GEMMSMITH_API const gemmsmith_candidate* gemmsmith_explanation_get_candidate(const gemmsmith_explanation* explanation,
+                                                                             int index);
 
 /* The launches of the chosen solution, in order. NULL past the last. */
-GEMMSMITH_API const gemmsmith_launch* gemmsmith_explanation_launch(const gemmsmith_explanation* explanation, int index);
+GEMMSMITH_API const gemmsmith_launch* gemmsmith_explanation_get_launch(const gemmsmith_explanation* explanation,
+                                                                       int index);
 
 #ifdef __cplusplus
 }

@@ -62,7 +62,9 @@ class Inventory : public detail::Owner<gemmsmith_inventory, gemmsmith_inventory_
   Inventory() : Owner(gemmsmith_inventory_create) {}
 
   /// Their strings live as long as the inventory.
-  [[nodiscard]] std::vector<gemmsmith_component> components() const& { return collect(gemmsmith_inventory_component); }
+  [[nodiscard]] std::vector<gemmsmith_component> components() const& {
+    return collect(gemmsmith_inventory_get_component);
+  }
   void components() const&& = delete;
 };
 
@@ -70,8 +72,10 @@ class Handle : public detail::Owner<gemmsmith_handle, gemmsmith_handle_destroy> 
  public:
   explicit Handle(const std::string& device = "") : Owner(gemmsmith_handle_create, device.c_str()) {}
 
-  [[nodiscard]] const gemmsmith_device_info& device() const { return *gemmsmith_handle_device(get()); }
-  [[nodiscard]] std::int64_t counter(gemmsmith_counter which) const { return gemmsmith_handle_counter(get(), which); }
+  [[nodiscard]] const gemmsmith_device_info& device() const { return *gemmsmith_handle_get_device(get()); }
+  [[nodiscard]] std::int64_t counter(gemmsmith_counter which) const {
+    return gemmsmith_handle_get_counter(get(), which);
+  }
 
   void set_library(const std::string& folder) { throw_on_failure(gemmsmith_handle_set_library(get(), folder.c_str())); }
 
@@ -208,11 +212,11 @@ class Explanation : public detail::Owner<gemmsmith_explanation, gemmsmith_explan
   [[nodiscard]] const gemmsmith_explanation_info& info() const { return *gemmsmith_explanation_get_info(get()); }
 
   [[nodiscard]] std::vector<gemmsmith_candidate> candidates() const& {
-    return collect(gemmsmith_explanation_candidate);
+    return collect(gemmsmith_explanation_get_candidate);
   }
   void candidates() const&& = delete;
 
-  [[nodiscard]] std::vector<gemmsmith_launch> launches() const& { return collect(gemmsmith_explanation_launch); }
+  [[nodiscard]] std::vector<gemmsmith_launch> launches() const& { return collect(gemmsmith_explanation_get_launch); }
   void launches() const&& = delete;
 };
 

@@ -94,11 +94,11 @@ class _Contraction:
             tensor("b", conjugate[1] ^ b.conjugate ^ self.conjugate_all),
             d if c is None else tensor("c"),
             d,
-            compute,
-            None if bias is None else bias_tensor(bias, d),
-            fusion.activation,
-            fusion.scaled,
-            fusion.device_scalars,
+            compute=compute,
+            bias=None if bias is None else bias_tensor(bias, d),
+            activation=fusion.activation,
+            scaled=fusion.scaled,
+            device_scalars=fusion.device_scalars,
         )
         self.device_name = "" if self.on_host else f"{a.framework.back_end}:{a.device}"
         self._plans: dict[tuple[Any, ...], Plan] = {}
@@ -121,11 +121,11 @@ class _Contraction:
         device_name = os.environ.get("GEMMSMITH_DEVICE", "")
         problem = self.problem
         expect_beta = beta != 0
-        tensors = list(problem[:4])
+        tensors = [problem.a, problem.b, problem.c, problem.d]
         used = [a if alpha else 0, b if alpha else 0, c if beta or problem.device_scalars else 0, d]
         if extras:
             scalar = Tensor(sum_type(type_named(problem.a.type)).name, "", (), ())
-            tensors += [problem.bias or scalar, scalar, scalar, *[scalar._replace(type="f32")] * 4]
+            tensors += [problem.bias or scalar, scalar, scalar, *[Tensor("f32", "", (), ())] * 4]
             used += [extras.bias, *extras.scalars, *extras.scales]
         with staged(Device(device_name), tensors, used) as (a, b, c, d, *more):
             bias, device_alpha, device_beta, *scales = more or [0] * 7

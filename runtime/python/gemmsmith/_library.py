@@ -7,7 +7,7 @@ from ctypes import POINTER, c_char_p, c_int, c_int64, c_void_p
 from pathlib import Path
 from typing import Any
 
-_FILE = "libgemmsmith.so"
+_FILE = "libgemmsmith.so.1"
 
 _EXCEPTIONS: dict[int, type[Exception]] = {1: ValueError, 2: ValueError, 6: MemoryError}  # by gemmsmith_status
 
@@ -32,9 +32,10 @@ ARGUMENTS = struct.Struct("q7Pq6P")
 
 # Name after "gemmsmith_": result and arguments. Every int result is a status.
 _SIGNATURES: dict[str, tuple[Any, list[Any]]] = {
+    "version": (c_char_p, []),
     "last_error": (c_char_p, []),
     "handle_create": (c_int, [c_char_p, c_void_p]),
-    "handle_device": (POINTER(DeviceInfo), [c_void_p]),
+    "handle_get_device": (POINTER(DeviceInfo), [c_void_p]),
     "allocate": (c_int, [c_void_p, c_int64, c_void_p]),
     "free": (c_int, [c_void_p, c_void_p]),
     "copy": (c_int, [c_void_p, c_void_p, c_void_p, c_int64, c_void_p]),

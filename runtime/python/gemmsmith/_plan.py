@@ -6,7 +6,7 @@ import functools
 import threading
 import weakref
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import KW_ONLY, dataclass
 
 from ._library import ARGUMENTS, call, create, failure, library
 from ._types import TYPES, scalar_bytes, type_named
@@ -16,7 +16,8 @@ _ACTIVATIONS = (None, "relu", "gelu", "silu")  # and of gemmsmith_activation
 _NAMES = ("A", "B", "C", "D", "the bias")  # and of gemmsmith_operand
 
 
-class Tensor(NamedTuple):
+@dataclass(frozen=True)
+class Tensor:
     type: str
     labels: str  # one character for each index
     extents: tuple[int, ...]
@@ -24,13 +25,15 @@ class Tensor(NamedTuple):
     conjugate: bool = False
 
 
-class Problem(NamedTuple):
+@dataclass(frozen=True)
+class Problem:
     """D = scale_d * activation(alpha * scale_a * scale_b * sum(A * B) + beta * scale_c * C + bias)."""
 
     a: Tensor
     b: Tensor
     c: Tensor
     d: Tensor
+    _: KW_ONLY
     compute: str | None = None
     bias: Tensor | None = None
     activation: str | None = None
@@ -53,8 +56,8 @@ class Device:
         with _handles_lock:
             if name not in _handles:
                 _handles[name] = create("handle_create", name.encode())
-        self.handle = _handles[name]
-        info = library().gemmsmith_handle_device(self.handle).contents
+        self._handle = _handles[name]
+        info = library().gemmsmith_handle_get_device(self._handle).contents
         self.name: str = info.name.decode()
         self.model: str = info.model.decode()
         self.arch: str = info.arch.decode()
@@ -103,7 +106,7 @@ class Plan:
             options = create("options_create")
             cleanup.callback(library().gemmsmith_options_destroy, options)
 
-            for operand, tensor in enumerate((*problem[:4], problem.bias)):
+            for operand, tensor in enumerate((problem.a, problem.b, problem.c, problem.d, problem.bias)):
                 if tensor is not None:
                     _set_tensor(stated, operand, tensor)
             for operand, alignment in enumerate(alignment_bytes):
@@ -118,7 +121,7 @@ class Plan:
             call("options_set_expect_beta", options, expect_beta)
             if workspace_limit_bytes is not None:
                 call("options_set_workspace_limit", options, workspace_limit_bytes)
-            self._plan = create("plan_create", device.handle, stated, options)
+            self._plan = create("plan_create", device._handle, stated, options)
         # Not at exit, when another thread or an exit handler may still be using it.
         weakref.finalize(self, library().gemmsmith_plan_destroy, self._plan).atexit = False
 

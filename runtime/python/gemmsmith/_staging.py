@@ -50,12 +50,12 @@ def _download(device: Device, tensor: Tensor, address: int, device_address: int)
     begin, end = _span(tensor, address)
     source = device_address - (address - begin)
     if end - begin == math.prod(tensor.extents) * size:
-        call("copy", device.handle, begin, source, end - begin, None)
+        call("copy", device._handle, begin, source, end - begin, None)
         return
 
     span = ctypes.c_char * (end - begin)
     fetched = span()
-    call("copy", device.handle, fetched, source, end - begin, None)
+    call("copy", device._handle, fetched, source, end - begin, None)
     strides = [stride * size for stride in tensor.strides]
     ndarray = importlib.import_module("numpy").ndarray
     target, elements = (
@@ -71,10 +71,10 @@ def staged(device: Device, tensors: Sequence[Tensor], addresses: Sequence[int]) 
     device_addresses = [0] * len(addresses)
     with ExitStack() as cleanup:
         for mirror in _mirrors(tensors, addresses):
-            memory = create("allocate", device.handle, mirror.end - mirror.begin)
-            cleanup.callback(call, "free", device.handle, memory)
+            memory = create("allocate", device._handle, mirror.end - mirror.begin)
+            cleanup.callback(call, "free", device._handle, memory)
             if mirror.operands != [3]:
-                call("copy", device.handle, memory, mirror.begin, mirror.end - mirror.begin, None)
+                call("copy", device._handle, memory, mirror.begin, mirror.end - mirror.begin, None)
             for operand in mirror.operands:
                 device_addresses[operand] = memory + addresses[operand] - mirror.begin
         yield device_addresses

@@ -7,7 +7,7 @@ if(GEMMSMITH_SOURCE)
   FetchContent_Declare(gemmsmith SOURCE_DIR ${GEMMSMITH_SOURCE})
   FetchContent_MakeAvailable(gemmsmith)
 else()
-  find_package(gemmsmith 0.1 REQUIRED)
+  find_package(gemmsmith 1.0 REQUIRED)
 endif()
 
 add_executable(convolution ../../../examples/convolution.c)

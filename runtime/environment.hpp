@@ -1,0 +1,24 @@
+// Environment variables, read alike by the runtime and by the libraries that are built on its C API.
+#pragma once
+
+#include <algorithm>
+#include <cctype>
+#include <cstdlib>
+#include <string>
+
+namespace gemmsmith {
+
+/// Empty if it is not set.
+inline std::string environment_text(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
+
+/// 0, off, no and false switch off, in any letter case. Any other text switches on.
+inline bool environment_switch(const char* name, bool by_default) {
+  std::string value = environment_text(name);
+  std::ranges::transform(value, value.begin(), [](unsigned char letter) { return std::tolower(letter); });
+  return value.empty() ? by_default : value != "0" && value != "off" && value != "no" && value != "false";
+}
+
+}  // namespace gemmsmith
