@@ -44,3 +44,5 @@ if(GEMMSMITH_BUILD_TESTS)
   add_subdirectory(tests)
   add_subdirectory(benchmarks)
 endif()
+
+include(cmake/batches.cmake)

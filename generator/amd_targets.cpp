@@ -8,7 +8,7 @@ namespace {
 
 constexpr double copy_share_of_peak = 0.8;
 
-struct Card {
+struct AmdCard {
   std::string_view arch;
   MatrixCores matrix_cores;
   int sm_count;  // as HIP counts them: each has four SIMDs
@@ -18,16 +18,16 @@ struct Card {
   double f16_rate, f32_rate, f64_rate;
 };
 
-constexpr std::array cards{
-    Card{"gfx90a", MatrixCores::cdna2, 110, 64, 8, 1638, 1700, 512, 128, 128},     // one die of an MI250X
-    Card{"gfx942", MatrixCores::cdna3, 304, 64, 256, 5300, 2100, 1024, 128, 128},  // MI300X
-    Card{"gfx950", MatrixCores::cdna4, 256, 160, 256, 8000, 2400, 2048, 128, 64},  // MI355X
-    Card{"gfx1100", MatrixCores::rdna3, 48, 64, 96, 960, 2500, 512, 128, 4},       // Radeon RX 7900 XTX
-    Card{"gfx1201", MatrixCores::rdna4, 32, 64, 64, 640, 2970, 1024, 128, 4},      // Radeon RX 9070 XT
+constexpr std::array amd_cards{
+    AmdCard{"gfx90a", MatrixCores::cdna2, 110, 64, 8, 1638, 1700, 512, 128, 128},     // one die of an MI250X
+    AmdCard{"gfx942", MatrixCores::cdna3, 304, 64, 256, 5300, 2100, 1024, 128, 128},  // MI300X
+    AmdCard{"gfx950", MatrixCores::cdna4, 256, 160, 256, 8000, 2400, 2048, 128, 64},  // MI355X
+    AmdCard{"gfx1100", MatrixCores::rdna3, 48, 64, 96, 960, 2500, 512, 128, 4},       // Radeon RX 7900 XTX
+    AmdCard{"gfx1201", MatrixCores::rdna4, 32, 64, 64, 640, 2970, 1024, 128, 4},      // Radeon RX 9070 XT
 };
 
 /// Assumes only what every AMD GPU has.
-constexpr Card other_card{"", MatrixCores::none, 60, 32, 4, 1000, 1700, 64, 64, 4};
+constexpr AmdCard other_card{"", MatrixCores::none, 60, 32, 4, 1000, 1700, 64, 64, 4};
 
 }  // namespace
 
@@ -39,8 +39,8 @@ std::optional<Target> amd_target_for(std::string_view arch) {
       number.find_first_not_of("0123456789abcdef") != std::string_view::npos) {
     return std::nullopt;
   }
-  const auto* const known = std::ranges::find(cards, arch, &Card::arch);
-  const Card& card = known == cards.end() ? other_card : *known;
+  const auto* const known = std::ranges::find(amd_cards, arch, &AmdCard::arch);
+  const AmdCard& card = known == amd_cards.end() ? other_card : *known;
   return Target{.arch = std::string(arch),
                 .sm_count = card.sm_count,
                 .shared_bytes = card.shared_kib << 10,

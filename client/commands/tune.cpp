@@ -22,7 +22,7 @@
 namespace gemmsmith::client {
 namespace {
 
-using Status = tune::Result::Status;
+using TuneStatus = tune::Result::Status;
 
 /// With no budget to end it, a climb stops after this many solutions: three heats on 16 cores.
 constexpr i64 usual_max_solutions = 32;
@@ -139,10 +139,10 @@ class Tuning {
     for (const std::string& warning : built.warnings) report(printable(warning));
     print_footer(problems.size());
 
-    const auto any = [&](Status status) { return std::ranges::count(results_, status, &tune::Result::status) > 0; };
-    if (any(Status::failed)) return Exit::device_failure;
-    if (any(Status::wrong)) return Exit::wrong_result;
-    return any(Status::excluded) ? Exit::bad_input : Exit::success;
+    const auto any = [&](TuneStatus status) { return std::ranges::count(results_, status, &tune::Result::status) > 0; };
+    if (any(TuneStatus::failed)) return Exit::device_failure;
+    if (any(TuneStatus::wrong)) return Exit::wrong_result;
+    return any(TuneStatus::excluded) ? Exit::bad_input : Exit::success;
   }
 
  private:
@@ -182,7 +182,7 @@ class Tuning {
   }
 
   void print_footer(std::size_t problems) const {
-    const auto tuned = static_cast<std::size_t>(std::ranges::count(results_, Status::tuned, &tune::Result::status));
+    const auto tuned = static_cast<std::size_t>(std::ranges::count(results_, TuneStatus::tuned, &tune::Result::status));
     std::string text = fmt::format("\n{}{} tuned in {:.1f} s", who(), tuned, tune::now_s() - start_s_);
     if (already_tuned_ > 0) text += fmt::format(", {} already in the library", already_tuned_);
     if (tuned < results_.size()) text += fmt::format(", {} without a winner", results_.size() - tuned);
@@ -194,7 +194,7 @@ class Tuning {
 
   void add(const tune::Result& result) {
     const Case& item = cases_[result.problem];
-    if (result.status == Status::tuned) store(item, result);
+    if (result.status == TuneStatus::tuned) store(item, result);
     results_.push_back(result);
 
     const double time_us = result.winner.time_us;
@@ -203,7 +203,7 @@ class Tuning {
     destinations_.print(table_.line({item.name, time_us > 0 ? figure(time_us) : "-",
                                      compared ? fmt::format("{:.2f}x", result.untuned.time_us / time_us) : "-",
                                      std::to_string(result.entrants.size()),
-                                     result.status == Status::tuned ? result.winner.solution : result.reason}));
+                                     result.status == TuneStatus::tuned ? result.winner.solution : result.reason}));
     for (const tune::Entrant& entrant : result.entrants) {
       if (!entrant.flaw.empty() && entrant.candidate.solution == result.winner.solution) {
         report(

@@ -12,7 +12,7 @@ namespace gemmsmith::harness {
 namespace {
 
 std::string passes_code(const std::string& arch) {
-  const DiskCache cache(Settings::from_environment().cache_dir);
+  const DiskCache cache(gemmsmith::Settings::from_environment().cache_dir);
   const std::string source = passes_source();
   const std::string key = gpu_compiler_identity(arch) + "\n" + source;
   if (std::optional<std::string> code = cache.find(key)) return *code;

@@ -32,9 +32,9 @@ struct LineCountingIterator {
   }
 };
 
-class Events final : public nlohmann::json_sax<Json> {
+class JsonEvents final : public nlohmann::json_sax<Json> {
  public:
-  Events(TreeBuilder& tree, const int& line) : tree_(tree), line_(line) {}
+  JsonEvents(TreeBuilder& tree, const int& line) : tree_(tree), line_(line) {}
 
   bool null() override {
     tree_.null(line_);
@@ -78,7 +78,7 @@ class Events final : public nlohmann::json_sax<Json> {
 std::optional<Document> parse_json(std::string_view text) {
   int line = 1;
   TreeBuilder tree;
-  Events events(tree, line);
+  JsonEvents events(tree, line);
   const LineCountingIterator begin{text.data(), &line};
   const LineCountingIterator end{text.data() + text.size(), &line};
   constexpr bool to_the_end = true;

@@ -57,9 +57,9 @@ void refuse_runaway_brackets(std::string_view text) {
                 cause + printable(error.msg) + (noticed > 0 ? " at " + in_quotes(lines[noticed - 1]) : ""));
 }
 
-class Events final : public YAML::EventHandler {
+class YamlEvents final : public YAML::EventHandler {
  public:
-  explicit Events(TreeBuilder& tree) : tree_(tree) {}
+  explicit YamlEvents(TreeBuilder& tree) : tree_(tree) {}
 
   void OnDocumentStart(const YAML::Mark& mark) override {
     // Given a token that can start nothing, such as a comma, the parser reports empty documents for ever.
@@ -94,7 +94,7 @@ class Events final : public YAML::EventHandler {
 Document parse_yaml(std::string_view text) {
   refuse_runaway_brackets(text);
   TreeBuilder tree;
-  Events events(tree);
+  YamlEvents events(tree);
   std::istringstream stream{std::string(text)};
   try {
     YAML::Parser parser(stream);

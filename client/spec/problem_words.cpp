@@ -9,7 +9,7 @@
 namespace gemmsmith::client {
 namespace {
 
-constexpr auto entry_keys =
+constexpr auto word_keys =
     words("name", "contraction", "order", "type", "types", "compute", "alpha", "beta", "in_place", "count");
 
 std::string yaml_string(std::string_view text) {
@@ -62,7 +62,7 @@ std::string spec_of_words(const std::vector<std::string>& arguments) {
     if (const std::size_t dot = key.find('.'); dot != std::string_view::npos) {
       map = key.substr(0, dot);
       key.remove_prefix(dot + 1);
-    } else if (is_contraction ? code_points_of(key).value_or(U"").size() == 1 : !is_among(key, entry_keys)) {
+    } else if (is_contraction ? code_points_of(key).value_or(U"").size() == 1 : !is_among(key, word_keys)) {
       map = is_contraction ? "sizes" : "gemm";
     }
     const bool is_collection = value.starts_with('[') || value.starts_with('{');

@@ -13,7 +13,7 @@ constexpr int most_stale_heats = 3;
 
 // Ratios to the leader's time.
 constexpr double gain = 0.995;            // a newcomer below this is more than noise
-constexpr double close = 1.06;            // a heat cannot be trusted to order times within this
+constexpr double close_ratio = 1.06;      // a heat cannot be trusted to order times within this
 constexpr double hopeless_seed = 1.4;     // in promise: about twice the predicted time
 constexpr double hopeless_change = 1.15;  // in promise
 
@@ -66,7 +66,7 @@ std::vector<Climb::Offer> Climb::offers() {
 
   for (std::size_t place = 0; place < std::min(anchor_count, leaders.size()); ++place) {
     const double handicap = leaders[place]->score_us.value_or(0) / leaders.front()->score_us.value_or(0);
-    if (handicap < close) offer_variations(leaders[place]->candidate, handicap, offers);
+    if (handicap < close_ratio) offer_variations(leaders[place]->candidate, handicap, offers);
   }
   std::ranges::stable_sort(offers, {}, &Offer::promise);
   return offers;
@@ -139,7 +139,8 @@ std::vector<std::string> Climb::finalists() {
   std::vector<std::string> finalists;
   const std::vector<const Entrant*> leaders = standings();
   for (const Entrant* entrant : leaders) {
-    if (finalists.size() == most_finalists || entrant->score_us > close * leaders.front()->score_us.value_or(0)) break;
+    if (finalists.size() == most_finalists || entrant->score_us > close_ratio * leaders.front()->score_us.value_or(0))
+      break;
     finalists.push_back(entrant->candidate.solution);
   }
   for (auto seed = seeds_.begin(); finalists.empty() && seed != seeds_.end(); ++seed) {

@@ -9,29 +9,29 @@
 namespace gemmsmith {
 namespace {
 
-[[noreturn]] void fail(const std::string& message) { throw Error(ErrorKind::compiler_failure, message); }
+[[noreturn]] void fail_in_hiprtc(const std::string& message) { throw Error(ErrorKind::compiler_failure, message); }
 
 template <class Function>
 void bind(const SharedLibrary& library, const char* name, Function*& function) {
-  if (!library.find(name, function)) fail(std::string("hipRTC lacks ") + name);
+  if (!library.find(name, function)) fail_in_hiprtc(std::string("hipRTC lacks ") + name);
 }
 
 /// hipRTC has no list of architectures, but it compiles with the code object manager that lies beside it, which has.
 std::vector<std::string> architectures_beside(const std::filesystem::path& hiprtc) {
   const std::string stem = hiprtc.parent_path() / "libamd_comgr.so";
   const SharedLibrary comgr({stem + ".3", stem + ".2", stem});
-  if (!comgr.is_open()) fail("hipRTC's code object manager was not found: " + comgr.failure());
+  if (!comgr.is_open()) fail_in_hiprtc("hipRTC's code object manager was not found: " + comgr.failure());
   int (*get_count)(std::size_t*) = nullptr;
   int (*get_name)(std::size_t, const char**) = nullptr;
   bind(comgr, "amd_comgr_get_isa_count", get_count);
   bind(comgr, "amd_comgr_get_isa_name", get_name);
 
   std::size_t count = 0;
-  if (get_count(&count) != 0) fail("amd_comgr_get_isa_count failed");
+  if (get_count(&count) != 0) fail_in_hiprtc("amd_comgr_get_isa_count failed");
   std::vector<std::string> architectures;
   for (std::size_t i = 0; i < count; ++i) {
     const char* name = nullptr;
-    if (get_name(i, &name) != 0) fail("amd_comgr_get_isa_name failed");
+    if (get_name(i, &name) != 0) fail_in_hiprtc("amd_comgr_get_isa_name failed");
     const std::string_view triple = name;  // such as amdgcn-amd-amdhsa--gfx942
     architectures.emplace_back(triple.substr(std::min(triple.find("gfx"), triple.size())));
   }
@@ -42,7 +42,7 @@ class Hiprtc final : public HipCompiler {
  public:
   Hiprtc() {
     const SharedLibrary library(rocm_paths("libhiprtc", {7, 6, 5}));
-    if (!library.is_open()) fail("hipRTC was not found (set ROCM_PATH): " + library.failure());
+    if (!library.is_open()) fail_in_hiprtc("hipRTC was not found (set ROCM_PATH): " + library.failure());
     bind(library, "hiprtcGetErrorString", error_string_);
     bind(library, "hiprtcCreateProgram", create_);
     bind(library, "hiprtcDestroyProgram", destroy_);
@@ -73,8 +73,8 @@ class Hiprtc final : public HipCompiler {
     std::ranges::transform(options, pointers.begin(), [](const std::string& option) { return option.c_str(); });
     if (const int result = compile_(program, static_cast<int>(pointers.size()), pointers.data()); result != 0) {
       const std::string log = read(program, log_, "hiprtcGetProgramLog");
-      fail("hipRTC could not compile " + name + " for " + arch + " (" + error_string_(result) + "):\n" +
-           log.substr(0, log.find('\0')));
+      fail_in_hiprtc("hipRTC could not compile " + name + " for " + arch + " (" + error_string_(result) + "):\n" +
+                     log.substr(0, log.find('\0')));
     }
     return read(program, code_, "hiprtcGetCode");
   }
@@ -88,7 +88,7 @@ class Hiprtc final : public HipCompiler {
   };
 
   void check(int result, const std::string& call) const {
-    if (result != 0) fail(call + " failed: " + error_string_(result));
+    if (result != 0) fail_in_hiprtc(call + " failed: " + error_string_(result));
   }
 
   std::string read(Program program, const Output& output, const std::string& call) const {

@@ -146,7 +146,7 @@ Obstacle read_modes(cublasLtMatmulDesc_t descriptor, Call& call) {
   return set_compute(call, get<cublasComputeType_t>(descriptor, CUBLASLT_MATMUL_DESC_COMPUTE_TYPE));
 }
 
-struct Request {
+struct LtRequest {
   cublasLtHandle_t handle;
   cublasLtMatmulDesc_t descriptor;
   std::array<cublasLtMatrixLayout_t, 4> layouts;  // by gemmsmith_operand
@@ -156,7 +156,7 @@ struct Request {
   Obstacle operator()(Call& call) const;
 };
 
-Obstacle Request::read_matrices(Call& call) const {
+Obstacle LtRequest::read_matrices(Call& call) const {
   const std::array operations{get<cublasOperation_t>(descriptor, CUBLASLT_MATMUL_DESC_TRANSA),
                               get<cublasOperation_t>(descriptor, CUBLASLT_MATMUL_DESC_TRANSB), CUBLAS_OP_N,
                               CUBLAS_OP_N};
@@ -181,7 +181,7 @@ Obstacle Request::read_matrices(Call& call) const {
   return set_batch(call, d.batch_mode == batch_of_pointers);
 }
 
-Obstacle Request::operator()(Call& call) const {
+Obstacle LtRequest::operator()(Call& call) const {
   if (handle == nullptr || descriptor == nullptr) return "a null handle or descriptor";
   call.arguments = arguments;
   if (const Obstacle obstacle = read_matrices(call)) return obstacle;
@@ -205,18 +205,18 @@ cublasLtMatmul(cublasLtHandle_t handle, cublasLtMatmulDesc_t descriptor, const v
                const void* c, cublasLtMatrixLayout_t c_layout, void* d, cublasLtMatrixLayout_t d_layout,
                const cublasLtMatmulAlgo_t* algorithm, void* workspace, size_t workspace_bytes, cudaStream_t stream) {
   static Next next("cublasLtMatmul");
-  const Request request{.handle = handle,
-                        .descriptor = descriptor,
-                        .layouts = {a_layout, b_layout, c_layout, d_layout},
-                        .arguments = {.alpha = alpha,
-                                      .a = a,
-                                      .b = b,
-                                      .beta = beta,
-                                      .c = c,
-                                      .d = d,
-                                      .workspace = workspace,
-                                      .workspace_bytes = static_cast<i64>(workspace_bytes),
-                                      .stream = stream}};
+  const LtRequest request{.handle = handle,
+                          .descriptor = descriptor,
+                          .layouts = {a_layout, b_layout, c_layout, d_layout},
+                          .arguments = {.alpha = alpha,
+                                        .a = a,
+                                        .b = b,
+                                        .beta = beta,
+                                        .c = c,
+                                        .d = d,
+                                        .workspace = workspace,
+                                        .workspace_bytes = static_cast<i64>(workspace_bytes),
+                                        .stream = stream}};
   return intercept(next, request, handle, descriptor, alpha, a, a_layout, b, b_layout, beta, c, c_layout, d, d_layout,
                    algorithm, workspace, workspace_bytes, stream);
 }

@@ -67,7 +67,7 @@ void widen(MatrixCores cores, Type type, const void* registers, int count, doubl
   for (int i = 0; i < count; ++i) values[i] = std::fabs(narrow[i]) < smallest ? 0 : narrow[i];
 }
 
-using Factors = double[side][deepest];
+using CoreFactors = double[side][deepest];
 
 /// Wide types add each product in turn; narrow ones are rounded once, after all of them.
 template <class Sum>
@@ -87,8 +87,8 @@ Sum add_products(Sum sum, const double* a, const double* b, const Layout& layout
 
 template <class Sum>
 void multiply(const Team& wave, const Layout& layout) {
-  Factors a;
-  Factors b;
+  CoreFactors a;
+  CoreFactors b;
   const int factor_bytes = layout.factors() * bytes_of(layout.type);
   for (int lane = 0; lane < side * layout.groups; ++lane) {
     const auto& mine = operand_of<MatrixCoreOperands>(wave, lane);

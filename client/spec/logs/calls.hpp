@@ -44,6 +44,8 @@ class Calls {
   Skipped unusable_;
 };
 
+constexpr std::size_t none = std::string_view::npos;
+
 using Lines = std::span<const std::string_view>;
 using Settings = std::vector<std::pair<std::string_view, std::string_view>>;
 

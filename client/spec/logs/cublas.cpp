@@ -14,8 +14,6 @@ namespace gemmsmith::client {
 namespace {
 
 using Key = GemmRecord::Key;
-constexpr std::size_t none = std::string_view::npos;
-
 /// From the end of `opening` to the first of `closers`; empty if there is no `opening`.
 std::string_view between(std::string_view text, std::string_view opening, std::string_view closers) {
   const std::size_t at = text.find(opening);

@@ -12,8 +12,6 @@ namespace gemmsmith::client {
 namespace {
 
 using Key = GemmRecord::Key;
-constexpr std::size_t none = std::string_view::npos;
-
 constexpr auto extras = words("bias_vector", "activation_type", "scaleA", "scaleB", "scaleC", "scaleD",
                               "scaleAlpha_vector", "amaxD", "use_e", "gradient", "swizzleA", "swizzleB");
 

@@ -14,9 +14,9 @@ constexpr std::array matrix_core_schedules{
     Schedule{32, 2, 2, 1, 128},  Schedule{64, 4, 1, 1, 48},   Schedule{64, 2, 2, 1, 128},  Schedule{128, 4, 1, 1, 64},
     Schedule{128, 2, 2, 1, 128}, Schedule{128, 4, 2, 1, 128}, Schedule{128, 2, 4, 1, 256}, Schedule{256, 4, 2, 1, 256}};
 
-constexpr std::array fma_schedules{Schedule{64, 1, 2, 1, 64},   Schedule{64, 1, 4, 1, 128},
-                                   Schedule{128, 2, 2, 1, 128}, Schedule{128, 2, 4, 1, 128},
-                                   Schedule{256, 4, 1, 1, 32},  Schedule{256, 4, 2, 1, 128}};
+constexpr std::array amd_fma_schedules{Schedule{64, 1, 2, 1, 64},   Schedule{64, 1, 4, 1, 128},
+                                       Schedule{128, 2, 2, 1, 128}, Schedule{128, 2, 4, 1, 128},
+                                       Schedule{256, 4, 1, 1, 32},  Schedule{256, 4, 2, 1, 128}};
 
 /// Two stages of the usual 128 bytes of each row would leave no room for a large tile in 64 KiB.
 int usual_k(Type type, const Target& target) { return (target.shared_bytes > 64 << 10 ? 128 : 64) / bytes_of(type); }
@@ -91,7 +91,7 @@ Atom fma_atom_for_amd(Atom atom, Type type, const Target& target) {
   constexpr double share_of_peak = 0.5;  // which needs instructions that do two at once
   if (bytes_of(sum_type_of(type)) == 4 || type == Type::c64) atom.products_per_clock *= share_of_peak;
   atom.rows = target.warp_threads;
-  atom.schedules = fma_schedules;
+  atom.schedules = amd_fma_schedules;
   atom.row_registers = 16.0 / target.warp_threads;
   atom.fragment_registers = 64;  // the compiler loads far ahead
   atom.usual_k = std::max(std::min(usual_k(type, target), 16), atom.k);

@@ -1,0 +1,28 @@
+# With CMAKE_UNITY_BUILD, the sources that a target has in one folder are compiled as one unit. That halves a whole
+# build, whose time goes on the libraries' headers. So two files of a folder must not give one name two meanings.
+function(gemmsmith_batch_by_folder directory)
+  get_directory_property(targets DIRECTORY ${directory} BUILDSYSTEM_TARGETS)
+  foreach(target IN LISTS targets)
+    set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
+    get_property(sources TARGET ${target} PROPERTY SOURCES)
+    list(FILTER sources INCLUDE REGEX "\\.cpp$")
+    foreach(source IN LISTS sources)
+      cmake_path(ABSOLUTE_PATH source BASE_DIRECTORY ${directory})
+      cmake_path(IS_PREFIX PROJECT_BINARY_DIR ${source} is_generated)
+      if(NOT is_generated AND EXISTS ${source})
+        cmake_path(GET source PARENT_PATH folder)
+        cmake_path(GET folder FILENAME name)
+        set_source_files_properties(${source} TARGET_DIRECTORY ${target} PROPERTIES UNITY_GROUP ${name})
+      endif()
+    endforeach()
+  endforeach()
+
+  get_directory_property(children DIRECTORY ${directory} SUBDIRECTORIES)
+  foreach(child IN LISTS children)
+    gemmsmith_batch_by_folder(${child})
+  endforeach()
+endfunction()
+
+if(CMAKE_UNITY_BUILD)
+  gemmsmith_batch_by_folder(${PROJECT_SOURCE_DIR})
+endif()
