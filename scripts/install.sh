@@ -6,6 +6,8 @@
 #   --lint   also what scripts/lint.sh runs
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
+# shellcheck source=scripts/clang.sh
+source scripts/clang.sh
 # shellcheck source=scripts/cuda.sh
 source scripts/cuda.sh
 # shellcheck source=scripts/rocm.sh
@@ -48,6 +50,21 @@ as_root=(env)
 if ((EUID != 0)); then as_root=(sudo env); fi
 has_apt() { command -v apt-get >/dev/null && command -v "${as_root[0]}" >/dev/null; }
 
+refreshed=false
+refresh_apt() {
+  if $refreshed || ! has_apt; then return; fi
+  "${as_root[@]}" apt-get update -qq
+  refreshed=true
+}
+
+# Sets $clang to a version. gfx950 needs 20 or later, and from 21 clang-tidy passes over the system's headers.
+choose_clang() {
+  if [[ $(newest_program clang++) != *-2? ]]; then refresh_apt; fi # to see which there are
+  for clang in "${clang_versions[@]}"; do
+    if command -v "clang++-$clang" >/dev/null || apt-cache show "clang-$clang" &>/dev/null; then return; fi
+  done
+}
+
 install_missing() {
   ((${#missing[@]} > 0)) || return 0
   if ! has_apt; then
@@ -55,7 +72,7 @@ install_missing() {
     exit 1
   fi
   echo "Installing ${missing[*]}"
-  "${as_root[@]}" apt-get update -qq
+  refresh_apt
   "${as_root[@]}" DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "${missing[@]}"
 }
 
@@ -74,8 +91,7 @@ if [[ -n $(cuda_home) ]]; then want_cuda=false; fi
 if $want_cuda || $want_lint; then need_venv; fi
 if ($want_rocm || has_amd_gpu) && ! has_rocm; then
   need_header hip/hip_runtime_api.h libamdhip64-dev
-  if ((${#missing[@]} > 0)) && has_apt; then "${as_root[@]}" apt-get update -qq; fi # to see which clangs there are
-  clang=$(newest_clang_on_offer)
+  choose_clang
   need_program "clang++-$clang" "clang-$clang"
   need_program "ld.lld-$clang" "lld-$clang"
   if $want_rocm; then
@@ -90,7 +106,8 @@ fi
 if $want_lint; then
   need_program git git
   need_program clang-format clang-format
-  need_program clang-tidy clang-tidy
+  choose_clang
+  need_program "clang-tidy-$clang" "clang-tidy-$clang"
   need_program shellcheck shellcheck
   need_header benchmark/benchmark.h libbenchmark-dev # the benchmarks are linted too
 fi

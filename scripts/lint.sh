@@ -7,6 +7,8 @@ root=$(realpath "$(dirname "${BASH_SOURCE[0]}")/..")
 files=()
 for file in "$@"; do files+=("$(realpath -e --relative-to="$root" "$file")"); done
 cd "$root"
+# shellcheck source=scripts/clang.sh
+source scripts/clang.sh
 if (($# == 0)); then mapfile -d '' files < <(git ls-files -z --cached --others --exclude-standard); fi
 
 formatted=() units=() kernel_headers=() shell=() python=()
@@ -35,16 +37,13 @@ check() {
   "check_$name" "$@" || failed+=("${name//_/ }")
 }
 
-# tidy ARGUMENT... < FILES: runs on all cores, with {} standing for the file.
-tidy() {
-  xargs -0 -P "$(nproc)" -I{} clang-tidy --quiet "$@" 2>&1 | sed -E '/^[0-9]+ warnings? generated\.$/d'
-}
+tidy=$(newest_program clang-tidy)
 
 check_format() { clang-format --dry-run --Werror "$@"; }
-check_units() { printf '%s\0' "$@" | tidy -p build --extra-arg=-Wno-unknown-warning-option {}; }
+check_units() { python3 scripts/tidy.py "$tidy" build "$@"; }
 check_kernel_headers() { # each by itself, in its host form
-  printf '%s\0' "$@" | tidy {} -- -x c++ -std=c++20 -Igenerator/kernels -Wall -Wextra \
-    -Wno-unused-const-variable -Wno-unused-function
+  printf '%s\0' "$@" | xargs -0 -P "$(nproc)" -I{} "$tidy" --quiet {} -- -x c++ -std=c++20 -Igenerator/kernels \
+    -Wall -Wextra -Wno-unused-const-variable -Wno-unused-function 2>&1 | sed -E '/^[0-9]+ warnings? generated\.$/d'
 }
 check_shell() { shellcheck --external-sources "$@"; }
 check_python_style() { .venv/bin/ruff check --quiet "$@" && .venv/bin/ruff format --check --quiet "$@"; }

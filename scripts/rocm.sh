@@ -7,18 +7,6 @@ has_amd_gpu() { [[ -e /dev/kfd ]]; }
 
 has_rocm() { [[ -f ${ROCM_PATH:-/opt/rocm}/include/hip/hip_runtime_api.h ]]; }
 
-# Prints a version: gfx942 and gfx1201 need 19, and gfx950 needs 20.
-newest_clang_on_offer() {
-  local version
-  for version in 22 21 20; do
-    if command -v "clang++-$version" >/dev/null || apt-cache show "clang-$version" &>/dev/null; then
-      echo "$version"
-      return
-    fi
-  done
-  echo 19
-}
-
 # Debian's hipRTC is too old for most of the architectures, and conda-forge's needs no root.
 install_hiprtc() {
   if [[ -e $private_rocm_home/lib/libhiprtc.so.6 ]]; then return; fi

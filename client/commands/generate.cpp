@@ -29,6 +29,7 @@ std::string platform_named(std::string_view name) {
 /// Those asked for, else that of the device asked for, else those of the old library.
 std::vector<std::string> platforms_for(const Arguments& arguments, const Library& old) {
   std::vector<std::string> platforms;
+  platforms.reserve(arguments.archs.size());
   for (const std::string& name : arguments.archs) platforms.push_back(platform_named(name));
   if (platforms.empty() && !arguments.device.empty()) {
     const api::Handle handle(arguments.device);

@@ -145,6 +145,7 @@ class GpuBench final : public Bench, private Stopwatch {
     synchronize();
 
     std::vector<double> times_us;
+    times_us.reserve(graphs.size());
     for (std::size_t i = 0; i < graphs.size(); ++i) {
       times_us.push_back(1000.0 * gpu_->elapsed_ms(events_[i].get(), events_[i + 1].get()));
     }
