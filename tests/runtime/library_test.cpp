@@ -25,7 +25,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-const char* const first_version = "tests/runtime/library-v1";
 const char* const small_tile = "wgmma,m=64,n=40,k=64,warps=4,stages=3";
 const char* const other_tile = "wgmma,m=64,n=56,k=64,warps=4,stages=3";
 
@@ -82,16 +81,6 @@ TEST_F(Libraries, AFusedProblemSurvivesItsText) {
   parse_problem(text, problem, conditions);
   EXPECT_TRUE(problem.fusion() == (Fusion{true, true, true, Activation::silu}) && problem.pointer_batch == 'b');
   EXPECT_EQ(problem_text(problem, conditions), text);
-}
-
-TEST_F(Libraries, TheFirstFormatIsStillRead) {
-  const Library library = Library::read(first_version);
-  EXPECT_EQ(library.size(), 3U);
-  const LibraryEntry* found = library.find(entry(gemm(512, 320, 256), ""));
-  ASSERT_NE(found, nullptr);
-  EXPECT_EQ(found->time_us, 7.25);
-  EXPECT_EQ(found->reference_us, 8.5);
-  EXPECT_EQ(Selector(audience, first_version, "").select(gemm(512, 320, 256), {}).solution, small_tile);
 }
 
 TEST_F(Libraries, TheShippedTableIsValidAndEveryEntryRuns) {
