@@ -1,6 +1,7 @@
 // Writing a unit costs more than all the rest of planning, and a new size seldom needs a new unit.
 #pragma once
 
+#include <memory>
 #include <mutex>
 #include <string>
 #include <type_traits>
@@ -10,14 +11,31 @@
 
 namespace gemmsmith {
 
+/// Emptied when the library is unloaded, but never destroyed: a program may still plan as it exits.
+template <class Emit>
+class Memo {
+ public:
+  static Memo& instance() {
+    alignas(Memo) static std::byte storage[sizeof(Memo)];
+    static Memo* const memo = new (storage) Memo;
+    static const std::unique_ptr<Memo, void (*)(Memo*)> empties_at_exit(memo, [](Memo* same) {
+      const std::scoped_lock lock(same->mutex);
+      decltype(units)().swap(same->units);
+    });
+    return *memo;
+  }
+
+  std::mutex mutex;
+  std::unordered_map<std::string, Kernel> units;
+};
+
 /// What `emit()` gives, which must depend on `spec` and `variant` alone. Specs are compared as bytes, so padding can
 /// cause a miss but never a wrong hit.
 template <class Spec, class Emit>
 Kernel remembered_unit(Spec spec, std::string_view variant, const Emit& emit) {
   static_assert(std::is_trivially_copyable_v<Spec>);
   constexpr std::size_t most_units = 1024;
-  static std::mutex mutex;
-  static std::unordered_map<std::string, Kernel> units;
+  auto& [mutex, units] = Memo<Emit>::instance();
 #if __has_builtin(__builtin_clear_padding)
   __builtin_clear_padding(&spec);
 #endif

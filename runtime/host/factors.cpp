@@ -5,7 +5,6 @@
 #include <cmath>
 #include <limits>
 #include <mutex>
-#include <vector>
 
 namespace gemmsmith::host {
 namespace {
@@ -32,12 +31,12 @@ float decode(Type type, u32 bits) {
 const float* values_of(Type type) {
   struct Table {
     std::once_flag filled;
-    std::vector<float> values;
+    std::array<float, 1 << 16> values;  // no destructor, since a program may multiply as it exits
   };
   static std::array<Table, static_cast<int>(Type::e5m2fnuz) + 1> tables;
   Table& table = tables[static_cast<int>(type)];
   std::call_once(table.filled, [&] {
-    for (u32 bits = 0; bits >> 8 * bytes_of(type) == 0; ++bits) table.values.push_back(decode(type, bits));
+    for (u32 bits = 0; bits >> 8 * bytes_of(type) == 0; ++bits) table.values[bits] = decode(type, bits);
   });
   return table.values.data();
 }
