@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <sstream>
+#include <utility>
 
 #include "client/spec/refusal.hpp"
 #include "client/spec/tree_builder.hpp"
@@ -16,23 +17,56 @@ namespace {
 
 int line_of(const YAML::Mark& mark) { return std::max(mark.line, 0) + 1; }
 
-/// The parser queues every token of a bracket that might turn out to be a key, so millions of open brackets would cost
-/// gigabytes before the first event. This rough count stops them, far above the depth that the tree allows.
-void refuse_runaway_brackets(std::string_view text) {
-  constexpr int max_open_brackets = 1000;
-  constexpr std::string_view before_a_value = " \t\n[{,:";
-  int open_brackets = 0;
+/// Where the quoted text that opens at `at` closes.
+std::size_t closing_quote(std::string_view text, std::size_t at) {
+  const char quote = text[at];
+  for (++at; at < text.size() && text[at] != quote; ++at) at += quote == '"' && text[at] == '\\' ? 1 : 0;
+  return at;
+}
+
+/// The parser queues every token inside a bracket that might turn out to be a key, so a large file that is nested too
+/// deeply would cost gigabytes before the first event. This follows just enough of YAML to count the brackets first.
+void refuse_deep_brackets(std::string_view text) {
+  const auto is_blank = [&](std::size_t at) { return at >= text.size() || contains(" \t\r\n", text.substr(at, 1)); };
+  std::size_t depth = 0;
+  bool before_value = true;  // elsewhere a quote is plain text, and so is a bracket outside all others
   for (std::size_t at = 0; at < text.size(); ++at) {
-    const char letter = text[at];
-    const bool starts_value = at == 0 || before_a_value.find(text[at - 1]) != std::string_view::npos;
-    if (letter == ']' || letter == '}') {
-      open_brackets = std::max(0, open_brackets - 1);
-    } else if (starts_value && (letter == '#' || letter == '"' || letter == '\'')) {
-      const std::string ends{'\n', letter == '#' ? '\n' : letter};
-      at = std::min(text.find_first_of(ends, at + 1), text.size());
-    } else if (starts_value && (letter == '[' || letter == '{') && ++open_brackets > max_open_brackets) {
-      throw Refusal(1 + static_cast<int>(std::ranges::count(text.substr(0, at), '\n')),
-                    "nesting is deeper than the limit of " + std::to_string(max_nesting) + " levels");
+    const auto skip_until = [&](const char* ends) { at = std::min(text.find_first_of(ends, at), text.size()) - 1; };
+    const bool was_before_value = std::exchange(before_value, false);
+    switch (text[at]) {
+      case '\n': before_value = was_before_value || depth == 0; break;
+      case ',': before_value = depth > 0; break;
+      case ':': before_value = depth > 0 || is_blank(at + 1); break;
+      case ' ':
+      case '\t':
+      case '\r':
+      case '-':
+      case '?': before_value = was_before_value; break;
+      case '#':
+        if (at == 0 || is_blank(at - 1)) skip_until("\n");
+        before_value = was_before_value;
+        break;
+      case '&':
+      case '!':
+        if (was_before_value) skip_until(" \t\n[]{},");
+        before_value = was_before_value;
+        break;
+      case '"':
+      case '\'':
+        // Two single quotes stand for one, and here read as the end of one text and the start of another.
+        if (was_before_value || text[at - 1] == text[at]) at = closing_quote(text, at);
+        break;
+      case ']':
+      case '}': depth -= depth > 0 ? 1 : 0; break;
+      case '[':
+      case '{':
+        before_value = was_before_value || depth > 0;
+        if (before_value && ++depth > max_nesting) {
+          throw Refusal(1 + static_cast<int>(std::ranges::count(text.substr(0, at), '\n')),
+                        "nesting is deeper than the limit of " + std::to_string(max_nesting) + " levels");
+        }
+        break;
+      default: break;
     }
   }
 }
@@ -92,7 +126,7 @@ class YamlEvents final : public YAML::EventHandler {
 }  // namespace
 
 Document parse_yaml(std::string_view text) {
-  refuse_runaway_brackets(text);
+  refuse_deep_brackets(text);
   TreeBuilder tree;
   YamlEvents events(tree);
   std::istringstream stream{std::string(text)};

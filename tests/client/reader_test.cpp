@@ -194,6 +194,14 @@ TEST(Reader, SpellingsDoNotMatter) {
 )");
 }
 
+TEST(Reader, BracketsInNamesAndCommentsAreNotNesting) {
+  std::string spec = "defaults: {type: f32, gemm: {m: 1, n: 1, k: 1}}\nproblems:\n";
+  for (int i = 0; i < 1100; ++i) {
+    spec += "  - name: it's in [0, 5), or {  # [[\n  - {name: '[it''s ['}\n  - {name: \"\\\" [\"}\n";
+  }
+  EXPECT_EQ(names(spec).size(), 3300U);
+}
+
 TEST(Reader, AnchorsAndMergeKeysWork) {
   expect_same_as_clean(R"(
 shapes:
