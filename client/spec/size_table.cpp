@@ -136,11 +136,11 @@ std::vector<std::optional<Key>> keys_of(const Row& header, int line, Collector& 
   return keys;
 }
 
-/// Empty, a comment, or the rule under a Markdown header.
+/// Empty, a comment, or a rule or fence of Markdown.
 bool is_decoration(const Row& row) {
   if (!row.empty() && (row[0] == "#" || row[0].starts_with("# "))) return true;
   return std::ranges::all_of(
-      row, [](const std::string& cell) { return cell.find_first_not_of("-:=+") == std::string::npos; });
+      row, [](const std::string& cell) { return cell.find_first_not_of("-:=+`") == std::string::npos; });
 }
 
 /// A spreadsheet's last row often adds up its columns, and would pass for a large problem.

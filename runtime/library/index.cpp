@@ -15,6 +15,7 @@ namespace {
 constexpr std::string_view signature = "gemmsmith library ";
 constexpr std::string_view headings = "# class\tsize\tproblem\tsolution\ttime_us\treference\treference_us\tchecksum\n";
 constexpr std::string_view absent = "-";
+constexpr std::string_view blanks = " \t\r\n";
 
 [[noreturn]] void refuse(const char* cause) { throw Error(ErrorKind::invalid_argument, cause); }
 
@@ -22,10 +23,10 @@ constexpr std::string_view absent = "-";
   throw Error(ErrorKind::invalid_argument, fmt::format("{}:{}: the library is damaged: {}", origin, line, cause));
 }
 
+/// Editors and spreadsheets leave blanks at the ends of lines.
 std::string_view take_line(std::string_view& text) {
-  std::string_view line = take_until(text, '\n');
-  if (line.ends_with('\r')) line.remove_suffix(1);
-  return line;
+  const std::string_view line = take_until(text, '\n');
+  return line.substr(0, line.find_last_not_of(blanks) + 1);
 }
 
 void check_version(std::string_view line, std::string_view origin) {
@@ -124,7 +125,7 @@ std::vector<IndexLine> split_index(std::string_view text, std::string_view origi
       std::string_view rest = take_line(text);
       if (rest.empty() || rest.starts_with('#')) continue;
       if (rest == "end") {
-        if (text.find_first_not_of("\r\n") != std::string_view::npos) refuse("text follows the line 'end'");
+        if (text.find_first_not_of(blanks) != std::string_view::npos) refuse("text follows the line 'end'");
         return lines;
       }
       const bool checked = strip_checksum(rest);

@@ -15,6 +15,7 @@
 #include "generator/variations.hpp"
 #include "runtime/library/catalogue.hpp"
 #include "runtime/library/files.hpp"
+#include "runtime/library/index.hpp"
 #include "runtime/library/problem_text.hpp"
 #include "runtime/selection.hpp"
 #include "tests/runtime/fake_device.hpp"
@@ -81,6 +82,14 @@ TEST_F(Libraries, AFusedProblemSurvivesItsText) {
   parse_problem(text, problem, conditions);
   EXPECT_TRUE(problem.fusion() == (Fusion{true, true, true, Activation::silu}) && problem.pointer_batch == 'b');
   EXPECT_EQ(problem_text(problem, conditions), text);
+}
+
+TEST_F(Libraries, BlanksAtTheEndsOfLinesDoNotMatter) {
+  store(entry(gemm(64, 64, 64), "plain"));
+  std::string edited;
+  for (const char letter : read_index(folder)) edited += letter == '\n' ? " \t\r\n\t\n" : std::string(1, letter);
+  replace_file(index_path(folder), edited);
+  EXPECT_EQ(Library::read(folder).size(), 1U);
 }
 
 TEST_F(Libraries, TheShippedTableIsValidAndEveryEntryRuns) {
