@@ -81,7 +81,8 @@ void check_types(const Problem& problem) {
   }
   if (problem.compute != Compute::standard && a.type != Type::f32 && a.type != Type::c64) {
     refuse(Part::types, std::nullopt,
-           fmt::format("compute {} is for f32 and c64 operands, not {}", name_of(problem.compute), name_of(a.type)));
+           fmt::format("compute {} is for f32 and c64 operands, not {}. Supported: {}", name_of(problem.compute),
+                       name_of(a.type), supported_mixes()));
   }
 }
 

@@ -95,7 +95,8 @@ std::vector<Type> bias_types(Type a, Type b) {
 
 std::string_view supported_mixes() {
   return "f32, f64, c64 and c128 give their own type; f16 and bf16 give their own or f32; i8 gives i32; "
-         "any two of e4m3, e5m2, e4m3fnuz and e5m2fnuz give f16, bf16, f32 or one of those four";
+         "any two of e4m3, e5m2, e4m3fnuz and e5m2fnuz give f16, bf16, f32 or one of those four; "
+         "f32 and c64 may also have compute tf32 or split";
 }
 
 Scalar make_scalar(Type sum_type, double real, double imaginary) {

@@ -99,6 +99,7 @@ TEST(Refusal, Keys) {
 
 TEST(Refusal, TypesAndScalars) {
   expect_last_key_refused({gemm, "types: {a: f16, b: bf16}"}, "i8 gives i32");
+  expect_last_key_refused({gemm, "types: {a: f16, b: f16, compute: tf32}"}, "f32 and c64 may also have compute tf32");
   expect_last_key_refused({gemm, "type: complex32"}, "ambiguous");
   expect_last_key_refused({gemm, "type: f17"}, "the types are f16, bf16");
   expect_last_key_refused({gemm, "alpha: [1, 2]"}, "imaginary");

@@ -100,6 +100,7 @@ TEST(Check, KnowsTheMixesOfTypes) {
   expect_refusal(gemm_with_types(f16, f16, f16, bf16), Part::types, operand_d, "D is bf16");
   expect_refusal(gemm_with_types(f32, f32, f64, f32), Part::types, operand_c, "C is f64");
   expect_refusal(gemm_with_types(f64, f64, f64, f64, Compute::tf32), Part::types, std::nullopt, "tf32 is for f32");
+  expect_refusal(gemm_with_types(f16, f16, f16, f16, Compute::split), Part::types, std::nullopt, supported_mixes());
 }
 
 TEST(View, SpansNegativeStridesAndDiagonals) {
