@@ -54,10 +54,23 @@ void Plan::execute(const Inputs& inputs) const {
   Call call = checked_call(inputs, zero_alpha);
   if (tally_) ++(*tally_)[call.operands[operand_c] == nullptr ? 0 : 1];
 
+  bool launched = false;
+  try {
+    enqueue(zero_alpha ? zero_alpha_steps_ : steps_, call, inputs, launched);
+  } catch (const Error& error) {
+    // Every other kind promises that D is as it was, and callers rely on that to try another way.
+    throw launched ? Error(ErrorKind::device_failure, error.what()) : error;
+  }
+}
+
+void Plan::enqueue(const std::vector<Step>& steps, Call& call, const Inputs& inputs, bool& launched) const {
   Device& device = handle_->device();
   const DeviceScope scope(device);
   const auto run_all = [&] {
-    for (const Step& step : zero_alpha ? zero_alpha_steps_ : steps_) run(step, call, inputs);
+    for (const Step& step : steps) {
+      run(step, call, inputs);
+      launched = true;
+    }
   };
   if (call.workspace_bytes == 0 || call.workspace != nullptr) return run_all();
 

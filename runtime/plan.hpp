@@ -46,6 +46,7 @@ class Plan {
 
   [[nodiscard]] std::vector<Step> bind(std::vector<Launch> launches, std::span<const Function* const> functions) const;
   [[nodiscard]] Call checked_call(const Inputs& inputs, bool zero_alpha) const;
+  void enqueue(const std::vector<Step>& steps, Call& call, const Inputs& inputs, bool& launched) const;
   void run(const Step& step, const Call& call, const Inputs& inputs) const;
 
   std::shared_ptr<Handle> handle_;

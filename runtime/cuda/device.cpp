@@ -106,6 +106,14 @@ struct PrimaryContext {
   CUcontext context = nullptr;
 };
 
+struct PoolDeleter {
+  void operator()(CUmemoryPool pool) const {
+    primary.while_current([pool] { driver().cuMemPoolDestroy(pool); });
+  }
+
+  const PrimaryContext& primary;
+};
+
 struct CudaFunction final : Function {
   CudaFunction(const PrimaryContext& owner, const std::string& code) : primary(owner) {
     GS_CUDA_CALL(cuModuleLoadData, &module, code.data());
@@ -163,10 +171,6 @@ class CudaDevice final : public Device {
  public:
   explicit CudaDevice(int ordinal) : info_(info_of(ordinal)), primary_(device_at(ordinal)) {
     if (attribute(primary_.device, CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED) != 0) create_pool();
-  }
-
-  ~CudaDevice() override {
-    if (pool_ != nullptr) primary_.while_current([this] { driver().cuMemPoolDestroy(pool_); });
   }
 
   [[nodiscard]] const DeviceInfo& info() const override { return info_; }
@@ -234,7 +238,7 @@ class CudaDevice final : public Device {
     if (pool_ == nullptr) throw Error(ErrorKind::unsupported, info_.name + " has no memory pools; pass a workspace");
     const RelaxedCapture relaxed;  // another thread's capture would forbid it
     CUdeviceptr address = 0;
-    GS_CUDA_CALL(cuMemAllocFromPoolAsync, &address, bytes, pool_, static_cast<CUstream>(stream));
+    GS_CUDA_CALL(cuMemAllocFromPoolAsync, &address, bytes, pool_.get(), static_cast<CUstream>(stream));
     return reinterpret_cast<void*>(address);
   }
 
@@ -295,17 +299,19 @@ class CudaDevice final : public Device {
     properties.allocType = CU_MEM_ALLOCATION_TYPE_PINNED;
     properties.location.type = CU_MEM_LOCATION_TYPE_DEVICE;
     properties.location.id = primary_.device;
-    GS_CUDA_CALL(cuMemPoolCreate, &pool_, &properties);
+    CUmemoryPool pool = nullptr;
+    GS_CUDA_CALL(cuMemPoolCreate, &pool, &properties);
+    pool_.reset(pool);
     cuuint64_t keep_bytes = std::numeric_limits<cuuint64_t>::max();
-    GS_CUDA_CALL(cuMemPoolSetAttribute, pool_, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &keep_bytes);
+    GS_CUDA_CALL(cuMemPoolSetAttribute, pool, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &keep_bytes);
     // Otherwise the pool may make one stream wait for another in order to reuse its memory.
     int allow = 0;
-    GS_CUDA_CALL(cuMemPoolSetAttribute, pool_, CU_MEMPOOL_ATTR_REUSE_ALLOW_INTERNAL_DEPENDENCIES, &allow);
+    GS_CUDA_CALL(cuMemPoolSetAttribute, pool, CU_MEMPOOL_ATTR_REUSE_ALLOW_INTERNAL_DEPENDENCIES, &allow);
   }
 
   DeviceInfo info_;
   PrimaryContext primary_;
-  CUmemoryPool pool_ = nullptr;
+  std::unique_ptr<std::remove_pointer_t<CUmemoryPool>, PoolDeleter> pool_{nullptr, PoolDeleter{primary_}};
 };
 
 std::string driver_version() {

@@ -66,6 +66,10 @@ class RelaxedCapture {
 
 // Destructors ignore the runtime's results: at exit it may have shut down first.
 
+struct HipPoolDeleter {
+  void operator()(hipMemPool_t pool) const { std::ignore = runtime().hipMemPoolDestroy(pool); }
+};
+
 struct HipFunction final : Function {
   explicit HipFunction(std::string object) : code(std::move(object)) {
     GS_HIP_CALL(hipModuleLoadData, &module, code.data());
@@ -80,10 +84,6 @@ struct HipFunction final : Function {
 class HipDevice final : public Device {
  public:
   explicit HipDevice(int ordinal) : info_(info_of(ordinal)) { create_pool(); }
-
-  ~HipDevice() override {
-    if (pool_ != nullptr) std::ignore = runtime().hipMemPoolDestroy(pool_);
-  }
 
   [[nodiscard]] const DeviceInfo& info() const override { return info_; }
 
@@ -136,7 +136,7 @@ class HipDevice final : public Device {
     if (pool_ == nullptr) throw Error(ErrorKind::unsupported, info_.name + " has no memory pools; pass a workspace");
     const RelaxedCapture relaxed;  // another thread's capture would forbid it
     void* workspace = nullptr;
-    GS_HIP_CALL(hipMallocFromPoolAsync, &workspace, bytes, pool_, static_cast<hipStream_t>(stream));
+    GS_HIP_CALL(hipMallocFromPoolAsync, &workspace, bytes, pool_.get(), static_cast<hipStream_t>(stream));
     return workspace;
   }
 
@@ -188,24 +188,25 @@ class HipDevice final : public Device {
     properties.allocType = hipMemAllocationTypePinned;
     properties.location.type = hipMemLocationTypeDevice;
     properties.location.id = info_.ordinal;
-    const hipError_t result = runtime().hipMemPoolCreate(&pool_, &properties);
+    hipMemPool_t pool = nullptr;
+    const hipError_t result = runtime().hipMemPoolCreate(&pool, &properties);
     if (result == hipErrorNotSupported) {
-      pool_ = nullptr;
       std::ignore = runtime().hipGetLastError();
       return;
     }
     check(result, "hipMemPoolCreate");
+    pool_.reset(pool);
     std::uint64_t keep_bytes = std::numeric_limits<std::uint64_t>::max();
-    GS_HIP_CALL(hipMemPoolSetAttribute, pool_, hipMemPoolAttrReleaseThreshold, &keep_bytes);
+    GS_HIP_CALL(hipMemPoolSetAttribute, pool, hipMemPoolAttrReleaseThreshold, &keep_bytes);
     // Otherwise the pool may make one stream wait for another in order to reuse its memory.
     int allow = 0;
-    GS_HIP_CALL(hipMemPoolSetAttribute, pool_, hipMemPoolReuseAllowInternalDependencies, &allow);
+    GS_HIP_CALL(hipMemPoolSetAttribute, pool, hipMemPoolReuseAllowInternalDependencies, &allow);
   }
 
   static inline thread_local int callers_device_ = 0;  // scopes of different devices never nest
 
   DeviceInfo info_;
-  hipMemPool_t pool_ = nullptr;
+  std::unique_ptr<std::remove_pointer_t<hipMemPool_t>, HipPoolDeleter> pool_;
 };
 
 }  // namespace

@@ -24,10 +24,15 @@ set_target_properties(cublas_mock cublas_namesake PROPERTIES LIBRARY_OUTPUT_DIRE
 add_executable(cublas_tests preload_test.cpp)
 target_include_directories(cublas_tests PRIVATE ${PROJECT_SOURCE_DIR})
 target_compile_options(cublas_tests PRIVATE -O0)
-target_link_libraries(cublas_tests PRIVATE gemmsmith gemmsmith_cuda_headers GTest::gtest_main ${CMAKE_DL_LIBS}
+target_link_libraries(cublas_tests PRIVATE gemmsmith gemmsmith_cuda_driver GTest::gtest_main ${CMAKE_DL_LIBS}
                                            ${GEMMSMITH_cublas_LIBRARY} ${GEMMSMITH_cublasLt_LIBRARY})
 set_target_properties(cublas_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 add_dependencies(cublas_tests cublas_mock gemmsmith_cublas)
+
+# Linking the preload ahead of the mock does what LD_PRELOAD would.
+gemmsmith_add_tests(cublas_stream_tests
+  SOURCES stream_test.cpp
+  LIBRARIES gemmsmith gemmsmith_cublas cublas_mock mock_driver ${GEMMSMITH_cublasLt_LIBRARY})
 
 set(cache GEMMSMITH_CACHE_DIR=${PROJECT_BINARY_DIR}/kernel-cache)
 set(preload LD_PRELOAD=$<TARGET_FILE:gemmsmith_cublas>)

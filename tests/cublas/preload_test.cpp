@@ -6,6 +6,7 @@
 #include <cmath>
 #include <cstdlib>
 
+#include "runtime/cuda/driver.hpp"
 #include "tests/cublas/bench.hpp"
 #include "tests/cublas/mock.hpp"
 
@@ -252,11 +253,11 @@ struct Matmul : Product<In, Out> {
     EXPECT_EQ(cublasLtMatrixLayoutSetAttribute(&layouts[operand], attribute, &value, sizeof(T)), CUBLAS_STATUS_SUCCESS);
   }
 
-  cublasStatus_t run(cublasHandle_t handle, Out* d = nullptr) {
+  cublasStatus_t run(cublasHandle_t handle, Out* d = nullptr, cudaStream_t stream = nullptr) {
     const float alpha = 2, beta = 3;
     return cublasLtMatmul(reinterpret_cast<cublasLtHandle_t>(handle), &descriptor, &alpha, this->a.get(), &layouts[0],
                           this->b.get(), &layouts[1], &beta, this->c.get(), &layouts[2],
-                          d == nullptr ? this->c.get() : d, &layouts[2], nullptr, nullptr, 0, nullptr);
+                          d == nullptr ? this->c.get() : d, &layouts[2], nullptr, nullptr, 0, stream);
   }
 
   cublasLtMatmulDescOpaque_t descriptor{};
@@ -277,6 +278,35 @@ TEST_F(Preload, LtTakesBatchesRowOrderAndASeparateD) {
   const cublasStatus_t status = p.run(handle, d.get());
   expect_taken(status, d.values(), p.expected(batch));
   EXPECT_EQ(p.c.values(), p.c_before);
+}
+
+TEST_F(Preload, WorksOnTheCallersStreamSoThatAGraphHoldsIt) {
+  if (device().device().is_gpu == 0) GTEST_SKIP() << "the host device has no streams";
+  CUstream stream = nullptr;
+  GS_CUDA_CALL(cuStreamCreate, &stream, CU_STREAM_NON_BLOCKING);
+  const Product<float> classic;
+  Matmul<float> lt(CUDA_R_32F, CUDA_R_32F);
+  cublasSetStream(handle, stream);
+
+  CUgraph graph = nullptr;
+  GS_CUDA_CALL(cuStreamBeginCapture, stream, CU_STREAM_CAPTURE_MODE_GLOBAL);
+  EXPECT_EQ(gemm(classic), CUBLAS_STATUS_SUCCESS);
+  EXPECT_EQ(lt.run(handle, nullptr, stream), CUBLAS_STATUS_SUCCESS);
+  GS_CUDA_CALL(cuStreamEndCapture, stream, &graph);
+  EXPECT_EQ(went(), (Counts{2, 0, 0}));
+  EXPECT_TRUE(classic.c.values() == classic.c_before && lt.c.values() == lt.c_before);
+
+  CUgraphExec executable = nullptr;
+  GS_CUDA_CALL(cuGraphInstantiateWithFlags, &executable, graph, 0);
+  GS_CUDA_CALL(cuGraphLaunch, executable, stream);
+  device().synchronize(stream);
+  EXPECT_EQ(classic.c.values(), classic.expected(1));
+  EXPECT_EQ(lt.c.values(), lt.expected(1));
+
+  cublasSetStream(handle, nullptr);
+  GS_CUDA_CALL(cuGraphExecDestroy, executable);
+  GS_CUDA_CALL(cuGraphDestroy, graph);
+  GS_CUDA_CALL(cuStreamDestroy, stream);
 }
 
 TEST_F(Preload, LtAppliesBiasAndRelu) {

@@ -2,7 +2,17 @@ gemmsmith_add_tests(runtime_tests
   SOURCES cache_test.cpp check_test.cpp compile_test.cpp library_test.cpp overlap_test.cpp plan_test.cpp
   LIBRARIES gemmsmith_runtime)
 
-gemmsmith_add_tests(api_tests SOURCES api_test.cpp gpu_test.cpp LIBRARIES gemmsmith gemmsmith_cuda_driver Threads::Threads)
+gemmsmith_add_tests(api_tests SOURCES api_test.cpp gpu_test.cpp sharing_test.cpp LIBRARIES gemmsmith gemmsmith_cuda_driver Threads::Threads)
+
+if(GEMMSMITH_CUDA_INCLUDE_DIR)
+  add_library(mock_driver OBJECT mock_driver.cpp)
+  target_include_directories(mock_driver PRIVATE ${PROJECT_SOURCE_DIR})
+  target_compile_options(mock_driver PRIVATE -O0)
+  target_link_libraries(mock_driver PUBLIC gemmsmith_cuda_headers)
+  target_link_options(mock_driver INTERFACE LINKER:-soname,libcuda.so.1 LINKER:--export-dynamic)
+  set_target_properties(mock_driver PROPERTIES CXX_VISIBILITY_PRESET default)
+  gemmsmith_add_tests(driver_tests SOURCES driver_test.cpp LIBRARIES gemmsmith mock_driver)
+endif()
 
 # Plain C, and not linked to the library, which it loads itself.
 add_executable(loading_test loading_test.c)
@@ -12,6 +22,7 @@ target_link_libraries(loading_test PRIVATE ${CMAKE_DL_LIBS})
 set_target_properties(loading_test PROPERTIES C_STANDARD 99 RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 add_dependencies(loading_test gemmsmith)
 add_test(NAME Library.LoadsQuietlyAndWorksAfterFork COMMAND loading_test $<TARGET_FILE:gemmsmith>)
+set_tests_properties(Library.LoadsQuietlyAndWorksAfterFork PROPERTIES ENVIRONMENT MALLOC_PERTURB_=85)  # spoils freed memory
 
 add_test(NAME Library.ExportsExactlyItsHeader
          COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/exports_test.sh $<TARGET_FILE:gemmsmith>

@@ -178,6 +178,14 @@ TEST_P(OnDevice, UpdatesOneBlockOfAMatrixFromTwoOthers) {
   EXPECT_EQ(matrix.read(), expected);
 }
 
+TEST_P(OnDevice, ALongSumRunsWithNoWorkspaceAtAll) {
+  const Gemm gemm(*handle, {4, 4, 1 << 16});
+  const Plan plan(*handle, gemm.shape.problem(), Options().set_workspace_limit(0));
+  EXPECT_EQ(plan.info().workspace_bytes, 0);
+  gemm.execute(plan);
+  EXPECT_EQ(gemm.d.read(), gemm.expected());
+}
+
 TEST_P(OnDevice, SixteenThreadsShareAHandleAndAPlan) {
   const Plan warm(*handle, small.problem());
   std::vector<std::jthread> threads(16);
@@ -234,12 +242,15 @@ TEST(Api, AForcedSolutionKeepsToTheWorkspaceLimit) {
   EXPECT_EQ(Explanation(handle, problem, options).info().workspace_bytes, 0);
 
   const Explanation unlimited(handle, problem);
+  int refused = 0;
   for (const gemmsmith_candidate& candidate : unlimited.candidates()) {
     if (candidate.workspace_bytes == 0) continue;
+    ++refused;
     options.set_solution(candidate.solution);
     EXPECT_TRUE(fails_with(GEMMSMITH_UNSUPPORTED, std::to_string(candidate.workspace_bytes),
                            [&] { return Plan(handle, problem, options); }));
   }
+  EXPECT_GT(refused, 0);
   options.set_solution("nonsense");
   EXPECT_TRUE(fails_with(GEMMSMITH_INVALID_ARGUMENT, "nonsense", [&] { return Plan(handle, problem, options); }));
 }

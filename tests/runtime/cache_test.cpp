@@ -75,6 +75,17 @@ TEST_F(Cache, AnUnwritableOrAbsentFolderOnlyCostsTime) {
   }
 }
 
+TEST_F(Cache, WithNoHomeThereIsNoneAndKernelsStillLoad) {
+  const auto load_without_variables = [&] {
+    clearenv();
+    settings = Settings::from_environment();
+    EXPECT_EQ(settings.cache_dir, "");
+    EXPECT_EQ(compiles_to_get(kernel), 1);
+    _exit(HasFailure() ? 1 : 0);
+  };
+  EXPECT_EXIT(load_without_variables(), testing::ExitedWithCode(0), "");
+}
+
 TEST_F(Cache, ProcessesShareAColdFolder) {
   std::vector<pid_t> children;
   for (int i = 0; i < 16; ++i) {

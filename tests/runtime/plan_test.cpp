@@ -101,11 +101,14 @@ TEST_F(Execute, AnEmptySumNeedsNeitherAnorB) {
 
 TEST_F(Execute, RefusesBeforeLaunchingAnything) {
   EXPECT_TRUE(refuses("alpha is null", [](Inputs& in) { in.alpha = nullptr; }));
+  EXPECT_TRUE(refuses("beta is null", [](Inputs& in) { in.beta = nullptr; }));
+  EXPECT_TRUE(refuses("A is null", [](Inputs& in) { in.a = nullptr; }));
   EXPECT_TRUE(refuses("B is null", [](Inputs& in) { in.b = nullptr; }));
   EXPECT_TRUE(refuses("C is null, and beta is not zero", [](Inputs& in) { in.c = nullptr; }));
   EXPECT_TRUE(refuses("D is null", [](Inputs& in) { in.d = nullptr; }));
   EXPECT_TRUE(refuses("A is not aligned to the 16 bytes", [&](Inputs& in) { in.a = memory[0] + 1; }));
   EXPECT_TRUE(refuses("its element of 4", [](Inputs& in) { in.d = static_cast<char*>(in.d) + 2; }));
+  EXPECT_TRUE(refuses("D shares an element with A", [](Inputs& in) { in.a = in.d; }));
   EXPECT_TRUE(refuses("D shares an element with B", [&](Inputs& in) { in.b = memory[3] + 16; }));
   EXPECT_TRUE(refuses("C overlaps D", [&](Inputs& in) { in.c = memory[3]; }));
   EXPECT_TRUE(refuses("has 511 bytes, but the plan needs 512", [](Inputs& in) { in.workspace_bytes = 511; }));

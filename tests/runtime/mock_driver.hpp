@@ -1,0 +1,35 @@
+// A CUDA driver with two H100s that run nothing. It checks contexts, counts what is alive, and can fail any one call.
+//
+// A program that links it takes the driver's name as its own soname, so that opening libcuda.so.1 finds the program.
+#pragma once
+
+#include <cuda.h>
+
+#include <string>
+#include <vector>
+
+namespace gemmsmith::mock_driver {
+
+struct Call {
+  std::string name;
+  CUstream stream = nullptr;
+};
+
+/// The calls since the last look, but for those that only give something back or set this thread's own state.
+std::vector<Call> take_calls();
+
+/// Makes the call with this number fail, counting from 1 as `take_calls` does. Zero fails none.
+void fail_call(int number, CUresult result = CUDA_ERROR_UNKNOWN);
+
+/// As at exit: every later call answers that the driver has gone.
+void shut_down();
+
+/// Retained contexts, modules, pools and allocations.
+int live_objects();
+
+CUcontext primary_context(int ordinal);
+
+/// This thread's contexts, the current one last.
+std::vector<CUcontext>& context_stack();
+
+}  // namespace gemmsmith::mock_driver
