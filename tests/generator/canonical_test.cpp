@@ -149,8 +149,16 @@ TEST(CanonicalForm, IgnoresTheNamesAndOrderOfIndices) {
     const Problem other = renamed_and_reordered(problem, dice);
     ASSERT_EQ(describe_canonical_form(other), describe_canonical_form(problem)) << keys;
     if (seed % 20 != 0) continue;
-    const auto choice = [](const Problem& p) { return rank_candidates(p, {}, target_for("sm_90a"))[0].solution; };
-    ASSERT_EQ(choice(other), choice(problem)) << keys;
+    // The same kernels with the same arguments give the same bits.
+    const auto work_for = [](const Problem& p) {
+      const Target target = target_for("sm_90a");
+      std::vector<std::tuple<std::string, u32, std::vector<std::byte>>> work;
+      for (const Launch& launch : generate(p, {}, target, rank_candidates(p, {}, target)[0].solution).launches) {
+        work.emplace_back(launch.kernel.source, launch.blocks, launch.arguments);
+      }
+      return work;
+    };
+    ASSERT_TRUE(work_for(other) == work_for(problem)) << keys;
   }
 }
 

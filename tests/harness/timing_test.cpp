@@ -88,6 +88,18 @@ TEST(Race, AHopelessContenderRunsOnce) {
   EXPECT_LT(gpu.elapsed_us, 1.1e6);
 }
 
+TEST(RaceOnGpu, AKernelAgainstItselfIsLevelWithinTwoPercent) {
+  std::optional<api::Handle> handle;
+  try {
+    handle.emplace("cuda");
+  } catch (const api::Error& error) {
+    if (error.status() != GEMMSMITH_NO_DEVICE) throw;
+    GTEST_SKIP() << error.what();
+  }
+  const Report report = Harness(*handle).run(case_of("gemm: {m: 2048, n: 2048, k: 2048}, type: bf16"), {"", ""});
+  EXPECT_NEAR(report.outcomes.at(0).time_us.value() / report.outcomes.at(1).time_us.value(), 1, 0.02);
+}
+
 TEST(BufferSets, OutgrowTheL2AndKeepTheCasesAlignment) {
   PretendGpu gpu;
   const client::Case gemm = case_of("gemm: {m: 32, n: 32, k: 32}, type: f32, b: {offset: 1}, beta: 1, in_place: true");

@@ -4,6 +4,7 @@
 
 #include "client/harness/harness.hpp"
 #include "client/harness/reference.hpp"
+#include "client/harness/spot_check.hpp"
 #include "client/harness/trial.hpp"
 #include "client/spec/reader.hpp"
 #include "tests/harness/stand_in.hpp"
@@ -96,6 +97,28 @@ TEST_P(Validation, TheCpuCatchesAWrongReference) {
     const Elements unfilled{Type::f32, zeros.get()};
     const Recipe recipe = recipe_for(geometry, Compute::standard, Fill::random, 0);
     EXPECT_THROW(compute_reference(*bench_, geometry, recipe, {unfilled, unfilled, false, false}, unfilled, {}), Error);
+  }
+}
+
+TEST(SpotCheck, LooksEitherSideOf2To31And2To32) {
+  constexpr i64 count = 600'000, stride = 1 << 13;
+  const Geometry geometry(
+      case_of(fmt::format("contraction: 'm,->m', sizes: {{m: {}}}, type: f32, a: {{strides: [{}]}}", count, stride)));
+  const Recipe recipe = recipe_for(geometry, Compute::standard, Fill::integers, 0);
+  std::vector<double> results(count);
+  for (i64 m = 0; m < count; ++m) {
+    results[m] = recipe.values[operand_a].at(m * stride, 0) * recipe.values[operand_b].at(0, 0);
+  }
+  const std::unique_ptr<Bench> bench = open_host_bench();
+  const Factors factors{};
+  const SpotCheck check{*bench, geometry, recipe, factors};
+  EXPECT_NO_THROW(check.check_results(results.data()));
+  for (const i64 boundary : {i64{1} << 29, i64{1} << 30, i64{1} << 31, i64{1} << 32}) {  // the first two are in bytes
+    for (const i64 m : {boundary / stride - 1, boundary / stride}) {
+      results[m] += 1;
+      EXPECT_THROW(check.check_results(results.data()), Error) << "offset " << m * stride;
+      results[m] -= 1;
+    }
   }
 }
 

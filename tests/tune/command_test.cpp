@@ -1,6 +1,10 @@
 // `gemmsmith tune` from outside: on the host device, and on a GPU where there is one.
 #include "tests/client/command.hpp"
 
+#include <algorithm>
+#include <random>
+#include <set>
+
 #include "runtime/library/library.hpp"
 
 namespace gemmsmith::client {
@@ -65,6 +69,33 @@ TEST_F(TuneCommand, ResumesAfterAKillWithNothingLost) {
   EXPECT_TRUE(has(output.out, "\n" + std::to_string(14 - stored) + " tuned in")) << output.out;
   EXPECT_EQ(library().size(), 14);
   EXPECT_TRUE(has(gemmsmith(command + " --retune").out, "\n14 tuned in"));
+}
+
+TEST_F(TuneCommand, NeitherItNorMergeLosesAnEntryWhereverItIsKilled) {
+  const auto problems_in = [&](const std::string& folder) {
+    const Library stored = Library::read_or_empty(path(folder));
+    std::set<i64> sums;
+    for (const LibraryEntry* entry : stored.entries()) sums.insert(entry->problem.extents.at('k'));
+    return sums;
+  };
+  // A limit on the size of files kills a writer in the middle of a file, and a timer kills it anywhere.
+  std::vector<std::string> killers{"ulimit -c 0; ulimit -f 1;", "ulimit -c 0; ulimit -f 3;"};
+  std::mt19937 random(1);
+  for (int ms = 2; ms < 200; ms += ms / 2) {
+    killers.push_back("timeout -s KILL " + std::to_string(ms + random() % ms) + "e-3");
+  }
+  const auto kill_and_resume = [&](const std::string& command, const std::string& folder) {
+    for (const std::string& killer : killers) {
+      const std::set<i64> before = problems_in(folder);
+      shell("(" + killer + " '" GEMMSMITH_COMMAND "' " + command + " >/dev/null 2>&1; true)");
+      EXPECT_TRUE(std::ranges::includes(problems_in(folder), before)) << killer << " " << command;
+    }
+    EXPECT_EQ(gemmsmith(command).status, 0);
+    EXPECT_EQ(problems_in(folder).size(), 24U);
+  };
+  ASSERT_EQ(gemmsmith("tune " + tiny(2) + " --device host -o " + path("merged")).status, 0);
+  kill_and_resume("tune " + tiny(24) + on_host(), "library");
+  kill_and_resume("merge " + path("library") + " -o " + path("merged"), "merged");
 }
 
 TEST_F(TuneCommand, RanksShareTheProblemsAndMakeOneLibrary) {
