@@ -94,7 +94,9 @@ constexpr Cover covers[] = {
      "mma,m=32,n=16,k=16,a=pack-k,b=gather,d=workspace,warps=1x2,split=3", "a:workspace d:workspace joined split"},
 
     {"MmaComplexByTma", R"(contraction: "km,nk->mn", sizes: {m: 75, n: 51, k: 37}, type: c128, a: {conj: true})",
-     "mma,m=32,n=32,k=8,warps=2x2,producers=1,stages=3,pieces=2", "f64_atom specialised a:tma a:conjugate d:tma"},
+     "mma,m=32,n=32,k=8,warps=2x2,producers=1,stages=3,pieces=2", "c128_atom specialised a:tma a:conjugate d:tma"},
+    {"MmaComplexGathered", R"(contraction: "mk,kn->mn", sizes: {m: 45, n: 37, k: 19}, type: c128, b: {conj: true})",
+     "mma,m=32,n=24,k=8,a=gather,b=gather,d=threads,warps=2", "c128_atom a:k-major b:outer-major b:conjugate"},
     {"MmaWidensF32", R"(contraction: "mk,kn->nm", sizes: {m: 140, n: 68, k: 76}, type: f32)",
      "mma,m=64,n=24,k=32,swap=yes,warps=4,teams=2,producers=1", "f64_atom ping-pong a:k-major b:outer-major d:rows"},
     {"MmaWidensPackedC64",

@@ -74,8 +74,8 @@ std::optional<Atom> mma_atom(Type a, Type b, Compute compute, const Target& targ
 std::optional<Atom> f64_atom(Type type, const Target& target) {
   if (target.capability < 80 || bytes_of(type) < 4) return std::nullopt;
   const int components = components_of(type);
-  return Atom{.name = "F64Atom",
-              .header = "f64_atom",
+  return Atom{.name = type == Type::c128 ? "C128Atom" : "F64Atom",
+              .header = type == Type::c128 ? "c128_atom" : "f64_atom",
               .rows = 16,
               .columns = 8,
               .k = 8,

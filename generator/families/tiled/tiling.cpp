@@ -29,7 +29,7 @@ int registers_needed(const Tiling& tiling) {
   const int loaders = spec.producers == 0 ? spare_registers : 0;
   const int partial = spec.promotes() && atom.in_warpgroups ? n / 2 : 0;
   // With a long step, the assembler loads complex fragments further ahead than it has room for.
-  const int deep = atom.sum_registers == 4 ? (spec.tile_k() - 8) * tiling.product.element_bytes(operand_a) / 4 : 0;
+  const int deep = atom.sum_registers == 4 ? 2 * (spec.tile_k() - 8) : 0;
   const int transposed = spec.transposes_in_registers() ? spec.rows.size() * spec.tile_k() / spec.team_threads() : 0;
   const int main_loop = transposed + static_cast<int>(atom.row_registers * spec.rows.size() / spec.warps_m) +
                         atom.fragment_registers + partial + deep + spare_registers + loaders;

@@ -1,10 +1,6 @@
-// The atom on the FP64 tensor cores: mma.sync m16n8k8, for f64 and c128, and for f32 and c64 widened in registers.
+// The atom on the FP64 tensor cores: mma.sync m16n8k8, for f64, and for f32 and c64 widened in registers.
 //
 // A complex product is four real ones, and conjugation only changes their signs.
-//
-// The instruction wants the parts of a c128 in different registers, so they are loaded apart, and a warp that loaded
-// only real parts would touch only half the banks. Odd rows and columns therefore take the imaginary part first. With a
-// sign, that is a quarter turn in the complex plane, and the sums are turned back at the end.
 #pragma once
 
 #include "../numbers.hpp"
@@ -12,13 +8,24 @@
 
 namespace gemmsmith::kernels {
 
+/// This lane's element among eight rows or columns and one quad, which is four values of K. A sum may take its terms in
+/// any order, and in this one a warp's loads touch every bank once, whether the tile's lines run along K or across it.
+template <Operand O, class Config>
+GS_DEVICE auto load_from_quad(const WarpMap<Config>& map, SharedAddress tile, int outer_step, int quad) {
+  constexpr Type type = Config::spec.operands[O].type;
+  constexpr int quads = sizeof(Stored<type>) == 8 && Config::spec.tile_k() % 16 == 0 ? 4 : 2;  // shuffled together
+  const int lane = map.lane();
+  const int k = (lane & 1) * 3 ^ (lane >> 1 & 1) * (quads == 4 ? 12 : 5) ^ (quad % 2 + quad % quads / 2 * 4);
+  const int outer = map.template first_outer<O>() + lane / 4;
+  return load_shared<Stored<type>>(tile + input_offset<Config, O>(outer, k, outer_step, quad / quads * quads * 4));
+}
+
 template <class Config>
 class F64Atom : public WarpMap<Config> {
   static constexpr TiledSpec spec = Config::spec;
   static constexpr Type type = spec.operands[operand_a].type;
   static constexpr int components = is_complex(type) ? 2 : 1;
   static constexpr int tile_k = spec.tile_k();
-  static constexpr bool turns = type == Type::c128;
 
  public:
   using Map = WarpMap<Config>;
@@ -50,9 +57,7 @@ class F64Atom : public WarpMap<Config> {
     if constexpr (components == 1) {
       return static_cast<Sum>(sums[0][place]);
     } else {
-      using Real = decltype(Sum::re);
-      const Sum sum{static_cast<Real>(sums[0][place]), static_cast<Real>(sums[1][place])};
-      return turn_back<operand_a>(odd_lane(), turn_back<operand_b>(j % 2 != 0, sum));
+      return {static_cast<float>(sums[0][place]), static_cast<float>(sums[1][place])};
     }
   }
 
@@ -60,34 +65,13 @@ class F64Atom : public WarpMap<Config> {
   template <int Count>
   using Fragment = double[components][Count];
 
-  [[nodiscard]] GS_DEVICE bool odd_lane() const { return (this->lane() & 4) != 0; }
-
-  template <Operand O>
-  static GS_DEVICE Sum turn_back(bool odd, Sum x) {
-    constexpr bool conjugate = spec.operands[O].conjugate;
-    if (!turns || !odd) return x;
-    return conjugate ? Sum{x.im, -x.re} : Sum{-x.im, x.re};
-  }
-
-  /// Loads this lane's one of four values of K. A sum may take its terms in any order, and in this one a warp's loads
-  /// touch every bank once, whether the tile's lines run along K or across it.
   template <Operand O, int Count>
   GS_DEVICE void load(Fragment<Count>& fragment, int place, SharedAddress tile, int outer_step, int quad) const {
-    constexpr int quads = sizeof(Sum) == 8 && tile_k % 16 == 0 ? 4 : 2;  // that are shuffled together
     constexpr bool conjugate = spec.operands[O].conjugate;
-    const int lane = this->lane();
-    const int k = (lane & 1) * 3 ^ (lane >> 1 & 1) * (quads == 4 ? 12 : 5) ^ (quad % 2 + quad % quads / 2 * 4);
-    const u32 offset =
-        input_offset<Config, O>(this->template first_outer<O>() + lane / 4, k, outer_step, quad / quads * quads * 4);
+    const Sum value = conjugate_if(conjugate, load_from_quad<O>(*this, tile, outer_step, quad));
     if constexpr (components == 1) {
-      fragment[0][place] = load_shared<Sum>(tile + offset);
-    } else if constexpr (turns) {
-      const u32 first = odd_lane() ? sizeof(double) : 0;
-      const u64 sign = odd_lane() == conjugate ? 0 : u64{1} << 63;
-      fragment[0][place] = load_shared<double>(tile + first + offset);
-      fragment[1][place] = bit_cast<double>(load_shared<u64>(tile + (sizeof(double) - first) + offset) ^ sign);
+      fragment[0][place] = value;
     } else {
-      const Sum value = conjugate_if(conjugate, load_shared<Sum>(tile + offset));
       fragment[0][place] = value.re;
       fragment[1][place] = value.im;
     }
