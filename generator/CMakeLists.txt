@@ -12,6 +12,7 @@ add_library(gemmsmith_generator STATIC
   emit/unit.cpp
   families/direct/cost.cpp
   families/direct/launch.cpp
+  families/direct/passes.cpp
   families/direct/plan.cpp
   families/direct/sharing.cpp
   families/plain.cpp

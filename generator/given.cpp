@@ -21,8 +21,7 @@ std::optional<Prediction> predict_tiled(const Contraction& canonical, const Solu
                                         const Conditions& conditions, const Target& target) {
   Tiling tiling;
   if (!make_tiling(arrange_modes(canonical, solution), solution, target, tiling).empty()) return std::nullopt;
-  return Prediction{predict_tiled_us(tiling, conditions, target), tiling.workspace_bytes(),
-                    tiling.work_items() * tiling.spec.cluster()};
+  return Prediction{predict_tiled_us(tiling, conditions, target), tiling.workspace_bytes()};
 }
 
 double real(i64 extent) { return static_cast<double>(std::max<i64>(extent, 1)); }
@@ -94,8 +93,9 @@ int adapted_split(const Contraction& canonical, const Solution& solution, i64 tu
   // A tiled block has an SM to itself, so the slices should make one full wave.
   Solution unsplit = solution;
   unsplit.split = 1;
-  const std::optional<Prediction> whole = predict_tiled(canonical, unsplit, {}, target);
-  return whole ? static_cast<int>(std::max<i64>(target.sm_count / whole->blocks, 1)) : solution.split;
+  Tiling tiling;
+  if (!make_tiling(arrange_modes(canonical, unsplit), unsplit, target, tiling).empty()) return solution.split;
+  return static_cast<int>(std::max<i64>(target.sm_count / (tiling.work_items() * tiling.spec.cluster()), 1));
 }
 
 Refusal make_program(Contraction canonical, const Solution& solution, const Conditions& conditions,

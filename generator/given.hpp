@@ -13,7 +13,6 @@ namespace gemmsmith {
 struct Prediction {
   double us = 0;
   i64 workspace_bytes = 0;
-  i64 blocks = 0;  // that a tiled kernel has work for
 };
 
 /// Another kernel has to beat the plain one by this much to be worth compiling.

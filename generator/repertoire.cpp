@@ -24,7 +24,7 @@ constexpr std::array<Step, 11> free_steps{
 constexpr std::array<Step, 9> aligned_steps{
     {{16, 1}, {32, 1}, {64, 1}, {128, 1}, {256, 1}, {512, 1}, {1024, 2}, {2048, 2}, {4096, 2}}};
 constexpr std::array<Step, 6> ragged_output_steps{{{32, 1}, {256, 1}, {512, 1}, {1024, 1}, {2048, 1}, {4096, 2}}};
-constexpr std::array<Step, 4> ragged_input_steps{{{64, 1}, {512, 1}, {2048, 1}, {4096, 1}}};
+constexpr std::array<Step, 5> ragged_input_steps{{{64, 1}, {512, 1}, {1024, 1}, {2048, 1}, {4096, 1}}};
 
 constexpr i64 longest = 4096;
 constexpr i64 shortest_sum = 32;  // below this, exact fits in registers matter more than the count of kernels
@@ -33,10 +33,12 @@ constexpr int samples_in_octave = 8;
 /// A further member has to gain this share of the band's time.
 constexpr double least_gain = 0.004;
 
-/// Fixed extents tend to be round. M of the caller's problem is taken to vary, unless it looks fixed and N does not.
-bool n_varies(i64 m, i64 n) {
-  const bool round_n = n % 64 == 0 || std::has_single_bit(static_cast<u64>(n));
-  return m == 1 || m > longest || (m % 256 == 0 && !round_n && n <= longest);
+bool is_round(i64 extent) { return extent % 64 == 0 || std::has_single_bit(static_cast<u64>(extent)); }
+
+/// M of the caller's problem is taken to vary, unless N looks like a count of tokens: the output's slower index, and
+/// the only extent that is not round.
+bool n_varies(i64 m, i64 n, i64 k, bool n_is_slower) {
+  return m == 1 || m > longest || (n_is_slower && m % 256 == 0 && is_round(k) && !is_round(n) && n <= longest);
 }
 
 /// The operand's other mode, if that is the slower of the two.
@@ -98,8 +100,11 @@ std::optional<Band> Band::of(const Contraction& canonical) {
   const bool swapped = canonical.operands[operand_a].location.buffer == Buffer::b;
   const Group m = swapped ? Group::n : Group::m;
   const Group n = swapped ? Group::m : Group::n;
-  const auto varied =
-      std::ranges::find(canonical.modes, n_varies(canonical.extent(m), canonical.extent(n)) ? n : m, &Mode::group);
+  // A sweep meets one square at most, so a square can afford kernels of its own.
+  if (canonical.extent(m) == canonical.extent(n)) return std::nullopt;
+  const Group group =
+      n_varies(canonical.extent(m), canonical.extent(n), canonical.extent(Group::k), n == Group::m) ? n : m;
+  const auto varied = std::ranges::find(canonical.modes, group, &Mode::group);
   if (varied == canonical.modes.end() || varied->extent > longest) return std::nullopt;
 
   Band band(canonical, varied - canonical.modes.begin());

@@ -137,26 +137,25 @@ class Selector::Query {
     Options options;
     options.reserve(2 * most_borrowed_solutions);
     std::size_t borrowed = 0;
-    for (auto each = list.begin(); each != list.end() && borrowed < most_borrowed_solutions; ++each) {
-      if (borrow(option_of(*each->second), options)) ++borrowed;
+    for (const auto& [rough_us, neighbour] : list) {
+      if (borrowed >= most_borrowed_solutions && (!is_surrounded_ || fits(options[0], tolerated_when_surrounded)))
+        break;
+      if (borrow(option_of(*neighbour), options)) ++borrowed;
+      std::ranges::stable_sort(options, {}, &Option::score);
     }
-    std::ranges::stable_sort(options, {}, &Option::score);
     return options;
   }
 
   /// Whether the best of the neighbours makes the generator's search needless.
   [[nodiscard]] bool suffices(const Option& best) const {
-    const double expected_us = rescaled_us(measured_us(*best.line), best.line->size, size_);
-    return best.distance <= close_distance &&
-           best.candidate.predicted_us <=
-               (is_surrounded_ ? tolerated_when_surrounded : tolerated_slowdown) * expected_us;
+    return is_surrounded_ || (best.distance <= close_distance && fits(best, tolerated_slowdown));
   }
 
   /// Adds the band's repertoire, and says whether it serves this size: it does not if only the plain kernel is left of
   /// it.
   bool add_repertoire(Options& options) {
     if (!band_) return false;
-    repertoire_ = repertoire();
+    repertoire_ = selector_.repertoires_.get(with_conditions(band_->key()), [this] { return new_repertoire(); });
     const std::size_t before = options.size();
     for (const Member& member : repertoire_->members) {
       const std::optional<Fitting> fitting = fit_member(member, canonical_, modest_, target_);
@@ -199,6 +198,7 @@ class Selector::Query {
     }
     selection.solution = text_of(option);
     selection.reason = reason_for(option);
+    selection.predicted_us = option.candidate.predicted_us;
     if (available && option.kind != Option::Kind::exact) selection.reason += ", of those compiled (GEMMSMITH_JIT=0)";
     return selection;
   }
@@ -222,6 +222,10 @@ class Selector::Query {
     add(conditions_.expect_beta ? 1 : 0);
     for (const Storage& storage : canonical_.operands) add(storage.alignment_bytes);
     return key;
+  }
+
+  [[nodiscard]] bool fits(const Option& option, double slowdown) const {
+    return option.candidate.predicted_us <= slowdown * rescaled_us(measured_us(*option.line), option.line->size, size_);
   }
 
   struct Neighbour {
@@ -257,14 +261,8 @@ class Selector::Query {
     return nearest;
   }
 
-  [[nodiscard]] std::shared_ptr<const Repertoire> repertoire() const {
-    const std::string key = with_conditions(band_->key());
-    std::unique_lock lock(selector_.mutex_);
-    if (const auto found = selector_.repertoires_.find(key); found != selector_.repertoires_.end())
-      return found->second;
-    lock.unlock();
-
-    const auto made = std::make_shared<Repertoire>();
+  [[nodiscard]] std::shared_ptr<const Repertoire> new_repertoire() const {
+    auto made = std::make_shared<Repertoire>();
     std::vector<Member> applicants;
     for (const Band::Sample& sample : band_->samples()) {
       if (!sample.is_probe) continue;
@@ -275,10 +273,7 @@ class Selector::Query {
       }
     }
     made->members = make_repertoire(*band_, std::move(applicants), doubt_at(max_distance), conditions_, target_);
-
-    lock.lock();
-    if (selector_.repertoires_.size() == most_remembered) selector_.repertoires_.clear();
-    return selector_.repertoires_[key] = made;
+    return made;
   }
 
   /// Adds another problem's solution, with its own split and with one for this size. Says whether either can run.
@@ -352,7 +347,7 @@ class Selector::Query {
 };
 
 Selector::Selector(Audience audience, const std::string& library, std::string_view table)
-    : audience_(std::move(audience)), table_(table) {
+    : audience_(std::move(audience)), table_(table), repertoires_(most_remembered) {
   if (!library.empty()) sources_.push_back(std::make_unique<Source>(library, "", audience_));
 }
 
@@ -393,7 +388,7 @@ Selection Selector::select(const Problem& problem, const Conditions& conditions,
     if (!selection) continue;
     lock.lock();
     if (remembered_.size() == most_remembered) remembered_.clear();
-    remembered_[key] = {selection->solution, selection->reason};
+    remembered_[key] = {selection->solution, selection->reason, selection->predicted_us};
     return std::move(*selection);
   }
   throw Error(ErrorKind::compiler_failure,

@@ -16,12 +16,14 @@
 #include <vector>
 
 #include "generator/generator.hpp"
+#include "generator/memo.hpp"
 
 namespace gemmsmith {
 
 struct Selection {
   std::string solution;
   std::string reason;
+  double predicted_us = 0;  // zero where the choice needed no prediction
   Program program;
 };
 
@@ -64,9 +66,9 @@ class Selector {
   std::string_view table_;
   mutable std::once_flag table_read_;
   mutable std::vector<std::unique_ptr<Source>> sources_;
-  mutable std::mutex mutex_;
+  mutable std::mutex mutex_;                                       // for `remembered_`
   mutable std::unordered_map<std::string, Selection> remembered_;  // without their programs
-  mutable std::unordered_map<std::string, std::shared_ptr<const Repertoire>> repertoires_;
+  mutable Memo<std::shared_ptr<const Repertoire>> repertoires_;
 };
 
 }  // namespace gemmsmith

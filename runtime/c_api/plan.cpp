@@ -97,7 +97,7 @@ gemmsmith_status gemmsmith_plan_create(gemmsmith_handle* handle, const gemmsmith
     Request request(handle, problem, options);
     gs::Selection selection = gs::select(*request.handle, request.problem, request.options);
     request.handle->settings().log("planning with " + selection.solution + ", as " + selection.reason);
-    const double us = predicted_us(selection.solution, request);
+    const double us = selection.predicted_us > 0 ? selection.predicted_us : predicted_us(selection.solution, request);
     made.plan.emplace(request.handle, std::move(request.problem), request.conditions, std::move(selection.program));
     made.solution = std::move(selection.solution);
     made.info = {.solution = made.solution.c_str(),

@@ -7,6 +7,7 @@ namespace gemmsmith {
 namespace {
 
 constexpr float rounding = 1e-4F;
+constexpr std::size_t leaf_nodes = 12;  // so few are quicker to go through than to branch on
 
 std::array<float, 4> point_of(const Size& size) {
   const auto log = [](i64 extent) { return extent <= 1 ? 0 : std::log2(static_cast<float>(extent)); };
@@ -19,7 +20,10 @@ std::array<float, 4> point_of(const Size& size) {
 struct SizeTree::Search {
   /// No node is nearer than `bound`, which is the sum of the gaps.
   void visit(std::span<const Node> nodes, float bound) {
-    if (nodes.empty()) return;
+    if (nodes.size() <= leaf_nodes) {
+      for (const Node& node : nodes) consider(node);
+      return;
+    }
     const std::size_t middle = nodes.size() / 2;
     const Node& root = nodes[middle];
     const float offset = point[root.axis] - root.point[root.axis];
@@ -55,7 +59,7 @@ struct SizeTree::Search {
 };
 
 void SizeTree::arrange(std::span<Node> nodes) {
-  if (nodes.size() < 2) return;
+  if (nodes.size() <= leaf_nodes) return;
   Point low = nodes[0].point;
   Point high = low;
   for (const Node& node : nodes) {

@@ -49,6 +49,8 @@ double predict_direct_us(const DirectPlan& plan, const Target& target);
 std::vector<Solution> propose_sharings(const Contraction& pass, kernels::DirectRole role, const Target& target,
                                        bool may_split);
 
+Launch direct_launch(const DirectPlan& plan);
+
 /// The launch of a pack or a reduction, shared out as the cost model thinks best. It may lose `spare_us` by taking
 /// a kernel that serves many sizes.
 Launch pass_launch(const Contraction& pass, kernels::DirectRole role, const Target& target, double spare_us);

@@ -1,6 +1,5 @@
 // From a direct solution to its launches, and the solutions worth trying.
 #include <algorithm>
-#include <limits>
 #include <optional>
 
 #include "generator/emit/memo.hpp"
@@ -8,7 +7,6 @@
 #include "generator/families/arguments.hpp"
 #include "generator/families/direct/direct.hpp"
 #include "generator/families/workspace.hpp"
-#include "generator/model/error.hpp"
 
 namespace gemmsmith {
 namespace {
@@ -59,6 +57,18 @@ Refusal make_passes(const Contraction& canonical, const Solution& solution, Pass
   return {};
 }
 
+/// No split, and those that give each SM a few blocks.
+std::vector<int> splits_for(const DirectPlan& unsplit, const Target& target) {
+  std::vector<int> splits{1};
+  for (const i64 blocks_per_sm : {4, 16}) {
+    const i64 split = std::min<i64>(blocks_per_sm * target.sm_count / unsplit.work_items, unsplit.steps.total / 2);
+    if (split > splits.back()) splits.push_back(static_cast<int>(split));
+  }
+  return splits;
+}
+
+}  // namespace
+
 Launch direct_launch(const DirectPlan& plan) {
   const kernels::DirectSpec& spec = plan.spec;
   Launch launch{.kernel = remembered_unit(spec, {}, [&] { return direct_kernel(spec); }),
@@ -81,79 +91,6 @@ Launch direct_launch(const DirectPlan& plan) {
   for (const Operand operand : operands) arguments.bind_view(operand, plan.pass.storage(operand), plan.pass.modes);
   arguments.finish();
   return launch;
-}
-
-/// No split, and those that give each SM a few blocks.
-std::vector<int> splits_for(const DirectPlan& unsplit, const Target& target) {
-  std::vector<int> splits{1};
-  for (const i64 blocks_per_sm : {4, 16}) {
-    const i64 split = std::min<i64>(blocks_per_sm * target.sm_count / unsplit.work_items, unsplit.steps.total / 2);
-    if (split > splits.back()) splits.push_back(static_cast<int>(split));
-  }
-  return splits;
-}
-
-/// The best of the ways that it has been shown to share out a pass.
-struct PassChoice {
-  Solution solution;
-  DirectPlan plan;
-  double us = std::numeric_limits<double>::infinity();
-  Refusal refusal;
-
-  void consider(const std::vector<Solution>& solutions, const Contraction& pass, DirectRole role,
-                const Target& target) {
-    for (const Solution& other : solutions) {
-      DirectPlan other_plan;
-      refusal = make_direct_plan(pass, role, other, other_plan);
-      const double other_us = refusal.empty() ? predict_direct_us(other_plan, target) : us;
-      if (other_us < us) *this = {other, std::move(other_plan), other_us};
-    }
-  }
-};
-
-PassChoice choose_sharing(const Contraction& pass, DirectRole role, const Target& target) {
-  PassChoice choice;
-  choice.consider(propose_sharings(pass, role, target, false), pass, role, target);
-  return choice;
-}
-
-/// Almost every size of a matrix that is not round has a best sharing of its own.
-bool is_odd_matrix(const Contraction& pass) {
-  const auto is_odd = [](const Mode& mode) { return mode.group != Group::k && mode.extent % 128 != 0; };
-  return std::ranges::count_if(pass.modes, [](const Mode& mode) { return mode.group != Group::k; }) == 2 &&
-         std::ranges::any_of(pass.modes, is_odd);
-}
-
-/// The same pass over many lines of `width` elements, with the same order and alignment.
-Contraction stock_pass(Contraction pass, i64 width) {
-  constexpr i64 lines = 4096;
-  constexpr int widest_vector = 16;
-  const auto offcut = [](i64 number) { return power_of_two_in(number, widest_vector) % widest_vector; };
-  for (Mode& mode : pass.modes) {
-    const bool summed = mode.group == Group::k;
-    const bool along = mode.stride[operand_a] == 1;
-    mode.extent = summed ? (mode.extent <= 4 ? 4 : 32) : (along ? width : lines) - offcut(mode.extent);
-    for (i64& stride : mode.stride) {
-      if (stride > 1) stride = (summed ? 2 * lines * width : along ? lines : width) + offcut(stride);
-    }
-  }
-  return pass;
-}
-
-}  // namespace
-
-Launch pass_launch(const Contraction& pass, DirectRole role, const Target& target, double spare_us) {
-  const PassChoice own = choose_sharing(pass, role, target);
-  if (own.plan.work_items == 0)
-    throw Error(ErrorKind::unsupported, "a pass through workspace cannot run: " + own.refusal);
-  if (!is_odd_matrix(pass)) return direct_launch(own.plan);
-  PassChoice stock;
-  for (const i64 width : {128, 32, 4096}) {
-    stock.consider({choose_sharing(stock_pass(pass, width), role, target).solution}, pass, role, target);
-    if (stock.us <= own.us + spare_us) break;
-  }
-  constexpr double tolerated_slowdown = 1.3;
-  return direct_launch(stock.us <= tolerated_slowdown * own.us + spare_us ? stock.plan : own.plan);
 }
 
 Refusal add_direct(const Contraction& canonical, const Solution& solution, const Target& target, Program& program) {
