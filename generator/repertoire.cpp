@@ -24,7 +24,7 @@ constexpr std::array<Step, 11> free_steps{
 constexpr std::array<Step, 9> aligned_steps{
     {{16, 1}, {32, 1}, {64, 1}, {128, 1}, {256, 1}, {512, 1}, {1024, 2}, {2048, 2}, {4096, 2}}};
 constexpr std::array<Step, 6> ragged_output_steps{{{32, 1}, {256, 1}, {512, 1}, {1024, 1}, {2048, 1}, {4096, 2}}};
-constexpr std::array<Step, 5> ragged_input_steps{{{64, 1}, {512, 1}, {1024, 1}, {2048, 1}, {4096, 1}}};
+constexpr std::array<Step, 4> ragged_input_steps{{{64, 1}, {512, 1}, {2048, 1}, {4096, 1}}};
 
 constexpr i64 longest = 4096;
 constexpr i64 shortest_sum = 32;  // below this, exact fits in registers matter more than the count of kernels
@@ -197,6 +197,8 @@ std::vector<Member> make_repertoire(const Band& band, std::vector<Member> applic
     }
   }
   for (double& weight : weights) weight /= total_weight;
+  // Stream-K takes a second kernel, and an unaligned band takes each kernel for two alignments.
+  if (band.is_ragged()) std::erase_if(applicants, [](const Member& member) { return member.solution.stream; });
   applicants.push_back({.doubt = doubt});
 
   Costs costs;

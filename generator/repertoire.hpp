@@ -33,6 +33,8 @@ class Band {
   /// How many solutions the repertoire may have.
   [[nodiscard]] int room() const { return room_; }
 
+  [[nodiscard]] bool is_ragged() const { return ragged_; }
+
  private:
   Band(Contraction canonical, std::size_t mode) : canonical_(std::move(canonical)), mode_(mode) {}
 

@@ -235,14 +235,13 @@ TEST_F(Libraries, OfManyNeighboursTheOneThatFitsLendsItsSolution) {
 }
 
 TEST_F(Libraries, OneExtentFrom1To4096TakesAtMost30Kernels) {
+  const auto blas = [](std::string_view a, i64 m, i64 n, i64 k) {
+    return typed(make_problem(a, "nk", "nm", {{'m', m}, {'n', n}, {'k', k}}));
+  };
   const std::vector<std::function<Problem(i64)>> sweeps{
-      [](i64 m) { return gemm(m, 4096, 4096); },
-      [](i64 n) {
-        return typed(make_problem("mk", "nk", "nm", {{'m', 6144}, {'n', n}, {'k', 768}}));
-      },
-      [](i64 m) {
-        return typed(make_problem("mk", "nk", "nm", {{'m', m}, {'n', 1024}, {'k', 1024}}));
-      }};
+      [](i64 m) { return gemm(m, 4096, 4096); },       [](i64 m) { return gemm(m, 1000, 1024); },
+      [&](i64 n) { return blas("mk", 6144, n, 768); }, [&](i64 m) { return blas("mk", m, 1024, 1024); },
+      [&](i64 m) { return blas("mk", m, 256, 8192); }, [&](i64 m) { return blas("km", m, 1000, 1001); }};
   for (const auto& sweep : sweeps) {
     const Selector chooser(audience, "", &sweep == sweeps.data() ? shipped_table() : "");
     std::set<std::string> kernels;

@@ -97,7 +97,7 @@ Launch pass_launch(const Contraction& pass, DirectRole role, const Target& targe
   if (is_over_a_matrix(pass)) {
     const Contraction loose = without_partial_alignment(pass);
     for (const Solution& each : stock_sharings(loose, role, target.arch))
-      stock.consider(each, loose, role, target, spare_us / 4);
+      stock.consider(each, loose, role, target, spare_us / 2);
     if (stock.us <= roughness * predict_pass_us(pass, target) + spare_us) return direct_launch(stock.plan);
   }
   const PassChoice own = search_sharings(pass, role, target);

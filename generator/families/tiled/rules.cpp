@@ -30,7 +30,7 @@ Refusal check_warps(const Atom& atom, const Solution& s, int rows) {
 
 Refusal check_specialised_warps(const Solution& s, const Target& target) {
   if (!target.has_wgmma) return "producers need sm_90a, and this is " + target.arch;
-  if (s.teams > 4 || s.producers > 4) return "there are at most 4 teams and 4 producers";
+  if (s.teams > 3 || s.producers > 4) return "there are at most 3 teams and 4 producers";
   if (s.warps_m * s.warps_n % 4 != 0) return "beside producers, a team's warps must be a multiple of 4";
   if (s.producers > (gathers(s) ? s.stages : 1)) return "several producers need a gather, and a stage each";
   if (s.cluster_m > 2 || s.cluster_n > 2) return "a cluster has at most 2 blocks along m and along n";
