@@ -1,7 +1,7 @@
 """scripts/race.py. Its peers and its validation run on the CPU too, with the host device standing in for the GPU."""
 
 import argparse
-import importlib.util
+import importlib
 import json
 import subprocess
 import sys
@@ -30,10 +30,9 @@ problems:
 
 @pytest.fixture(scope="module")
 def race() -> Any:
-    location: Any = importlib.util.spec_from_file_location("race", SCRIPT)
-    module = sys.modules["race"] = importlib.util.module_from_spec(location)
-    location.loader.exec_module(module)
-    return module
+    with pytest.MonkeyPatch.context() as patch:
+        patch.syspath_prepend(SCRIPT.parent)
+        return importlib.import_module("race")
 
 
 @pytest.fixture

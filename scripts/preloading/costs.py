@@ -1,0 +1,66 @@
+"""What an epilogue costs the GPU, and a call the host."""
+
+import ctypes
+import functools
+import importlib
+import statistics
+import sys
+import time
+from collections.abc import Callable
+from typing import Any
+
+from . import BUILD
+from .probes import device_ms, graph_of, set_policy, torch
+
+
+def fusion_us() -> dict[str, float]:
+    x, weight = torch.randn(2, 4096, 4096, dtype=torch.bfloat16, device="cuda")
+    bias = x[0].clone()
+    products = {
+        "plain": lambda: x @ weight.T,
+        "bias": lambda: torch.addmm(bias, x, weight.T),
+        "bias, relu": lambda: torch._addmm_activation(bias, x, weight.T),
+        "bias, gelu": lambda: torch._addmm_activation(bias, x, weight.T, use_gelu=True),
+    }
+
+    def ten_times(product: Callable[[], Any]) -> None:
+        for _ in range(10):
+            product()
+
+    set_policy("all")
+    graphs = {name: graph_of(functools.partial(ten_times, product))[0] for name, product in products.items()}
+    rounds = [{name: 100 * device_ms(graph.replay) for name, graph in graphs.items()} for _ in range(41)]
+    return {name: statistics.median(each[name] for each in rounds) for name in graphs}
+
+
+def host_us(policy: str) -> dict[str, float]:
+    """Bursts that are too short to fill the queue. The cost of Python is in every figure."""
+    set_policy(policy)
+    sys.path.append(str(BUILD / "python"))
+    contract = importlib.import_module("gemmsmith").contract
+    a, b, c = torch.randn(3, 256, 256, dtype=torch.bfloat16, device="cuda")
+    bias = a[0].clone()
+    major = torch.version.cuda.split(".")[0]
+    gemm = ctypes.CDLL(f"libcublas.so.{major}" if policy == "plain" else None).cublasGemmEx
+    one, zero = ctypes.byref(ctypes.c_float(1)), ctypes.byref(ctypes.c_float(0))
+    a_ld, b_ld, c_ld = ((ctypes.c_void_p(each.data_ptr()), 14, 256) for each in (a, b, c))  # CUDA_R_16BF
+    handle = ctypes.c_void_p(torch.cuda.current_blas_handle())
+    arguments = (handle, 1, 0, 256, 256, 256, one, *a_ld, *b_ld, zero, *c_ld, 68, -1)  # CUBLAS_COMPUTE_32F
+    if status := gemm(*arguments):
+        raise RuntimeError(f"cublasGemmEx gave status {status}")
+    calls = {
+        "cublasGemmEx": lambda: gemm(*arguments),
+        "torch.mm": lambda: torch.mm(a, b),
+        "linear with bias": lambda: torch.nn.functional.linear(a, b, bias),
+        "torch.einsum": lambda: torch.einsum("mk,kn->mn", a, b),
+        "gemmsmith.contract": lambda: contract("mk,kn->mn", a, b),
+    }
+
+    def burst_us(call: Callable[[], Any]) -> float:
+        torch.cuda.synchronize()
+        start = time.perf_counter()
+        for _ in range(200):
+            call()
+        return (time.perf_counter() - start) * 1e6 / 200
+
+    return {name: statistics.median(burst_us(call) for _ in range(11)) for name, call in calls.items()}
