@@ -1,6 +1,7 @@
 // The command line: from arguments to a command, and from whatever ends it to an exit status.
 #include <CLI/CLI.hpp>
 #include <cmath>
+#include <filesystem>
 #include <new>
 
 #include "client/commands/commands.hpp"
@@ -133,10 +134,28 @@ void add_generate_options(CLI::App& command, Arguments& arguments) {
   add_outputs(command, arguments);
 }
 
+void print_prefix() {
+  std::cout << std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path().string() << '\n';
+  throw CLI::Success();
+}
+
+/// The parser would only list every word as unexpected, last first.
+void check_first_word(const CLI::App& app, const std::string& word) {
+  std::string commands;
+  for (const CLI::App* command : app.get_subcommands({})) {
+    if (command->get_name() == word) return;
+    commands += (commands.empty() ? "" : ", ") + command->get_name();
+  }
+  if (word == "help") throw CLI::CallForHelp();
+  if (word.starts_with('-') && app.get_option_no_throw(word) != nullptr) return;
+  throw CLI::ValidationError("the first word must be a command (" + commands + "), not " + in_quotes(word));
+}
+
 Exit dispatch(int argc, char** argv) {
   Arguments arguments;
   CLI::App app("Generates, validates and times GPU kernels for D = alpha * sum(A * B) + beta * C.", "gemmsmith");
   app.set_version_flag("--version", std::string("gemmsmith ") + gemmsmith_version());
+  app.add_flag_callback("--prefix", print_prefix, "Display the folder that holds bin and lib, and exit");
   app.require_subcommand(0, 1);
   app.footer("Exit status: 0 success, 1 a wrong result, 2 bad input, 3 a device or compiler failure.");
 
@@ -176,6 +195,7 @@ Exit dispatch(int argc, char** argv) {
   add_outputs(devices_command, arguments);
 
   try {
+    if (argc > 1) check_first_word(app, argv[1]);
     app.parse(argc, argv);
   } catch (const CLI::Success& request) {
     app.exit(request);

@@ -6,13 +6,14 @@
 #include "generator/model/view.hpp"
 
 namespace gemmsmith::client {
-namespace {
 
 double flops_of(const Case& item) {
   double flops = is_complex(item.problem.tensors[operand_a].type) ? 8 : 2;
   for (const auto& [label, extent] : item.problem.extents) flops *= static_cast<double>(extent);
   return item.alpha == 0.0 ? 0 : flops;
 }
+
+namespace {
 
 /// Exact but for overlapping strides, where it is the span.
 double distinct_bytes(const Problem& problem, Operand operand) {

@@ -32,14 +32,16 @@ struct Result {
 
 std::string_view name_of(harness::Status status);
 
+/// A multiplication and an addition for each point of the index space, or four of each if complex.
+double flops_of(const Case& item);
+
 struct Rates {
   std::optional<double> tflops;
   std::optional<double> gigabytes_per_s;
   std::optional<double> ratio;  // the baseline's time over this one: above 1 is faster
 };
 
-/// Counts a multiplication and an addition for each point of the index space (four of each if complex), and each
-/// distinct element that must be read or written once.
+/// Bytes count each distinct element that must be read or written once.
 Rates rates_of(const Result& result, std::optional<double> time_us);
 
 struct Summary {

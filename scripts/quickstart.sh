@@ -5,5 +5,5 @@ set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 scripts/install.sh
-scripts/build.sh gemmsmith_command
+scripts/build.sh gemmsmith_command gemmsmith_libraries
 build/bin/gemmsmith run configs/quickstart.yaml "$@"

@@ -73,6 +73,9 @@ std::vector<Case> read_cases(const Arguments& arguments);
 /// The device asked for, else the first GPU, else the host device with a note of why.
 api::Handle open_device(const Arguments& arguments);
 
+/// For the host device: warns if a problem is so large that the command would seem to hang.
+void warn_of_long_emulation(const std::vector<Case>& cases);
+
 /// One line on standard error.
 void report(const std::string& message);
 

@@ -86,9 +86,9 @@ void build_and_summarise(const Library& library, const std::string& folder, Buil
   progress.clear();
   for (const std::string& warning : built.warnings) report(printable(warning));
   const auto tuned = std::ranges::count_if(library.entries(), &LibraryEntry::measured);
-  destinations.print(fmt::format("{}: {} entries ({} tuned), {} code objects ({} compiled), {}\n", printable(folder),
+  destinations.print(fmt::format("{}: {} entries ({} tuned), {} code objects ({} compiled){}\n", printable(folder),
                                  library.size(), tuned, built.kernels, built.compiled,
-                                 bytes_text(static_cast<double>(built.bytes))));
+                                 built.bytes > 0 ? ", " + bytes_text(static_cast<double>(built.bytes)) : ""));
   write_library(destinations, library, built);
 }
 

@@ -76,6 +76,7 @@ class Run {
     const gemmsmith_device_info& device = handle_.device();
     std::string text = fmt::format("Device {}: {}\n", device.name, device.model);
     if (device.is_gpu == 0) {
+      warn_of_long_emulation(cases_);
       text += fmt::format("Kernels are emulated on the CPU, so results are validated but not timed{}.\n",
                           arguments_.baseline ? ", and there is no baseline" : "");
     }

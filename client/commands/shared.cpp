@@ -1,7 +1,9 @@
+#include <algorithm>
 #include <cstdio>
 #include <cstdlib>
 
 #include "client/commands/commands.hpp"
+#include "client/result.hpp"
 #include "client/spec/notation.hpp"
 #include "client/spec/reader.hpp"
 #include "client/text.hpp"
@@ -35,6 +37,13 @@ api::Handle open_device(const Arguments& arguments) {
     report("found no usable GPU, so using the host device; 'gemmsmith devices' says why");
     return api::Handle("host");
   }
+}
+
+void warn_of_long_emulation(const std::vector<Case>& cases) {
+  constexpr double many_flops = 1e10;
+  const auto large = std::ranges::find_if(cases, [](const Case& item) { return flops_of(item) > many_flops; });
+  if (large == cases.end()) return;
+  report(place_of(*large) + " will take minutes or hours to emulate; extents in the hundreds take seconds");
 }
 
 void report(const std::string& message) { std::fprintf(stderr, "gemmsmith: %s\n", message.c_str()); }

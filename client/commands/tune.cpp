@@ -176,6 +176,7 @@ class Tuning {
     for (const std::size_t problem : problems) table_.make_room({cases_[problem].name, "", "", "", ""});
     std::string text = fmt::format("{}Device {}: {}\n", who(), device_.name, device_.model);
     if (!device_.is_timed && rank_.index == 0) {
+      warn_of_long_emulation(cases_);
       text += "Kernels are emulated on the CPU, so the best predicted is validated and stored as not measured.\n";
     }
     destinations_.print(problems.empty() || rank_.index > 0 ? text : text + "\n" + table_.header());

@@ -91,6 +91,7 @@ TEST_F(Command, BadInputGivesStatusTwoAndItsCause) {
       {"run " + good + " --device host:vax", "vax"},
       {"run " + good + " --workspace-limit lots", "--workspace-limit"},
       {"run " + good + " --frobnicate", "--frobnicate"},
+      {"--device host run " + good, "the first word must be a command (run, list,"},
       {"explain " + good + " --device host --solution nonsense", "good.yaml:2: "},
       {"run", "SPEC"},
       {"", "Usage"}};

@@ -6,6 +6,7 @@ import re
 import subprocess
 import sys
 from pathlib import Path
+from typing import Any
 
 import pytest
 from release import BUILD, V1, assert_keeps_keys, assert_keeps_values, command
@@ -51,6 +52,7 @@ def test_merge(tmp_path: Path) -> None:
 
 def test_version_and_exit_statuses() -> None:
     assert command("--version").stdout.startswith("gemmsmith 1.")
+    assert command("--prefix").stdout == f"{BUILD}\n"
     command("run", "m=-1", "n=1", "k=1", status=2)
     command("run", *TINY, "--device", "cuda:999", status=3)
 
@@ -96,7 +98,7 @@ def test_variables_for_compiling(tmp_path: Path) -> None:
 
 
 def test_variables_for_selection() -> None:
-    def measured(spec: Path, **variables: object) -> int:
+    def measured(spec: Path, **variables: Any) -> int:
         problems = json.loads(command("explain", spec, "--json", **variables).stdout)["problems"]
         return sum(any(each["measured_us"] for each in problem["candidates"]) for problem in problems)
 

@@ -3,6 +3,7 @@
 import json
 import shutil
 from pathlib import Path
+from typing import Any
 
 import pytest
 from release import V1, command
@@ -52,7 +53,7 @@ def test_old_code_is_never_run_and_is_rebuilt(tmp_path: Path) -> None:
     run = ("run", V1 / "library.yaml", "--filter", "sm_89/*", "--device", "host:sm_89", "--library", library, "--json")
     (solution,) = (entry[3] for entry in entries_of(LIBRARY) if entry[0] == "host:sm_89")
 
-    def solution_run(**variables: object) -> str:
+    def solution_run(**variables: Any) -> str:
         return str(json.loads(command(*run, **variables).stdout)["problems"][0]["solution"])
 
     no_compiler = {"GEMMSMITH_JIT": 0, "GEMMSMITH_CACHE_DIR": tmp_path / "empty"}
