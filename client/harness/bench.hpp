@@ -45,7 +45,6 @@ class Bench {
   /// Null where times would mean nothing.
   virtual Stopwatch* stopwatch() = 0;
 
-  /// Small blocks end exactly after `bytes`, so that memory checkers see what strays past them.
   virtual Memory allocate(i64 bytes) = 0;
 
   virtual void set_bytes(void* start, u8 value, i64 bytes) = 0;
@@ -75,8 +74,14 @@ class Bench {
   virtual void launch(const char* name, const void* pass, i64 blocks, const std::function<void()>& on_cpu) = 0;
 };
 
+/// How a bench on a GPU allocates small blocks.
+enum class Blocks {
+  exact,     // each ends right after its bytes, so that memory checkers see what strays past it
+  recycled,  // which is much quicker beside other threads, since freeing one waits for the whole GPU
+};
+
 std::unique_ptr<Bench> open_host_bench();
-std::unique_ptr<Bench> open_bench(const gemmsmith_device_info& device);
+std::unique_ptr<Bench> open_bench(const gemmsmith_device_info& device, Blocks blocks = Blocks::exact);
 
 /// The text of passes.cu with all that it includes.
 std::string passes_source();

@@ -1,4 +1,5 @@
 // The bench on a GPU of either vendor.
+#include <bit>
 #include <future>
 #include <list>
 
@@ -24,19 +25,20 @@ std::string passes_code(const std::string& arch) {
 /// Keeps large blocks for later cases, since mapping and unmapping gigabytes costs more than validating them.
 class Pool {
  public:
-  Pool(Gpu& gpu, i64 capacity_bytes) : gpu_(gpu), capacity_bytes_(capacity_bytes) {}
+  Pool(Gpu& gpu, i64 capacity_bytes, Blocks blocks)
+      : gpu_(gpu), capacity_bytes_(capacity_bytes), smallest_kept_bytes_(blocks == Blocks::exact ? 1 << 20 : 0) {}
   Pool(const Pool&) = delete;
   Pool& operator=(const Pool&) = delete;
   ~Pool() { shrink_to(0); }
 
   Memory allocate(i64 bytes) {
-    const Block block = take(std::max<i64>(bytes, 1));
+    // Where all are kept, few sizes keep the list short.
+    const Block block =
+        take(smallest_kept_bytes_ == 0 ? static_cast<i64>(std::bit_ceil<u64>(bytes)) : std::max<i64>(bytes, 1));
     return {static_cast<std::byte*>(block.address), [this, block](std::byte*) { give_back(block); }};
   }
 
  private:
-  static constexpr i64 smallest_kept_bytes = 1 << 20;
-
   struct Block {
     void* address = nullptr;
     i64 bytes = 0;
@@ -44,7 +46,7 @@ class Pool {
 
   Block take(i64 bytes) {
     auto best = idle_.end();
-    for (auto block = idle_.begin(); bytes >= smallest_kept_bytes && block != idle_.end(); ++block) {
+    for (auto block = idle_.begin(); bytes >= smallest_kept_bytes_ && block != idle_.end(); ++block) {
       const bool fits = block->bytes >= bytes && block->bytes / 2 <= bytes;
       if (fits && (best == idle_.end() || block->bytes < best->bytes)) best = block;
     }
@@ -59,7 +61,7 @@ class Pool {
   }
 
   void give_back(const Block& block) {
-    if (block.bytes < smallest_kept_bytes || block.bytes > capacity_bytes_) return gpu_.release(block.address);
+    if (block.bytes < smallest_kept_bytes_ || block.bytes > capacity_bytes_) return gpu_.release(block.address);
     shrink_to(capacity_bytes_ - block.bytes);
     idle_.push_back(block);
     idle_bytes_ += block.bytes;
@@ -78,17 +80,18 @@ class Pool {
 
   Gpu& gpu_;
   i64 capacity_bytes_;
+  i64 smallest_kept_bytes_;
   i64 idle_bytes_ = 0;
   std::list<Block> idle_;  // the oldest first
 };
 
 class GpuBench final : public Bench, private Stopwatch {
  public:
-  GpuBench(const gemmsmith_device_info& device, std::unique_ptr<Gpu> gpu)
+  GpuBench(const gemmsmith_device_info& device, std::unique_ptr<Gpu> gpu, Blocks blocks)
       // The first case's own kernels are compiled meanwhile.
       : code_(std::async(std::launch::async, passes_code, std::string(device.arch))),
         gpu_(std::move(gpu)),
-        pool_(*gpu_, device.memory_bytes / 4),
+        pool_(*gpu_, device.memory_bytes / 4, blocks),
         max_blocks_(i64{device.sm_count} * 16) {}
 
   void enter() override { gpu_->enter(); }
@@ -163,10 +166,10 @@ class GpuBench final : public Bench, private Stopwatch {
 
 }  // namespace
 
-std::unique_ptr<Bench> open_bench(const gemmsmith_device_info& device) {
+std::unique_ptr<Bench> open_bench(const gemmsmith_device_info& device, Blocks blocks) {
   if (device.is_gpu == 0) return open_host_bench();
   const bool hip = std::string_view(device.name).starts_with("hip");
-  return std::make_unique<GpuBench>(device, hip ? open_hip_gpu(device.ordinal) : open_cuda_gpu(device.ordinal));
+  return std::make_unique<GpuBench>(device, hip ? open_hip_gpu(device.ordinal) : open_cuda_gpu(device.ordinal), blocks);
 }
 
 }  // namespace gemmsmith::harness

@@ -27,29 +27,6 @@ Value unpacked(const std::string& field) {
   return value;
 }
 
-Message message_of(const DeviceFacts& facts) {
-  const Target& target = facts.target;
-  return {"facts",
-          facts.name,
-          facts.model,
-          packed(facts.is_gpu),
-          packed(facts.is_timed),
-          target.arch,
-          packed(target.sm_count),
-          packed(target.shared_bytes),
-          packed(target.l2_bytes),
-          packed(target.memory_bytes_per_us)};
-}
-
-DeviceFacts facts_in(const Message& message) {
-  Target target = target_for(message[5]);
-  target.sm_count = unpacked<int>(message[6]);
-  target.shared_bytes = unpacked<int>(message[7]);
-  target.l2_bytes = unpacked<i64>(message[8]);
-  target.memory_bytes_per_us = unpacked<double>(message[9]);
-  return {message[1], message[2], unpacked<bool>(message[3]), unpacked<bool>(message[4]), target};
-}
-
 Message message_of(const Request& request) {
   Message message{packed(request.kind), packed(request.problem), packed(request.budget_ms), packed(request.solo_first)};
   message.insert(message.end(), request.solutions.begin(), request.solutions.end());
@@ -103,6 +80,29 @@ void serve(const Channel& parent, const std::vector<client::Case>& cases, const 
 }
 
 }  // namespace
+
+Message message_of(const DeviceFacts& facts) {
+  const Target& target = facts.target;
+  return {"facts",
+          facts.name,
+          facts.model,
+          packed(facts.is_gpu),
+          packed(facts.is_timed),
+          target.arch,
+          packed(target.sm_count),
+          packed(target.shared_bytes),
+          packed(target.l2_bytes),
+          packed(target.memory_bytes_per_us)};
+}
+
+DeviceFacts facts_in(const Message& message) {
+  Target target = target_for(message[5]);
+  target.sm_count = unpacked<int>(message[6]);
+  target.shared_bytes = unpacked<int>(message[7]);
+  target.l2_bytes = unpacked<i64>(message[8]);
+  target.memory_bytes_per_us = unpacked<double>(message[9]);
+  return {message[1], message[2], unpacked<bool>(message[3]), unpacked<bool>(message[4]), target};
+}
 
 Measurer::Measurer(const std::vector<client::Case>& cases, Open open) : cases_(cases), open_(std::move(open)) {
   start_worker();

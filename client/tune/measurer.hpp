@@ -7,6 +7,9 @@
 
 namespace gemmsmith::tune {
 
+Message message_of(const DeviceFacts& facts);
+DeviceFacts facts_in(const Message& message);
+
 struct Reply {
   enum class Kind { readings, refusal, crash };
 

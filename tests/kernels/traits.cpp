@@ -56,9 +56,9 @@ void add_operand(Operand operand, const Tiling& tiling, Traits& traits) {
   }
 }
 
-Kernel add_tiled(const Contraction& canonical, const Solution& solution, Traits& traits) {
+Kernel add_tiled(const Contraction& canonical, const Solution& solution, const Target& target, Traits& traits) {
   Tiling tiling;
-  make_tiling(arrange_modes(canonical, solution), solution, target_for("sm_90a"), tiling);
+  make_tiling(arrange_modes(canonical, solution), solution, target, tiling);
   const kernels::TiledSpec& spec = tiling.spec;
   for (const Operand operand : {operand_a, operand_b, operand_c, operand_d}) add_operand(operand, tiling, traits);
   traits.add(operand_c, "own-type", spec.operands[operand_c].type != spec.operands[operand_d].type);
@@ -104,21 +104,26 @@ Kernel add_direct(const Contraction& canonical, const Solution& solution, Traits
 
 }  // namespace
 
-std::set<std::string> traits_of(const client::Case& item, const std::string& solution) {
-  const Program program = program_of(item, solution);
+std::set<std::string> traits_of(const client::Case& item, const std::string& solution, const Conditions& conditions,
+                                const Target& target) {
+  const Program program = generate(item.problem, conditions, target, solution);
   const Solution parsed = parse_solution(solution);
   if (parsed.family == Family::direct && parsed.split > 1) {
     const bool reduces = program.launches.back().kernel.source.find("DirectRole::reduce") != std::string::npos;
     return {reduces ? "split" : "whole"};
   }
-  const Contraction canonical = canonical_form(item.problem, conditions_of(item));
+  const Contraction canonical = canonical_form(item.problem, conditions);
   Traits traits;
-  const Kernel kernel =
-      parsed.family == Family::direct ? add_direct(canonical, parsed, traits) : add_tiled(canonical, parsed, traits);
+  const Kernel kernel = parsed.family == Family::direct ? add_direct(canonical, parsed, traits)
+                                                        : add_tiled(canonical, parsed, target, traits);
   if (std::ranges::none_of(program.launches, [&](const Launch& each) { return each.kernel.source == kernel.source; })) {
     throw std::logic_error("the program has no kernel with this source:\n" + kernel.source);
   }
   return traits.words;
+}
+
+std::set<std::string> traits_of(const client::Case& item, const std::string& solution) {
+  return traits_of(item, solution, conditions_of(item), target_for("sm_90a"));
 }
 
 }  // namespace gemmsmith

@@ -7,10 +7,15 @@
 #include <string>
 
 #include "client/case.hpp"
+#include "generator/generator.hpp"
 
 namespace gemmsmith {
 
 /// Read from the constants that the kernel's source spells out. Throws if the program has no kernel with that source.
+std::set<std::string> traits_of(const client::Case& item, const std::string& solution, const Conditions& conditions,
+                                const Target& target);
+
+/// On sm_90a, with the alignments of the case's offsets.
 std::set<std::string> traits_of(const client::Case& item, const std::string& solution);
 
 }  // namespace gemmsmith

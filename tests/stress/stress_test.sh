@@ -1,0 +1,52 @@
+#!/usr/bin/env bash
+# Usage: stress_test.sh TEST STRESS COMMAND. Tiny runs of the stress test on the host device. Faults are planted by a
+# compiler that first edits the kernel's source.
+set -euo pipefail
+name=$1 stress=$2
+PATH=$(dirname "$3"):$PATH
+folder=$(mktemp -d)
+trap 'rm -rf "$folder"' EXIT
+export GEMMSMITH_CACHE_DIR=$folder/cache
+tiny=(--device host --problems 30 --kernels 6 --max-products 4096 --jobs 2)
+
+# expect STATUS PATTERN COMMAND...
+expect() {
+  local status=0
+  "${@:3}" >"$folder/output" 2>&1 || status=$?
+  if ((status != $1)) || ! grep -qE "$2" "$folder/output"; then
+    cat "$folder/output"
+    echo "expected status $1 and '$2' of: ${*:3}"
+    exit 1
+  fi
+}
+
+# Has every compiled kernel run a statement just before it finishes a value.
+plant() {
+  cat >"$folder/compiler" <<END
+#!/usr/bin/env bash
+for word; do if [[ \$word == *.cpp ]]; then sed -i 's/value = activate</$1; &/' "\$word"; fi; done
+exec ${CXX:-c++} "\$@"
+END
+  chmod +x "$folder/compiler"
+  export CXX=$folder/compiler
+}
+
+case $name in
+  PassesOnTheHostDevice)
+    expect 0 'random passed.*soak passed' "$stress" "${tiny[@]}" --allow-gaps --soak-seconds 1
+    expect 1 'no problem has: .*split stream-K' "$stress" "${tiny[@]}" random
+    expect 1 'compute-sanitizer is not on the PATH' env PATH="$folder" "$stress" "${tiny[@]}" memcheck
+    ;;
+  FailsOnAWrongResult)
+    plant 'value = value + value'
+    expect 1 'FAILED: .* values are wrong' "$stress" "${tiny[@]}" --allow-gaps random
+    expect 1 'values are wrong' bash -c "$(grep -m1 'gemmsmith run' "$folder/output")"
+    expect 1 'FAILED: .* values are wrong' "$stress" "${tiny[@]}" --allow-gaps --soak-seconds 1 soak
+    ;;
+  FailsOnACrash)
+    plant '__builtin_trap()'
+    expect 1 '^FAILED: its process died' "$stress" "${tiny[@]}" --allow-gaps random
+    grep -q 'gemmsmith run' "$folder/output"
+    ;;
+  *) exit 2 ;;
+esac
