@@ -10,10 +10,14 @@ endif()
 add_executable(gemmsmith_benchmarks host_costs.cpp)
 target_link_libraries(gemmsmith_benchmarks PRIVATE gemmsmith gemmsmith_runtime benchmark::benchmark)
 
-# Distributions ship it only as a shared library. A copy in lib/ lets the build tree run where it is not installed.
+# Distributions ship it only as a shared library. A copy lets the build tree run where it is not installed. In lib/
+# itself, CMake would warn that it hides the original.
 get_target_property(benchmark_type benchmark::benchmark TYPE)
 if(benchmark_type STREQUAL "SHARED_LIBRARY")
+  set(folder ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/benchmark)
+  set_property(TARGET gemmsmith_benchmarks APPEND PROPERTY BUILD_RPATH $ORIGIN/../lib/benchmark)
   add_custom_command(TARGET gemmsmith_benchmarks POST_BUILD
+    COMMAND ${CMAKE_COMMAND} -E make_directory ${folder}
     COMMAND ${CMAKE_COMMAND} -E copy $<TARGET_FILE:benchmark::benchmark>
-            ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/$<TARGET_SONAME_FILE_NAME:benchmark::benchmark>)
+            ${folder}/$<TARGET_SONAME_FILE_NAME:benchmark::benchmark>)
 endif()

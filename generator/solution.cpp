@@ -98,6 +98,7 @@ struct Grid {
 
   [[nodiscard]] std::string print() const {
     std::vector<int> numbers;
+    numbers.reserve(values.size());
     for (const int* value : values) numbers.push_back(*value);
     return numbers_text(numbers, true);
   }
@@ -119,6 +120,7 @@ struct SharingList {
 
   [[nodiscard]] std::string print() const {
     std::vector<std::string> parts;
+    parts.reserve(list.size());
     for (const kernels::Sharing& each : list)
       parts.push_back(numbers_text({each.vector, each.threads, each.repeat}, true));
     return fmt::format("{}", fmt::join(parts, "/"));

@@ -1,9 +1,10 @@
 #!/usr/bin/env bash
 # Installs what the build needs on Debian or Ubuntu, and does nothing if it is all there.
-#   --cuda   also NVIDIA's run-time compiler where there is no GPU, so that tests can compile the CUDA kernels
-#   --rocm   also HIP's headers and AMD's compilers where there is no AMD GPU, so that tests can compile its kernels
-#   --test   also what the tests need: pytest, MPI, Netlib's testers and the tools of packaging
-#   --lint   also what scripts/lint.sh runs
+#   --cuda       also NVIDIA's run-time compiler where there is no GPU, so that tests can compile the CUDA kernels
+#   --rocm       also HIP's headers and AMD's compilers where there is no AMD GPU, so that tests compile its kernels
+#   --test       also what the tests need: pytest, MPI, Netlib's testers and the tools of packaging
+#   --lint       also what scripts/lint.sh runs
+#   --sanitize   also clang and its sanitizers, for scripts/sanitize.sh
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 # shellcheck source=scripts/clang.sh
@@ -17,14 +18,16 @@ want_cuda=false
 want_rocm=false
 want_test=false
 want_lint=false
+want_sanitize=false
 for option in "$@"; do
   case $option in
     --cuda) want_cuda=true ;;
     --rocm) want_rocm=true ;;
     --test) want_test=true ;;
     --lint) want_lint=true ;;
+    --sanitize) want_sanitize=true ;;
     *)
-      echo "usage: $0 [--cuda] [--rocm] [--test] [--lint]" >&2
+      echo "usage: $0 [--cuda] [--rocm] [--test] [--lint] [--sanitize]" >&2
       exit 2
       ;;
   esac
@@ -110,6 +113,14 @@ if $want_lint; then
   need_program "clang-tidy-$clang" "clang-tidy-$clang"
   need_program shellcheck shellcheck
   need_header benchmark/benchmark.h libbenchmark-dev # the benchmarks are linted too
+fi
+if $want_sanitize; then
+  choose_clang
+  need_program "clang++-$clang" "clang-$clang"
+  need_program "ld.lld-$clang" "lld-$clang"
+  need_program "llvm-symbolizer-$clang" "llvm-$clang"
+  [[ -f $("clang++-$clang" -print-resource-dir 2>/dev/null)/include/sanitizer/asan_interface.h ]] ||
+    missing+=("libclang-rt-$clang-dev")
 fi
 install_missing
 

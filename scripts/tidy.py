@@ -26,8 +26,9 @@ class Command:
     target: str
     arguments: tuple[str, ...]  # without the source and the output
 
-    def entry_for(self, source: Path) -> dict[str, object]:
-        return {"directory": self.directory, "file": str(source), "arguments": [*self.arguments, "-c", str(source)]}
+    def entry_for(self, source: Path, *options: str) -> dict[str, object]:
+        arguments = [*self.arguments, *options, "-c", str(source)]
+        return {"directory": self.directory, "file": str(source), "arguments": arguments}
 
 
 @dataclass
@@ -77,12 +78,12 @@ def make_units(files: list[Path], commands: dict[Path, list[Command]], scratch: 
             batches[commands[file][0], file.parent].append(file)
         else:
             units.append(Unit(file))
-    for number, ((command, _), sources) in enumerate(batches.items()):
+    for number, ((command, folder), sources) in enumerate(batches.items()):
         if len(sources) == 1:
             units.append(Unit(sources[0]))
         else:
             units.append(paste(sources, scratch / f"batch{number}.cpp"))
-            entries.append(command.entry_for(units[-1].path))
+            entries.append(command.entry_for(units[-1].path, f"-iquote{folder}"))
     (scratch / "compile_commands.json").write_text(json.dumps(entries))
     return sorted(units, key=lambda unit: -unit.path.stat().st_size)
 

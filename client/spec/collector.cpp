@@ -56,8 +56,8 @@ void Collector::note(const std::string& text) {
 }
 
 void Collector::announce(i64 problems, int line) {
-  if (problems > max_problems - announced_) {
-    throw Refusal(line, "this passes the limit of " + std::to_string(max_problems) + " problems");
+  if (problems > options_.problem_limit - announced_) {
+    throw Refusal(line, "this passes the limit of " + std::to_string(options_.problem_limit) + " problems");
   }
   announced_ += problems;
 }

@@ -22,6 +22,7 @@ struct ReadOptions {
   std::optional<Type> type;          // of A and B in every problem; C and D take its usual output type
   std::vector<std::string> filters;  // globs: if there are any, a problem's name must match one
   bool drop_epilogues = false;       // read a TensileLite problem without its bias, activation and scales
+  i64 problem_limit = max_problems;  // no higher
 
   /// Is told, a line at a time, what a file holds that its problems do not.
   std::function<void(const std::string&)> note;

@@ -91,6 +91,7 @@ std::vector<Variation> Job::within_limits(const std::vector<Variation>& offers) 
 std::vector<Candidate> Job::seeds() const {
   const Limits& limits = commons_.settings.limits;
   std::vector<Variation> offers;
+  offers.reserve(ranked_.size());
   for (const Candidate& candidate : ranked_) offers.push_back({candidate});
   std::vector<Variation> allowed = within_limits(offers);
   // A limit such as another tile may need further changes, which the variations make.

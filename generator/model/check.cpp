@@ -26,6 +26,7 @@ bool contains(const std::vector<Value>& values, Value value) {
 std::string layout_text(const Problem& problem, Operand operand) {
   const Tensor& tensor = problem.tensor(operand);
   std::vector<i64> extents;
+  extents.reserve(tensor.labels.size());
   for (const Label label : tensor.labels) extents.push_back(problem.extents.at(label));
   return fmt::format("strides [{}] over extents [{}]", fmt::join(tensor.strides, ", "), fmt::join(extents, ", "));
 }

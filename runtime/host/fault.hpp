@@ -37,6 +37,7 @@ std::string text(const char* format, const Values&... values) {
 
 /// Throws `device_failure` with the cause alone: the scheduler adds the kernel, block and thread.
 template <class... Values>
+// NOLINTNEXTLINE(performance-unnecessary-value-param): references would keep a hot caller's values in memory
 [[noreturn, gnu::cold]] void fault(const char* format, Values... values) {
   throw_fault(format, {values...});
 }

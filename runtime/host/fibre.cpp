@@ -6,10 +6,14 @@
 #include <memory>
 #include <utility>
 
-#ifdef __SANITIZE_ADDRESS__
-#include <sanitizer/common_interface_defs.h>
+#ifndef __has_feature  // older GCCs have only the macros, and older clangs only this
+#define __has_feature(name) 0
 #endif
-#ifdef __SANITIZE_THREAD__
+#if defined(__SANITIZE_ADDRESS__) || __has_feature(address_sanitizer)
+#define GEMMSMITH_ASAN
+#include <sanitizer/common_interface_defs.h>
+#elif defined(__SANITIZE_THREAD__) || __has_feature(thread_sanitizer)
+#define GEMMSMITH_TSAN
 #include <sanitizer/tsan_interface.h>
 #endif
 
@@ -36,7 +40,7 @@ Fibre::Fibre(void (*job)(), std::size_t number) : job_(job) {
   char* const top = static_cast<char*>(stack.sp);
   const context::preallocated place(top - stagger_bytes(number), stack.size - stagger_bytes(number), stack);
   inside_stack_ = {top - stack.size, stack.size};
-#ifdef __SANITIZE_THREAD__
+#ifdef GEMMSMITH_TSAN
   inside_stack_.sanitizer_state = __tsan_create_fiber(0);
 #endif
   inside_ = context::fiber(std::allocator_arg, place, allocator, [this](context::fiber&& outside) {
@@ -54,7 +58,7 @@ Fibre::Fibre(void (*job)(), std::size_t number) : job_(job) {
 Fibre::~Fibre() {
   job_ = nullptr;
   resume();
-#ifdef __SANITIZE_THREAD__
+#ifdef GEMMSMITH_TSAN
   __tsan_destroy_fiber(inside_stack_.sanitizer_state);
 #endif
 }
@@ -71,7 +75,7 @@ void Fibre::suspend() {
   announce_entered();
 }
 
-#if defined(__SANITIZE_ADDRESS__)
+#if defined(GEMMSMITH_ASAN)
 
 void Fibre::announce_entering() {
   __sanitizer_start_switch_fiber(&outside_stack_.sanitizer_state, inside_stack_.bottom, inside_stack_.bytes);
@@ -88,7 +92,7 @@ void Fibre::announce_leaving(bool for_good) {
 
 void Fibre::announce_left() { __sanitizer_finish_switch_fiber(outside_stack_.sanitizer_state, nullptr, nullptr); }
 
-#elif defined(__SANITIZE_THREAD__)
+#elif defined(GEMMSMITH_TSAN)
 
 // Both changes are made from outside and add no frame, so that each stack's calls and returns stay paired.
 [[gnu::always_inline]] inline void Fibre::announce_entering() {

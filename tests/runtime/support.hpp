@@ -19,6 +19,7 @@ inline Problem make_problem(std::string_view a, std::string_view b, std::string_
     Tensor& tensor = problem.tensors[operand];
     tensor.labels.assign(letters[operand].begin(), letters[operand].end());
     std::vector<i64> sizes;
+    sizes.reserve(tensor.labels.size());
     for (const Label label : tensor.labels) sizes.push_back(problem.extents.at(label));
     tensor.strides = packed_strides(sizes);
   }

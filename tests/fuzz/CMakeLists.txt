@@ -1,0 +1,11 @@
+# Programs for libFuzzer. Without it they are never built, but still have commands for the linter.
+foreach(reader code libraries solutions specs)
+  if(GEMMSMITH_SANITIZE STREQUAL address)
+    add_executable(fuzz_${reader} ${reader}.cpp)
+    target_link_options(fuzz_${reader} PRIVATE -fsanitize=fuzzer)
+    set_target_properties(fuzz_${reader} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+  else()
+    add_library(fuzz_${reader} OBJECT EXCLUDE_FROM_ALL ${reader}.cpp)
+  endif()
+  target_link_libraries(fuzz_${reader} PRIVATE gemmsmith_runtime gemmsmith_spec)
+endforeach()
