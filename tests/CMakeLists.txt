@@ -30,3 +30,6 @@ add_subdirectory(examples)
 add_subdirectory(package)
 add_subdirectory(python)
 add_subdirectory(compatibility)
+
+add_test(NAME Docs.NameOnlyTestsThatExist COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/named_tests_test.sh docs/promises.md
+         WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})

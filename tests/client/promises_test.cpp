@@ -42,9 +42,10 @@ TEST_F(Promise, OneSolutionGetsAKernelForEachAlignment) {
 
 TEST_F(Promise, NamesReachNeitherCodeNorPaths) {
   const auto spec = [&](const std::string& file, const std::string& name) {
-    return write(
-        file,
-        fmt::format("problems: [{{name: \"{}\", contraction: 'λk,k->λ', type: f32, sizes: {{λ: 4, k: 3}}}}]", name));
+    // With two kernels, comments say which problem each is for.
+    return write(file, fmt::format("defaults: {{name: \"{}\", contraction: 'λk,k->λ', sizes: {{λ: 4, k: 3}}}}\n"
+                                   "problems: [{{type: f32}}, {{type: f64}}]",
+                                   name));
   };
   const std::string odd = spec("odd.yaml", R"(../../escaped \"'*/\n#error =1+1 <script> \\)");
   const std::string tame = spec("tame.yaml", "tame");
@@ -55,6 +56,7 @@ TEST_F(Promise, NamesReachNeitherCodeNorPaths) {
   };
   EXPECT_GT(code_of(tame).size(), 1000U);
   EXPECT_TRUE(code_of(odd) == code_of(tame));
+  EXPECT_TRUE(ends(gemmsmith("explain --device host --source " + odd), 0, "escaped"));
 
   for (const std::string& file : {odd, tame}) {
     ASSERT_EQ(gemmsmith("generate --arch host " + file + " -o " + file + ".library/a/b").status, 0);

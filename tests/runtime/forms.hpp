@@ -19,20 +19,21 @@ struct Form {
   const char* name;
   gemmsmith_type type;  // bf16 or f32
   const char* solution;
+  int launches;
   bool needs_hopper;
 
   friend std::ostream& operator<<(std::ostream& stream, const Form& form) { return stream << form.name; }
 };
 
 inline constexpr Form forms[] = {
-    {"Plain", GEMMSMITH_F32, "plain", false},
-    {"DirectSplit", GEMMSMITH_F32, "direct,sharing=1x2x4/1x4x2/4x4,split=5", false},
-    {"UniformStream", GEMMSMITH_F32, "fma,m=32,n=32,k=16,a=gather,b=gather,d=threads,stream=yes", false},
-    {"Multicast", GEMMSMITH_BF16, "wgmma,m=64,n=48,k=64,warps=4,teams=2,cluster=2", true},
-    {"SecondKernel", GEMMSMITH_BF16, "wgmma,m=64,n=48,k=32,d=workspace,warps=4,split=3", true},
-    {"ClusterSum", GEMMSMITH_BF16, "wgmma,m=128,n=48,k=32,warps=8,stages=3,cluster=1x1x3,pieces=2", true},
-    {"Stream", GEMMSMITH_BF16, "wgmma,m=64,n=48,k=32,warps=4,stages=3,cluster=2,pieces=2,stream=yes", true},
-    {"Packed", GEMMSMITH_BF16, "wgmma,m=64,n=64,k=64,a=pack-k,b=pack-outer,warps=4", true},
+    {"Plain", GEMMSMITH_F32, "plain", 1, false},
+    {"DirectSplit", GEMMSMITH_F32, "direct,sharing=1x2x4/1x4x2/4x4,split=5", 2, false},
+    {"UniformStream", GEMMSMITH_F32, "fma,m=32,n=32,k=16,a=gather,b=gather,d=threads,stream=yes", 2, false},
+    {"Multicast", GEMMSMITH_BF16, "wgmma,m=64,n=48,k=64,warps=4,teams=2,cluster=2", 1, true},
+    {"SecondKernel", GEMMSMITH_BF16, "wgmma,m=64,n=48,k=32,d=workspace,warps=4,split=3", 2, true},
+    {"ClusterSum", GEMMSMITH_BF16, "wgmma,m=128,n=48,k=32,warps=8,stages=3,cluster=1x1x3,pieces=2", 1, true},
+    {"Stream", GEMMSMITH_BF16, "wgmma,m=64,n=48,k=32,warps=4,stages=3,cluster=2,pieces=2,stream=yes", 2, true},
+    {"Packed", GEMMSMITH_BF16, "wgmma,m=64,n=64,k=64,a=pack-k,b=pack-outer,warps=4", 3, true},
 };
 
 inline const Form& form_named(std::string_view name) { return *std::ranges::find(forms, name, &Form::name); }

@@ -40,6 +40,8 @@ class EveryForm : public WithStreams, public testing::WithParamInterface<std::tu
   const Form form = std::get<1>(GetParam());
 };
 
+TEST_P(EveryForm, HasTheLaunchesThatItStandsFor) { EXPECT_EQ(plan_of(form).info().launches, form.launches); }
+
 TEST_P(EveryForm, RunsOnEightStreamsWithDistinctData) {
   const Plan plan = plan_of(form);
   // Each run adds to the one before, so that a fault in any of them lasts.
