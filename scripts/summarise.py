@@ -10,7 +10,7 @@ import json
 import math
 import statistics
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from html import escape
 from pathlib import Path
@@ -130,39 +130,51 @@ def table(left: Sequence[str], right: Sequence[str], rows: Iterable[Sequence[str
     return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
 
 
-def summary_table(suites: Sequence[Suite]) -> str:
+def summary_table(suites: Sequence[Suite], untuned: Mapping[Kind, Suite]) -> str:
+    def figures(suite: Suite | None, *picks: Callable[[list[float]], float]) -> list[str]:
+        return [suite.show(pick(suite.speeds)) if suite and suite.speeds else "-" for pick in picks]
+
     def row(suite: Suite) -> list[str]:
-        speeds, total = suite.speeds, len(suite.problems)
-        count = str(total) if len(speeds) == total else f"{len(speeds)} of {total}"
-        figures = [suite.show(pick(speeds) if speeds else None) for pick in (statistics.geometric_mean, min, max)]
-        return [suite.kind.name, suite.kind.peer, count + ("" if suite.complete else ", cut short"), *figures]
+        timed, total = len(suite.speeds), len(suite.problems)
+        count = (str(total) if timed == total else f"{timed} of {total}") + ("" if suite.complete else ", cut short")
+        cells = [suite.kind.name, suite.kind.peer, count, *figures(suite, statistics.geometric_mean, min, max)]
+        return cells + figures(untuned.get(suite.kind), statistics.geometric_mean, min) if untuned else cells
 
-    return table(["Suite", "Against"], ["Problems", "Geometric mean", "Minimum", "Maximum"], map(row, suites))
+    titles = ["Problems", "Geometric mean", "Minimum", "Maximum"] + (["Untuned mean", "Minimum"] if untuned else [])
+    return table(["Suite", "Against"], titles, map(row, suites))
 
 
-def suite_table(suite: Suite) -> str:
-    with_gemm = any(problem.gemm_us for problem in suite.problems)
+def suite_table(suite: Suite, untuned: Suite | None) -> str:
+    def verdict(problem: Problem) -> str:
+        return suite.show(problem.speed) if problem.status == "passed" else problem.status
 
-    def row(problem: Problem) -> list[str]:
-        speed = suite.show(problem.speed) if problem.status == "passed" else problem.status
-        if suite.against_copy:
-            return [problem.name, figure(problem.time_us), figure(problem.gb_per_s), speed]
-        cells = [problem.name, figure(problem.time_us), figure(problem.tflops), figure(problem.peer_us), speed]
-        return [*cells, percent(problem.speed_over(problem.gemm_us))] if with_gemm else cells
-
-    titles = ["us", "GB/s", "Of copy bandwidth"] if suite.against_copy else ["us", "TFLOP/s", "Peer us", "Speed"]
-    return table(["Problem"], [*titles, "Of a plain GEMM"] if with_gemm else titles, map(row, suite.problems))
+    columns: dict[str, Callable[[Problem], str]] = {"us": lambda problem: figure(problem.time_us)}
+    if suite.against_copy:
+        columns["GB/s"] = lambda problem: figure(problem.gb_per_s)
+        columns["Of copy bandwidth"] = verdict
+    else:
+        columns["TFLOP/s"] = lambda problem: figure(problem.tflops)
+        columns["Peer us"] = lambda problem: figure(problem.peer_us)
+        columns["Speed"] = verdict
+    if any(problem.gemm_us for problem in suite.problems):
+        columns["Of a plain GEMM"] = lambda problem: percent(problem.speed_over(problem.gemm_us))
+    if untuned:
+        verdicts = {problem.name: verdict(problem) for problem in untuned.problems}
+        columns["Untuned"] = lambda problem: verdicts.get(problem.name, "-")
+    rows = ([problem.name, *(cell(problem) for cell in columns.values())] for problem in suite.problems)
+    return table(["Problem"], list(columns), rows)
 
 
 def devices_of(suites: Sequence[Suite]) -> str:
     return " and ".join(sorted({device for suite in suites for device in suite.devices}))
 
 
-def markdown(suites: Sequence[Suite]) -> str:
+def markdown(suites: Sequence[Suite], untuned: Mapping[Kind, Suite]) -> str:
     versions = "; ".join(sorted({version for suite in suites for version in suite.versions}))
-    parts = [f"Measured on {devices_of(suites)} ({versions}).", summary_table(suites)]
+    parts = [f"Measured on {devices_of(suites)} ({versions}).", summary_table(suites, untuned)]
     for suite in suites:
-        parts += [f"### {suite.kind.name}", f"{suite.kind.about}. Peer: {suite.kind.peer}.", suite_table(suite)]
+        kind = suite.kind
+        parts += [f"### {kind.name}", f"{kind.about}. Peer: {kind.peer}.", suite_table(suite, untuned.get(kind))]
     return "\n\n".join(parts)
 
 
@@ -228,21 +240,31 @@ def chart(suites: Sequence[Suite]) -> str:
     return "\n".join([opening, *parts, "</svg>\n"])
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("folder", type=Path, metavar="FOLDER")
-    parser.add_argument("--svg", type=Path, metavar="FILE", help="also writes the chart")
-    arguments = parser.parse_args()
+def read_folder(folder: Path) -> list[Suite]:
     suites = []
     for kind in KINDS:
         try:
-            if (arguments.folder / f"{kind.name}.json").exists():
-                suites.append(read_suite(arguments.folder, kind))
+            if (folder / f"{kind.name}.json").exists():
+                suites.append(read_suite(folder, kind))
         except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
-            parser.error(f"cannot read the results of {kind.name}: {type(error).__name__}: {error}")
+            raise ValueError(f"cannot read the results of {kind.name}: {type(error).__name__}: {error}") from error
     if not any(suite.speeds for suite in suites):
-        parser.error(f"{arguments.folder} has no timed results; scripts/measure.sh writes them, on a GPU")
-    print(markdown(suites))
+        raise ValueError(f"{folder} has no timed results; scripts/measure.sh writes them, on a GPU")
+    return suites
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("folder", type=Path, metavar="FOLDER")
+    parser.add_argument("--untuned", type=Path, metavar="FOLDER", help="a run with GEMMSMITH_TABLE=0, to set beside it")
+    parser.add_argument("--svg", type=Path, metavar="FILE", help="also writes the chart")
+    arguments = parser.parse_args()
+    try:
+        suites = read_folder(arguments.folder)
+        untuned = read_folder(arguments.untuned) if arguments.untuned else []
+    except ValueError as error:
+        parser.error(str(error))
+    print(markdown(suites, {suite.kind: suite for suite in untuned}))
     if arguments.svg:
         arguments.svg.write_text(chart(suites), encoding="utf-8")
     return 0

@@ -56,9 +56,9 @@ def write(folder: Path, name: str, *problems: dict[str, Any]) -> None:
     (folder / f"{name}.json").write_text(json.dumps({**head, "problems": records}))
 
 
-def summarise(folder: Path) -> subprocess.CompletedProcess[str]:
+def summarise(folder: Path, *options: str) -> subprocess.CompletedProcess[str]:
     command = [sys.executable, str(ROOT / "scripts/summarise.py"), str(folder), "--svg", str(folder / "chart.svg")]
-    return subprocess.run(command, capture_output=True, text=True)
+    return subprocess.run([*command, *options], capture_output=True, text=True)
 
 
 def test_each_problem_is_held_to_its_own_peer(tmp_path: Path) -> None:
@@ -75,6 +75,17 @@ def test_each_problem_is_held_to_its_own_peer(tmp_path: Path) -> None:
     chart = ElementTree.parse(tmp_path / "chart.svg")
     assert len(chart.findall("{*}circle")) == 4
     assert {"0.90x", "4.00x", "75%"} <= {label.text for label in chart.findall("{*}text")}
+
+
+def test_an_untuned_run_stands_beside_the_tuned_one(tmp_path: Path) -> None:
+    untuned = tmp_path / "untuned"
+    untuned.mkdir()
+    write(tmp_path, "dense", {"name": "a", "baseline_us": 20}, {"name": "b", "baseline_us": 80})
+    write(untuned, "dense", {"name": "b", "baseline_us": 5})
+    text = summarise(tmp_path, "--untuned", str(untuned)).stdout
+    assert "| 2 | 4.00x | 2.00x | 8.00x | 0.50x | 0.50x |" in text
+    assert "| 2.00x | - |" in text
+    assert "| 8.00x | 0.50x |" in text
 
 
 def test_strided_is_refused_without_its_gemms(tmp_path: Path) -> None:
