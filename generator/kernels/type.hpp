@@ -22,7 +22,10 @@ GS_CONSTEXPR int bytes_of(Type type) {
 
 GS_CONSTEXPR bool is_complex(Type type) { return type == Type::c64 || type == Type::c128; }
 
-GS_CONSTEXPR bool is_fp8(Type type) { return type >= Type::e4m3; }
+/// AMD's fp8 formats, which have one zero and one NaN.
+GS_CONSTEXPR bool is_fnuz(Type type) { return type == Type::e4m3fnuz || type == Type::e5m2fnuz; }
+
+GS_CONSTEXPR bool is_fp8(Type type) { return type == Type::e4m3 || type == Type::e5m2 || is_fnuz(type); }
 
 /// The type in which products of `input` are summed, which is also the type of alpha and beta.
 GS_CONSTEXPR Type sum_type_of(Type input) {

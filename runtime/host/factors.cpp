@@ -13,7 +13,7 @@ float decode(Type type, u32 bits) {
   constexpr float nan = std::numeric_limits<float>::quiet_NaN();
   if (type == Type::i8) return static_cast<float>(static_cast<int>(bits ^ 0x80U) - 0x80);
   if (type == Type::bf16) return std::bit_cast<float>(bits << 16);
-  const bool fnuz = type == Type::e4m3fnuz || type == Type::e5m2fnuz;
+  const bool fnuz = is_fnuz(type);
   const int exponent_bits = type == Type::e4m3 || type == Type::e4m3fnuz ? 4 : 5;
   const int mantissa_bits = 8 * bytes_of(type) - 1 - exponent_bits;
   const u32 sign_bit = 1U << (exponent_bits + mantissa_bits);

@@ -17,8 +17,6 @@ using kernels::host::MatrixCoreOperands;
 constexpr int side = 16;
 constexpr int deepest = 64;
 
-bool is_fnuz(Type type) { return type == Type::e4m3fnuz || type == Type::e5m2fnuz; }
-
 bool has_instruction(MatrixCores cores, Type a, Type b, int k) {
   const bool cdna4 = cores == MatrixCores::cdna4;
   const bool from_cdna3 = cores == MatrixCores::cdna3 || cdna4;

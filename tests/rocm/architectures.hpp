@@ -13,7 +13,7 @@ inline const std::array<std::string, 5> amd_architectures{"gfx90a", "gfx942", "g
 inline bool matrix_cores_take(const std::string& arch, const Problem& problem) {
   const auto takes = [&](Type type) {
     if (type == Type::f16 || type == Type::bf16) return true;
-    if (type == Type::e4m3fnuz || type == Type::e5m2fnuz) return arch == "gfx942";
+    if (is_fnuz(type)) return arch == "gfx942";
     return is_fp8(type) ? arch == "gfx950" : arch.starts_with("gfx9");
   };
   return takes(problem.tensors[operand_a].type) && takes(problem.tensors[operand_b].type);

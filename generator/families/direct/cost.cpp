@@ -133,7 +133,7 @@ double issues_per_product(Type type, const Target& target) {
 }
 
 double issues_per_conversion(Type type) {
-  if (type == Type::e4m3fnuz || type == Type::e5m2fnuz) return 10;
+  if (is_fnuz(type)) return 10;
   return is_fp8(type) ? 5 : bytes_of(type) < 4 ? 1 : 0;
 }
 

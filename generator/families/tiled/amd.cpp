@@ -23,8 +23,7 @@ int usual_k(Type type, const Target& target) { return (target.shared_bytes > 64 
 
 /// Matrix cores read the fp8 of their own generation.
 bool is_own_fp8(Type type, MatrixCores cores) {
-  const bool fnuz = type == Type::e4m3fnuz || type == Type::e5m2fnuz;
-  return is_fp8(type) && cores == (fnuz ? MatrixCores::cdna3 : MatrixCores::cdna4);
+  return is_fp8(type) && cores == (is_fnuz(type) ? MatrixCores::cdna3 : MatrixCores::cdna4);
 }
 
 struct Row {
