@@ -6,13 +6,15 @@
 #include "client/harness/gpu.hpp"
 #include "generator/compile/gpu_compiler.hpp"
 #include "generator/model/error.hpp"
+#include "generator/target.hpp"
 #include "runtime/disk_cache.hpp"
 #include "runtime/settings.hpp"
 
 namespace gemmsmith::harness {
 namespace {
 
-std::string passes_code(const std::string& arch) {
+std::string passes_code(const std::string& gpu_arch) {
+  const std::string arch = is_amd(gpu_arch) ? gpu_arch : compilable_arch(gpu_arch, target_for(gpu_arch).capability);
   const DiskCache cache(gemmsmith::Settings::from_environment().cache_dir);
   const std::string source = passes_source();
   const std::string key = gpu_compiler_identity(arch) + "\n" + source;
