@@ -14,7 +14,7 @@ add_library(gemmsmith_harness STATIC
   hip_gpu.cpp plans.cpp race.cpp recipe.cpp reference.cpp rocblas.cpp spot_check.cpp trial.cpp
   ${CMAKE_CURRENT_BINARY_DIR}/passes_source.cpp)
 
-# From the runtime's insides it takes only the driver's loader and the disk cache: plans come from the public library.
+# From the runtime's insides it takes only helpers, such as the driver's loader: plans come from the public library.
 target_link_libraries(gemmsmith_harness PUBLIC gemmsmith gemmsmith_model PRIVATE gemmsmith_runtime Threads::Threads)
 
 set_source_files_properties(hip_gpu.cpp PROPERTIES COMPILE_OPTIONS "${gemmsmith_hip_options}")

@@ -1,12 +1,10 @@
 #include "client/harness/plans.hpp"
 
 #include <algorithm>
-#include <atomic>
-#include <future>
-#include <thread>
 
 #include "client/harness/geometry.hpp"
 #include "generator/model/types.hpp"
+#include "runtime/parallel.hpp"
 
 namespace gemmsmith::harness {
 namespace {
@@ -114,18 +112,8 @@ std::vector<std::string> candidates_of(const api::Handle& handle, const client::
 std::vector<Planned> plan_all(const api::Handle& handle, const client::Case& the_case,
                               const std::vector<std::string>& solutions, i64 workspace_limit_bytes) {
   std::vector<Planned> planned(solutions.size());
-  std::atomic<std::size_t> next = 0;
-  const auto work = [&] {
-    for (std::size_t i = next++; i < solutions.size(); i = next++) {
-      planned[i] = plan_one(handle, the_case, solutions[i], workspace_limit_bytes);
-    }
-  };
-  std::vector<std::future<void>> workers;
-  while (workers.size() + 1 < std::min<std::size_t>(solutions.size(), std::thread::hardware_concurrency())) {
-    workers.push_back(std::async(std::launch::async, work));
-  }
-  work();
-  for (std::future<void>& worker : workers) worker.get();
+  parallel_for(solutions.size(), usable_cores(),
+               [&](std::size_t i) { planned[i] = plan_one(handle, the_case, solutions[i], workspace_limit_bytes); });
   return planned;
 }
 

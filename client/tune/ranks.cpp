@@ -1,6 +1,5 @@
 #include "client/tune/ranks.hpp"
 
-#include <sched.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -10,6 +9,7 @@
 
 #include "client/text.hpp"
 #include "generator/model/error.hpp"
+#include "runtime/parallel.hpp"
 
 namespace gemmsmith::tune {
 namespace {
@@ -63,9 +63,7 @@ std::string Rank::own_path(const std::string& path) const {
 
 int Rank::cores() const {
   const auto node = static_cast<int>(sysconf(_SC_NPROCESSORS_ONLN));
-  cpu_set_t bound;
-  const int usable = sched_getaffinity(0, sizeof bound, &bound) == 0 ? CPU_COUNT(&bound) : node;
-  return std::max(1, std::min(usable, node / local_count));
+  return std::max(1, std::min(usable_cores(), node / local_count));
 }
 
 }  // namespace gemmsmith::tune
