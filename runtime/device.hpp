@@ -151,7 +151,7 @@ std::vector<Component> list_cuda_components();
 std::unique_ptr<Device> make_hip_device(int ordinal);
 std::vector<Component> list_hip_components();
 
-/// `arch` is the architecture to emulate, such as sm_90a.
+/// `arch` is the architecture to emulate, or empty for sm_90a.
 std::unique_ptr<Device> make_host_device(std::string_view arch);
 std::vector<Component> list_host_components();
 

@@ -10,8 +10,6 @@
 namespace gemmsmith {
 namespace {
 
-constexpr std::string_view default_host_arch = "sm_90a";
-
 [[noreturn]] void refuse_name(std::string_view name) {
   throw Error(ErrorKind::invalid_argument,
               "unknown device '" + std::string(name) + "': expected cuda, cuda:N, hip, hip:N, host or host:ARCH");
@@ -59,7 +57,7 @@ std::unique_ptr<Device> open_device(std::string_view name) {
   const bool has_suffix = back_end.size() < name.size();
   const std::string_view suffix = name.substr(std::min(back_end.size() + 1, name.size()));
 
-  if (back_end == "host") return make_host_device(has_suffix ? suffix : default_host_arch);
+  if (back_end == "host") return make_host_device(suffix);
   if (back_end != "cuda" && back_end != "hip") refuse_name(name);
   int ordinal = 0;
   const auto [end, error] = std::from_chars(suffix.begin(), suffix.end(), ordinal);

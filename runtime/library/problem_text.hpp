@@ -32,10 +32,10 @@ inline std::string_view take_until(std::string_view& text, char separator) {
   return part;
 }
 
-template <class Number, class... Base>
-Number parse_number(std::string_view text, Base... base) {
+template <class Number>
+Number parse_number(std::string_view text) {
   Number number{};
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), number, base...);
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
   if (error != std::errc{} || end != text.end()) throw Error(ErrorKind::invalid_argument, "a number cannot be read");
   return number;
 }
