@@ -9,43 +9,26 @@
 namespace gemmsmith::harness {
 namespace {
 
+using cuda::address_of;
 using cuda::driver;
+using cuda::PrimaryContext;
 
 /// Owns a driver object, such as a CUstream, and calls the driver's function `destroy` on it.
 template <class Handle>
 using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, CUresult (*)(Handle)>;
 
-CUdeviceptr address_of(const void* pointer) { return reinterpret_cast<CUdeviceptr>(pointer); }
-
-class PrimaryContext {
- public:
-  explicit PrimaryContext(int ordinal) {
-    GS_CUDA_CALL(cuDeviceGet, &device_, ordinal);
-    GS_CUDA_CALL(cuDevicePrimaryCtxRetain, &context_, device_);
-  }
-  PrimaryContext(const PrimaryContext&) = delete;
-  PrimaryContext& operator=(const PrimaryContext&) = delete;
-  ~PrimaryContext() { driver().cuDevicePrimaryCtxRelease(device_); }
-
-  [[nodiscard]] CUcontext get() const { return context_; }
-
- private:
-  CUdevice device_ = 0;
-  CUcontext context_ = nullptr;
-};
-
 class CudaGpu final : public Gpu {
  public:
-  explicit CudaGpu(int ordinal) : context_(ordinal) {
+  explicit CudaGpu(int ordinal) : primary_(ordinal) {
     CudaGpu::enter();
     CUstream stream = nullptr;
     GS_CUDA_CALL(cuStreamCreate, &stream, CU_STREAM_NON_BLOCKING);
     stream_.reset(stream);
   }
 
-  ~CudaGpu() override { driver().cuCtxSetCurrent(context_.get()); }
+  ~CudaGpu() override { driver().cuCtxSetCurrent(primary_.context); }
 
-  void enter() override { GS_CUDA_CALL(cuCtxSetCurrent, context_.get()); }
+  void enter() override { GS_CUDA_CALL(cuCtxSetCurrent, primary_.context); }
   [[nodiscard]] gemmsmith_stream stream() const override { return stream_.get(); }
   void synchronize() override { GS_CUDA_CALL(cuStreamSynchronize, stream_.get()); }
 
@@ -56,7 +39,7 @@ class CudaGpu final : public Gpu {
   }
 
   void release(void* memory) noexcept override {
-    driver().cuCtxSetCurrent(context_.get());
+    driver().cuCtxSetCurrent(primary_.context);
     driver().cuCtxSynchronize();
     driver().cuMemFree(address_of(memory));
   }
@@ -116,7 +99,7 @@ class CudaGpu final : public Gpu {
   }
 
  private:
-  PrimaryContext context_;  // first, so that it outlives the rest
+  PrimaryContext primary_;  // first, so that it outlives the rest
   Owned<CUstream> stream_{nullptr, driver().cuStreamDestroy};
   Owned<CUmodule> module_{nullptr, driver().cuModuleUnload};
 };

@@ -14,11 +14,11 @@
 namespace gemmsmith {
 namespace {
 
+using cuda::address_of;
 using cuda::driver;
+using cuda::PrimaryContext;
 
 constexpr double copy_share_of_peak = 0.9;
-
-CUdeviceptr address_of(const void* pointer) { return reinterpret_cast<CUdeviceptr>(pointer); }
 
 int device_count() {
   int count = 0;
@@ -89,26 +89,16 @@ void pop_context() {
   driver().cuCtxPopCurrent(&popped);
 }
 
-struct PrimaryContext {
-  explicit PrimaryContext(CUdevice owner) : device(owner) { GS_CUDA_CALL(cuDevicePrimaryCtxRetain, &context, device); }
-  PrimaryContext(const PrimaryContext&) = delete;
-  PrimaryContext& operator=(const PrimaryContext&) = delete;
-  ~PrimaryContext() { driver().cuDevicePrimaryCtxRelease(device); }
-
-  template <class Destroy>
-  void while_current(const Destroy& destroy) const {
-    if (driver().cuCtxPushCurrent(context) != CUDA_SUCCESS) return;
-    destroy();
-    pop_context();
-  }
-
-  CUdevice device;
-  CUcontext context = nullptr;
-};
+template <class Destroy>
+void while_current(const PrimaryContext& primary, const Destroy& destroy) {
+  if (driver().cuCtxPushCurrent(primary.context) != CUDA_SUCCESS) return;
+  destroy();
+  pop_context();
+}
 
 struct PoolDeleter {
   void operator()(CUmemoryPool pool) const {
-    primary.while_current([pool] { driver().cuMemPoolDestroy(pool); });
+    while_current(primary, [pool] { driver().cuMemPoolDestroy(pool); });
   }
 
   const PrimaryContext& primary;
@@ -119,7 +109,7 @@ struct CudaFunction final : Function {
     GS_CUDA_CALL(cuModuleLoadData, &module, code.data());
   }
   ~CudaFunction() override {
-    primary.while_current([this] { driver().cuModuleUnload(module); });
+    while_current(primary, [this] { driver().cuModuleUnload(module); });
   }
 
   const PrimaryContext& primary;
@@ -169,7 +159,7 @@ std::string describe(const char* call, const Launch& launch) {
 
 class CudaDevice final : public Device {
  public:
-  explicit CudaDevice(int ordinal) : info_(info_of(ordinal)), primary_(device_at(ordinal)) {
+  explicit CudaDevice(int ordinal) : info_(info_of(ordinal)), primary_(ordinal) {
     if (attribute(primary_.device, CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED) != 0) create_pool();
   }
 

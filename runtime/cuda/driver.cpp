@@ -51,4 +51,9 @@ void fail(CUresult result, const char* call) {
               std::string(call) + " failed: " + describe(driver(), result));
 }
 
+PrimaryContext::PrimaryContext(int ordinal) {
+  GS_CUDA_CALL(cuDeviceGet, &device, ordinal);
+  GS_CUDA_CALL(cuDevicePrimaryCtxRetain, &context, device);
+}
+
 }  // namespace gemmsmith::cuda

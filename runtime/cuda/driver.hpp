@@ -43,6 +43,19 @@ inline void check(CUresult result, const char* call) {
   if (result != CUDA_SUCCESS) fail(result, call);
 }
 
+inline CUdeviceptr address_of(const void* pointer) { return reinterpret_cast<CUdeviceptr>(pointer); }
+
+/// Keeps a GPU's primary context alive, without making it current.
+struct PrimaryContext {
+  explicit PrimaryContext(int ordinal);
+  PrimaryContext(const PrimaryContext&) = delete;
+  PrimaryContext& operator=(const PrimaryContext&) = delete;
+  ~PrimaryContext() { driver().cuDevicePrimaryCtxRelease(device); }
+
+  CUdevice device = 0;
+  CUcontext context = nullptr;
+};
+
 }  // namespace gemmsmith::cuda
 
 #define GS_CUDA_CALL(name, ...) ::gemmsmith::cuda::check(::gemmsmith::cuda::driver().name(__VA_ARGS__), #name)
