@@ -1,9 +1,6 @@
 #include "client/output/records.hpp"
 
-#include <nlohmann/json.hpp>
-#include <ostream>
-
-#include "client/output/format.hpp"
+#include "client/output/record_writer.hpp"
 #include "client/spec/notation.hpp"
 #include "client/text.hpp"
 #include "generator/model/types.hpp"
@@ -13,68 +10,7 @@
 namespace gemmsmith::client {
 namespace {
 
-using Json = nlohmann::ordered_json;
-
-std::string dump(const Json& value) { return value.dump(-1, ' ', false, Json::error_handler_t::replace); }
-
-/// A spreadsheet runs a cell that starts like a formula, unless an apostrophe marks it as text.
-std::string csv_cell(const Json& value) {
-  if (value.is_null()) return "";
-  if (value.is_number() || value.is_boolean()) return dump(value);
-  std::string text = value.is_string() ? value.get<std::string>() : dump(value);
-  const std::size_t first = text.find_first_not_of(' ');
-  if (first != std::string::npos && std::string_view("=+-@\t\r\n").find(text[first]) != std::string_view::npos) {
-    text.insert(0, "'");
-  }
-  if (text.find_first_of(",;\t\"\r\n") == std::string::npos) return text;
-  std::string cell = "\"";
-  for (const char letter : text) cell.append(letter == '"' ? 2 : 1, letter);
-  return cell + '"';
-}
-
-/// Records are made one at a time as they are written, since there may be a million.
-struct Records {
-  std::string format;          // empty for a spec, which has no such key
-  Json head = Json::object();  // what comes before the list in JSON
-  std::string list_key = "problems";
-  std::size_t size = 0;
-  std::function<Json(std::size_t)> at;
-  std::vector<std::string> csv_columns;  // a dot reaches into a field, as in "a.strides"
-
-  void write_json(std::ostream& out) const {
-    out << "{\n";
-    if (!format.empty()) {
-      out << "  \"format\": " << dump(format) << ",\n  \"format_version\": " << format_version << ",\n";
-    }
-    for (const auto& field : head.items()) out << "  \"" << field.key() << "\": " << dump(field.value()) << ",\n";
-    out << "  \"" << list_key << "\": [";
-    for (std::size_t i = 0; i < size; ++i) out << (i == 0 ? "\n    " : ",\n    ") << dump(at(i));
-    out << "\n  ]\n}\n";
-  }
-
-  void write_csv(std::ostream& out) const {
-    std::vector<Json::json_pointer> paths;
-    for (std::string column : csv_columns) {
-      out << (paths.empty() ? "" : ",") << column;
-      std::replace(column.begin(), column.end(), '.', '/');
-      paths.emplace_back("/" + column);
-    }
-    out << '\n';
-    for (std::size_t i = 0; i < size; ++i) {
-      Json record = at(i);
-      for (const auto& path : paths) out << (&path == paths.data() ? "" : ",") << csv_cell(record[path]);
-      out << '\n';
-    }
-  }
-
-  [[nodiscard]] Destinations::Writer json() const {
-    return [this](std::ostream& out) { write_json(out); };
-  }
-  [[nodiscard]] Destinations::Writer csv() const {
-    return [this](std::ostream& out) { write_csv(out); };
-  }
-  void write(const Destinations& destinations) const { destinations.write(json(), csv()); }
-};
+using Json = Records::Json;
 
 Json or_null(std::optional<double> value) { return value ? Json(*value) : Json(); }
 
@@ -297,15 +233,13 @@ void write_cases(const Destinations& destinations, const std::vector<Case>& case
 void write_results(const Destinations& destinations, const RunRecord& run) { records_of(run).write(destinations); }
 
 void write_draft_results(const Destinations& destinations, const RunRecord& run) {
-  const Records records = records_of(run);
-  destinations.write_draft(records.json(), records.csv());
+  records_of(run).write_draft(destinations);
 }
 
 void write_tunings(const Destinations& destinations, const TuningRecord& run) { records_of(run).write(destinations); }
 
 void write_draft_tunings(const Destinations& destinations, const TuningRecord& run) {
-  const Records records = records_of(run);
-  destinations.write_draft(records.json(), records.csv());
+  records_of(run).write_draft(destinations);
 }
 
 void write_explanations(const Destinations& destinations, const std::vector<Case>& cases,
