@@ -22,7 +22,7 @@ using Clock = std::chrono::steady_clock;
 using harness::Status;
 
 bool is_refusal(const harness::Outcome& outcome) {
-  return outcome.error_kind && exit_for(*outcome.error_kind) == Exit::bad_input;
+  return outcome.error_kind && harness::is_refusal(*outcome.error_kind);
 }
 
 /// A fault of the machine outranks a wrong result, and that outranks a refusal.

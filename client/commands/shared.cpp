@@ -11,9 +11,7 @@
 
 namespace gemmsmith::client {
 
-Exit exit_for(ErrorKind kind) {
-  return kind == ErrorKind::invalid_argument || kind == ErrorKind::unsupported ? Exit::bad_input : Exit::device_failure;
-}
+Exit exit_for(ErrorKind kind) { return harness::is_refusal(kind) ? Exit::bad_input : Exit::device_failure; }
 
 std::vector<Case> read_cases(const Arguments& arguments) {
   ReadOptions options{.filters = arguments.filters, .drop_epilogues = arguments.drop_epilogues, .note = report};

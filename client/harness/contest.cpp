@@ -10,8 +10,6 @@ namespace {
 
 constexpr double heat_share_of_budget = 1.0 / 6;
 
-bool is_refusal(ErrorKind kind) { return kind == ErrorKind::invalid_argument || kind == ErrorKind::unsupported; }
-
 void record(Outcome& outcome, Status status, const Error& error) {
   outcome.status = status;
   outcome.reason = error.what();

@@ -22,6 +22,9 @@ constexpr i64 no_workspace_limit = std::numeric_limits<i64>::max();
 /// The kind that the C API had turned into this error's status.
 ErrorKind kind_of(const api::Error& error);
 
+/// Whether the request is at fault, and not the machine.
+inline bool is_refusal(ErrorKind kind) { return kind == ErrorKind::invalid_argument || kind == ErrorKind::unsupported; }
+
 api::Problem api_problem(const Problem& problem);
 
 /// What the harness plans with: the alignments that the case's offsets give, and whether beta is zero.

@@ -26,7 +26,6 @@ constexpr auto gemm_keys =
 constexpr auto types_keys = words("a", "b", "c", "d", "compute");
 constexpr auto tensor_keys = words("strides", "offset", "conj");
 constexpr auto operand_keys = words("a", "b", "c", "d");
-constexpr auto transposes = words("N", "T", "R", "C");  // bit 0 transposes, bit 1 conjugates
 constexpr std::array operands{operand_a, operand_b, operand_c, operand_d};
 
 Compute compute_of(const Field& field) {
@@ -163,14 +162,14 @@ class Entry {
       const std::size_t choice = transpose ? transpose_of(*transpose) : 0;
       matrix.transposed = choice % 2 == 1;
       prototype_.problem.tensors[operand].conjugate = choice >= 2;
-      prototype_.name += transposes[choice];
+      prototype_.name += transpose_letters[choice];
     }
     strides_lines_[operand_d] = strides_lines_[operand_c];
   }
 
   static std::size_t transpose_of(const Field& field) {
     if (same_word(field.text(), "true") || same_word(field.text(), "false")) return field.boolean() ? 1 : 0;
-    return field.choice(transposes);
+    return field.choice(transpose_letters);
   }
 
   /// `type` gives A and B, `types` gives single operands, and D and C follow from those before them.

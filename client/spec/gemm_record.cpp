@@ -65,8 +65,6 @@ constexpr std::array<VendorNames, 12> vendor_names{{
     {Type::e5m2fnuz, {"bf8_fnuz_r"}},
 }};
 
-constexpr auto transpose_letters = words("N", "T", "R", "C");  // bit 0 transposes, bit 1 conjugates
-
 std::string_view without_prefix(std::string_view text, std::string_view prefix) {
   return text.starts_with(prefix) ? text.substr(prefix.size()) : text;
 }

@@ -31,6 +31,9 @@ std::string types_of(const Problem& problem);
 /// Strides with no gaps, the first or the last index fastest. Throws `invalid_argument` if they pass 63 bits.
 std::vector<i64> default_strides(const Problem& problem, Operand operand, bool first_is_fastest);
 
+/// What BLAS may do to an input. Bit 0 of a letter's position transposes, and bit 1 conjugates.
+inline constexpr std::array<std::string_view, 4> transpose_letters{"N", "T", "R", "C"};
+
 /// A column-major GEMM as BLAS states it, apart from its extents.
 struct BlasLayout {
   struct Matrix {

@@ -11,16 +11,9 @@ namespace {
 constexpr std::array leading_dimension_order{operand_d, operand_c, operand_a, operand_b};
 constexpr i64 too_many = max_problems + 1;
 
-std::vector<i64> integers_of(const std::vector<Field>& items) {
-  std::vector<i64> values;
-  values.reserve(items.size());
-  for (const Field& item : items) values.push_back(item.integer());
-  return values;
-}
-
 /// [v], [first, last], [first, step, last] or [first, step, growth, last]. Stops once it has too many.
 std::vector<i64> values_of(const Field& field) {
-  const std::vector<i64> given = integers_of(field.items());
+  const std::vector<i64> given = field.integers();
   if (given.empty() || given.size() > 4) field.expected("made of lists of 1 to 4 numbers, and of index numbers");
   if (given.size() == 1) return {given[0]};
   const i64 growth = given.size() == 4 ? given[2] : 0;
@@ -109,8 +102,9 @@ void Sizes::add_exact(const Field& field) {
     }
   }
   const Section given(field);
-  for (int operand = 0; operand < operand_count; ++operand)
-    size.strides[operand] = integers_of(given.items(keys[1 + operand]));
+  for (int operand = 0; operand < operand_count; ++operand) {
+    if (const auto strides = given.find(keys[1 + operand])) size.strides[operand] = strides->integers();
+  }
   if (const auto count = given.find("count"); count && count->integer() != unset) size.count = count->integer_from(0);
   complete(size, numbers_of(given.at("sizes")));
   add(std::move(size));
@@ -127,7 +121,7 @@ void Sizes::add(Size size) {
 }
 
 std::vector<i64> Sizes::numbers_of(const Field& sizes) const {
-  std::vector<i64> numbers = integers_of(sizes.items());
+  std::vector<i64> numbers = sizes.integers();
   const i64 extra = std::ssize(numbers) - type_.index_count;
   if (extra != 0 && (!type_.is_gemm || extra != operand_count)) {
     sizes.expected(std::to_string(type_.index_count) + " sizes" +
