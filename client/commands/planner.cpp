@@ -48,9 +48,9 @@ bool Planner::wait_briefly(std::size_t index) {
                            [&] { return quiet_ ? finished_ == horizon_ : jobs_[index].unfinished == 0; });
 }
 
-std::vector<Contender> Planner::take(std::size_t index) {
+std::vector<Pick> Planner::take(std::size_t index) {
   const std::lock_guard lock(mutex_);
-  return std::move(jobs_[index].contenders);
+  return std::move(jobs_[index].picks);
 }
 
 void Planner::work() {
@@ -63,11 +63,11 @@ void Planner::work() {
     if (tasks_.empty()) {
       index = selected_++;
       lock.unlock();
-      std::vector<Contender> contenders = select(cases_[index]);
+      std::vector<Pick> picks = select(cases_[index]);
       lock.lock();
-      for (const Contender& contender : contenders) tasks_.push_back({index, contender.solution});
-      jobs_[index].unfinished += contenders.size();
-      jobs_[index].contenders = std::move(contenders);
+      for (const Pick& pick : picks) tasks_.push_back({index, pick.solution});
+      jobs_[index].unfinished += picks.size();
+      jobs_[index].picks = std::move(picks);
     } else {
       const Task task = std::move(tasks_.front());
       tasks_.pop_front();
@@ -81,24 +81,24 @@ void Planner::work() {
   }
 }
 
-std::vector<Contender> Planner::select(const Case& item) const {
-  std::vector<Contender> contenders;
+std::vector<Pick> Planner::select(const Case& item) const {
+  std::vector<Pick> picks;
   for (const std::string& asked : arguments_.solutions.empty() ? std::vector<std::string>{""} : arguments_.solutions) {
     try {
       api::Options options = harness::plan_options(item, arguments_.workspace_limit_bytes);
       const api::Explanation explanation(handle_, harness::api_problem(item.problem), options.set_solution(asked));
       const std::string chosen = explanation.info().solution;
-      contenders.push_back({chosen, prediction_for(explanation, chosen)});
+      picks.push_back({chosen, prediction_for(explanation, chosen)});
       if (!arguments_.all_solutions) continue;
       for (const gemmsmith_candidate& candidate : explanation.candidates()) {
-        if (std::ssize(contenders) == arguments_.max_solutions) break;
-        if (candidate.solution != chosen) contenders.push_back({candidate.solution, candidate.predicted_us});
+        if (std::ssize(picks) == arguments_.max_solutions) break;
+        if (candidate.solution != chosen) picks.push_back({candidate.solution, candidate.predicted_us});
       }
     } catch (const std::exception&) {
-      contenders.push_back({asked});  // the harness meets the same failure, and reports it in the case's turn
+      picks.push_back({asked});  // the harness meets the same failure, and reports it in the case's turn
     }
   }
-  return contenders;
+  return picks;
 }
 
 void Planner::compile(const Task& task) const {

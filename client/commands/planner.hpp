@@ -14,7 +14,8 @@
 
 namespace gemmsmith::client {
 
-struct Contender {
+/// A solution to try.
+struct Pick {
   std::string solution;  // empty for the library's choice where it could make none; planning will then say why
   std::optional<double> predicted_us;
 };
@@ -29,11 +30,11 @@ class Planner {
   bool wait_briefly(std::size_t index);
 
   /// The solutions to try, the one that a caller would get first.
-  std::vector<Contender> take(std::size_t index);
+  std::vector<Pick> take(std::size_t index);
 
  private:
   struct Job {
-    std::vector<Contender> contenders;
+    std::vector<Pick> picks;
     std::size_t unfinished = 1;  // at first its selection, then its plans
   };
 
@@ -43,7 +44,7 @@ class Planner {
   };
 
   void work();
-  [[nodiscard]] std::vector<Contender> select(const Case& item) const;
+  [[nodiscard]] std::vector<Pick> select(const Case& item) const;
   void compile(const Task& task) const;
   [[nodiscard]] std::size_t horizon_at(std::size_t index) const;
 

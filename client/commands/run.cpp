@@ -101,44 +101,43 @@ class Run {
     }
   }
 
-  void run_case(harness::Harness& harness, const Case& item, const std::vector<Contender>& contenders) {
+  void run_case(harness::Harness& harness, const Case& item, const std::vector<Pick>& picks) {
     harness::Settings settings{.timing = timed_,
                                .baseline = timed_ && arguments_.baseline,
                                .workspace_limit_bytes = arguments_.workspace_limit_bytes};
     if (arguments_.timing_ms > 0) settings.budget_ms = arguments_.timing_ms;
-    std::vector<std::string> solutions(contenders.size());
-    std::ranges::transform(contenders, solutions.begin(), &Contender::solution);
+    std::vector<std::string> solutions(picks.size());
+    std::ranges::transform(picks, solutions.begin(), &Pick::solution);
     try {
-      add_result(item, contenders, harness.run(item, solutions, settings));
+      add_result(item, picks, harness.run(item, solutions, settings));
     } catch (const Error& error) {
-      end_at(item, contenders, error.kind(), error.what());
+      end_at(item, picks, error.kind(), error.what());
     } catch (const api::Error& error) {
-      end_at(item, contenders, kind_of(error), error.what());
+      end_at(item, picks, kind_of(error), error.what());
     }
   }
 
-  [[noreturn]] void end_at(const Case& item, const std::vector<Contender>& contenders, ErrorKind kind,
-                           const std::string& cause) {
+  [[noreturn]] void end_at(const Case& item, const std::vector<Pick>& picks, ErrorKind kind, const std::string& cause) {
     const harness::Outcome outcome{
-        .solution = contenders.front().solution, .status = Status::failed, .reason = cause, .error_kind = kind};
-    add_result(item, contenders, {.outcomes = {outcome}});
+        .solution = picks.front().solution, .status = Status::failed, .reason = cause, .error_kind = kind};
+    add_result(item, picks, {.outcomes = {outcome}});
     ended_early_ = true;
     throw Error(kind, fmt::format("{}: the run ends here: {}", place_of(item), cause));
   }
 
-  void add_result(const Case& item, const std::vector<Contender>& contenders, harness::Report report) {
+  void add_result(const Case& item, const std::vector<Pick>& picks, harness::Report report) {
     Result& result = results_.emplace_back(Result{.item = &item, .baseline = std::move(report.baseline)});
     for (std::size_t i = 0; i < report.outcomes.size(); ++i) {
       harness::Outcome& outcome = report.outcomes[i];
       // The user's solution may be refused. One that the library offered has claimed the problem, and must run it.
-      if (is_refusal(outcome) && arguments_.solutions.empty() && !contenders[i].solution.empty()) {
+      if (is_refusal(outcome) && arguments_.solutions.empty() && !picks[i].solution.empty()) {
         outcome.status = Status::failed;
       }
       if (i == 0 || (outcome.status == Status::failed && result.status != Status::failed)) {
         result.status = outcome.status;
         result.reason = i == 0 ? outcome.reason : outcome.solution + ": " + outcome.reason;
       }
-      result.trials.push_back({std::move(outcome), contenders[i].predicted_us});
+      result.trials.push_back({std::move(outcome), picks[i].predicted_us});
     }
 
     progress_.clear();
