@@ -26,6 +26,8 @@ struct Arguments {
 
   // For `run` and `explain`.
   std::vector<std::string> solutions;
+
+  // For those and `tune`.
   i64 workspace_limit_bytes = std::numeric_limits<i64>::max();
   i64 max_solutions = std::numeric_limits<i64>::max();
 

@@ -34,8 +34,7 @@ class Collector {
   /// Whether the filters let a name through. The problems of a sweep also answer to the name of the whole.
   [[nodiscard]] bool wants(const std::string& name, const std::string& sweep_name) const;
 
-  /// Throws `ProblemError` or `ScalarFault`, for the reader to place.
-  /// Returns the case's position.
+  /// Returns the case's position. Throws `ProblemError` or `ScalarFault`, for the reader to place.
   std::size_t add(Case item);
 
   void add_calls(std::size_t position, i64 count);

@@ -1,4 +1,4 @@
-// How a reader says no. Parts that see only text know the line; `read_spec` adds the file.
+// How a reader says no. Parts that see only text know the line; reader.cpp adds the file.
 #pragma once
 
 #include <stdexcept>

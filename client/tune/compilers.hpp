@@ -1,7 +1,7 @@
 // Workers that compile kernels into the cache on disk, where the measurer then finds them.
 //
-// They are processes and not threads so that they share none of a compiler's locks, and so that its crash
-// costs one candidate. They never touch the GPU: loading a kernel would disturb a race.
+// They are processes and not threads so that they share none of a compiler's locks, and so that its crash costs
+// one candidate. They never touch the GPU: loading a kernel would disturb a race.
 #pragma once
 
 #include <memory>

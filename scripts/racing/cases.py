@@ -108,7 +108,7 @@ def read_cases(arguments: argparse.Namespace) -> list[Case]:
     if listing.returncode != 0:
         sys.exit(listing.returncode)
     cases = [read_case(entry) for entry in json.loads(listing.stdout)["problems"]]
-    return [case for case in cases if any(fnmatch.fnmatchcase(case.name, glob) for glob in arguments.filter or "*")]
+    return [case for case in cases if any(fnmatch.fnmatchcase(case.name, glob) for glob in arguments.filter or ["*"])]
 
 
 def random_elements(count: int, dtype: Any) -> Any:
