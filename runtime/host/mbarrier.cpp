@@ -35,7 +35,7 @@ Block& peer_block(const Thread& self, const char* instruction, int rank) {
 }
 
 MemoryBarrier& barrier_at(Block& block, const char* instruction, SharedAddress address) {
-  const bool intact = std::memcmp(block.shared.to_load(instruction, address, 8), &signature, 8) == 0;
+  const bool intact = std::memcmp(block.shared.to_inspect(instruction, address, 8), &signature, 8) == 0;
   const auto found = block.barriers.find(address);
   if (found == block.barriers.end() || !intact) {
     fault("{} uses the barrier at shared offset {} of block {}, which {}", instruction, address - block.shared.base(),

@@ -32,7 +32,7 @@ void check_global_store(Thread& self, const void* address, int bytes) {
 }
 
 const void* shared_to_load(Thread& self, SharedAddress address, int bytes) {
-  return self.block->shared.to_load("load_shared", address, bytes);
+  return self.block->shared.to_load("load_shared", address, bytes, self.index);
 }
 
 void* shared_to_store(Thread& self, SharedAddress address, int bytes) {
@@ -43,7 +43,7 @@ kernels::Word load_shared_of(Thread& self, int rank, SharedAddress address) {
   constexpr const char* instruction = "load_shared_of";
   SharedMemory& shared = peer_block(self, instruction, rank).shared;
   kernels::Word word;
-  std::memcpy(&word, shared.to_load(instruction, shared.mapped(address), sizeof(word)), sizeof(word));
+  std::memcpy(&word, shared.to_inspect(instruction, shared.mapped(address), sizeof(word)), sizeof(word));
   return word;
 }
 

@@ -78,7 +78,8 @@ void load_matrices(Thread& self, u32* m, int count, bool transposed, SharedAddre
   meet_all(self, warp, warp_threads, instruction, &move, [&] {
     for (int lane = 0; lane < 8 * count; ++lane) {
       u16 elements[8];
-      std::memcpy(elements, self.block->shared.to_load(instruction, operand_of<MatrixMove>(warp, lane).row, 16), 16);
+      const SharedAddress line = operand_of<MatrixMove>(warp, lane).row;
+      std::memcpy(elements, self.block->shared.to_load(instruction, line, 16, self.index), 16);
       for (int i = 0; i < 8; ++i) element_of(warp, lane / 8, lane % 8, i, transposed) = elements[i];
     }
   });

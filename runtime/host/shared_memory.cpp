@@ -12,6 +12,7 @@ void SharedMemory::reset(int rank, int bytes, int threads) {
   bytes_.resize(bytes);
   if (bytes > 0) std::memset(bytes_.data(), poison_byte, bytes);
   records_.assign(ceil_div<u32>(bytes, shared_word_bytes), {});
+  readings_.assign(records_.size(), {});
   fenced_at_.assign(threads, 0);
 }
 
@@ -31,7 +32,13 @@ u32 SharedMemory::checked_offset(const char* instruction, SharedAddress address,
   return offset;
 }
 
-const std::byte* SharedMemory::to_load(const char* instruction, SharedAddress address, u32 bytes) {
+const std::byte* SharedMemory::to_load(const char* instruction, SharedAddress address, u32 bytes, int thread) {
+  const u32 offset = checked_offset(instruction, address, bytes);
+  readings_[offset / shared_word_bytes] = {now_, thread};
+  return &bytes_[offset];
+}
+
+const std::byte* SharedMemory::to_inspect(const char* instruction, SharedAddress address, u32 bytes) const {
   return &bytes_[checked_offset(instruction, address, bytes)];
 }
 
@@ -43,6 +50,12 @@ std::byte* SharedMemory::to_store(const char* instruction, SharedAddress address
 
 void SharedMemory::claim_word(const char* instruction, SharedAddress address, int thread) {
   const u32 offset = checked_offset(instruction, address, shared_word_bytes);
+  // Only the reader's own fence counts, since a multicast comes from another block.
+  const Reading& reading = readings_[offset / shared_word_bytes];
+  if (reading.thread >= 0 && fenced_at_[reading.thread] <= reading.time) {
+    fault("{} overwrites shared offset {}, which thread {} read with no fence_async_proxy since", instruction, offset,
+          reading.thread);
+  }
   records_[offset / shared_word_bytes] = {now_, static_cast<u16>(thread), Writer::tma_in_flight};
   std::memset(&bytes_[offset], poison_byte, shared_word_bytes);
 }

@@ -1,7 +1,8 @@
-// A block's shared memory, with a record of who last wrote each 16-byte word, and how.
+// A block's shared memory, with a record of who last wrote each 16-byte word and how, and of who last read it.
 //
-// The record turns three races into messages: touching what a TMA load has yet to deliver, handing ordinary stores to
-// the async proxy without a fence, and overwriting what a wgmma or a TMA store has yet to read.
+// The record turns four races into messages: touching what a TMA load has yet to deliver, handing ordinary stores to
+// the async proxy without a fence, letting a TMA load overtake ordinary loads for want of one, and overwriting what a
+// wgmma or a TMA store has yet to read.
 #pragma once
 
 #include <cstddef>
@@ -39,8 +40,10 @@ class SharedMemory {
   }
 
   /// `bytes` is at most a word, and is also the alignment.
-  const std::byte* to_load(const char* instruction, SharedAddress address, u32 bytes);
+  const std::byte* to_load(const char* instruction, SharedAddress address, u32 bytes, int thread);
   std::byte* to_store(const char* instruction, SharedAddress address, u32 bytes, int thread);
+  /// A load that is not recorded, since no thread of this block makes it.
+  [[nodiscard]] const std::byte* to_inspect(const char* instruction, SharedAddress address, u32 bytes) const;
 
   /// A TMA load claims each word when it is issued and fills it when it lands.
   void claim_word(const char* instruction, SharedAddress address, int thread);
@@ -63,6 +66,11 @@ class SharedMemory {
     Writer writer = Writer::nobody;
   };
 
+  struct Reading {
+    Time time = 0;
+    int thread = -1;
+  };
+
   /// The offset of an access that is aligned, in bounds and clear of TMA loads in flight.
   [[nodiscard]] u32 checked_offset(const char* instruction, SharedAddress address, u32 bytes) const;
 
@@ -70,6 +78,7 @@ class SharedMemory {
   Time now_ = 0;
   std::vector<std::byte> bytes_;
   std::vector<Record> records_;
+  std::vector<Reading> readings_;
   std::vector<Time> fenced_at_;  // for each thread
 };
 

@@ -47,6 +47,7 @@ class FmaAtom : public FmaMap<Config> {
   using Sum = SumOf<spec.operands[operand_a].type>;
   using Map::Map;
   static constexpr bool lags = false;
+  static constexpr bool loads_factors = true;
 
   GS_DEVICE void multiply(SharedAddress a, SharedAddress b, bool /*first_step*/) {
     GS_UNROLL

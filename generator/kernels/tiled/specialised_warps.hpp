@@ -208,6 +208,8 @@ class SpecialisedWarps {
         if constexpr (Atom::lags) {
           if (step > 0) release(previous, lane);
         } else {
+          // An arrival does not wait for loads in flight, and the copy engine could overtake them.
+          if constexpr (any_tma && Atom::loads_factors) fence_async_proxy();
           sync_warp();
           release(cursor.stage, lane);
         }
