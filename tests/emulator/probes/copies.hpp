@@ -91,6 +91,7 @@ struct MulticastProbe : Probe<NoSettings, 32> {
       }
       barrier_wait(full, round % 2);
       dump_shared(args.d + i64{rounds * block + round} * 2 * row_bytes, 2 * row_bytes, threads);
+      fence_async_proxy();
       sync_block();
       if (thread_index() < 2) barrier_arrive_at(empty, thread_index());
     }
