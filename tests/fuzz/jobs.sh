@@ -27,7 +27,7 @@ entries() { grep -hP '^[^#\t]+\t\d+x' "$@"; }
 entries configs/tables/hopper.tsv | cut -f 3,4 | one_each solutions 5 '' ''
 entries "${indexes[@]:1}" | cut -f 3,4 | split -l 1 - "$seeds/solutions/stored"
 entries configs/tables/hopper.tsv | one_each libraries 12 'gemmsmith library 1\ndevice\tsm_90a\tcard\t-\n' 'end\n'
-cp tests/runtime/library-v1/index.tsv "$seeds/libraries"
+cp tests/compatibility/v1/library/index.tsv "$seeds/libraries"
 
 head -c 256 "$build/tests/fuzz_code" >"$seeds/code/elf"
 printf '\0\1\2\3.vgpr_count\315\1\0..' >"$seeds/code/metadata"

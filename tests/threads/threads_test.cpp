@@ -92,7 +92,7 @@ TEST_F(Threads, ChooseAsOneThreadDoesWhileTheLibraryChanges) {
   Handle handle;
   std::vector<std::string> choices(thread_count);
   on_all_threads([&](int thread) {
-    if (thread == 0) handle.set_library("tests/runtime/library-v1");
+    if (thread == 0) handle.set_library("tests/compatibility/v1/library");
     choices[thread] = Explanation(handle, shapes[thread % 4].problem()).info().solution;
   });
   for (int thread = 4; thread < thread_count; ++thread) EXPECT_EQ(choices[thread], choices[thread % 4]);
