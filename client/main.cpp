@@ -14,7 +14,7 @@ namespace {
 /// Takes what a spec takes for a number, with an optional unit.
 i64 parse_bytes(const std::string& text) {
   constexpr std::array<std::pair<std::string_view, int>, 5> units{
-      {{"KiB", 10}, {"MiB", 20}, {"GiB", 30}, {"B", 0}, {"", 0}}};
+      {{"", 0}, {"KiB", 10}, {"MiB", 20}, {"GiB", 30}, {"B", 0}}};
   for (const auto& [unit, shift] : units) {
     if (text.size() < unit.size() || !same_word(text.substr(text.size() - unit.size()), unit)) continue;
     const auto count = parse_integer(text.substr(0, text.size() - unit.size()));

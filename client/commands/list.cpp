@@ -58,7 +58,7 @@ std::string details_text(const Case& item) {
 
 Exit list(const Arguments& arguments) {
   const std::vector<Case> cases = read_cases(arguments);
-  const Destinations destinations(arguments.json_path, arguments.csv_path, arguments.specs);
+  const Destinations destinations(arguments.json_path, arguments.csv_path, arguments.specs, Destinations::Json::spec);
   write_cases(destinations, cases);
   if (!arguments.json_path.empty() || !arguments.csv_path.empty()) return Exit::success;
 

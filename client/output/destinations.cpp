@@ -34,6 +34,17 @@ void check_writable(const std::string& path, const std::vector<std::string>& inp
   require_good(std::ofstream(path, std::ios::app), path);
 }
 
+/// In `--json a.yaml b.yaml`, the first spec is taken for the output.
+void protect_spec(const std::string& path, bool may_replace_json) {
+  std::error_code no_such_file;
+  if (path == "-" || !std::filesystem::is_regular_file(path, no_such_file)) return;
+  std::string head(1 << 16, '\0');
+  std::ifstream(path).read(head.data(), std::ssize(head));
+  const bool is_json_spec = contains(head, R"("problems")") && !contains(head, R"("format")");
+  if (contains(head, "problems:") || (is_json_spec && !may_replace_json))
+    refuse(path, "is a spec, and would be overwritten; give --json and --csv after the specs");
+}
+
 void write_to(const std::string& path, const Destinations::Writer& writer) {
   if (path.empty()) return;
   std::ofstream file;
@@ -51,11 +62,14 @@ void write_if_regular(const std::string& path, const Destinations::Writer& write
 
 }  // namespace
 
-Destinations::Destinations(std::string json_path, std::string csv_path, const std::vector<std::string>& inputs)
+Destinations::Destinations(std::string json_path, std::string csv_path, const std::vector<std::string>& inputs,
+                           Json json)
     : json_path_(std::move(json_path)), csv_path_(std::move(csv_path)) {
   if (!json_path_.empty() && json_path_ == csv_path_) refuse(json_path_, "cannot take both --json and --csv");
   check_writable(json_path_, inputs);
   check_writable(csv_path_, inputs);
+  protect_spec(json_path_, json == Json::spec);
+  protect_spec(csv_path_, false);
 }
 
 void Destinations::print(std::string_view text) const {

@@ -13,9 +13,12 @@ class Destinations {
  public:
   using Writer = std::function<void(std::ostream&)>;
 
+  enum class Json { results, spec };
+
   /// A path may be empty, or "-" for standard output. Throws `invalid_argument` now, before any work is spent, if one
-  /// cannot be written or is among the command's `inputs`.
-  Destinations(std::string json_path, std::string csv_path, const std::vector<std::string>& inputs = {});
+  /// cannot be written, is among the command's `inputs`, or holds a spec that something else would replace.
+  Destinations(std::string json_path, std::string csv_path, const std::vector<std::string>& inputs = {},
+               Json json = Json::results);
 
   /// Whether standard output carries data, and so nothing else.
   [[nodiscard]] bool data_on_stdout() const { return json_path_ == "-" || csv_path_ == "-"; }
@@ -33,7 +36,7 @@ class Destinations {
   std::string csv_path_;
 };
 
-/// For a command with one output. The path is checked as the constructor of `Destinations` checks its own.
+/// For a command with one output. Throws if the path cannot be written, or is among the `inputs`.
 void write_file(const std::string& path, const std::vector<std::string>& inputs, const Destinations::Writer& writer);
 
 }  // namespace gemmsmith::client

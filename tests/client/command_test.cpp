@@ -86,6 +86,8 @@ TEST_F(Command, BadInputGivesStatusTwoAndItsCause) {
       {"list " + good + " --filter other", "no problem's name matches"},
       {"list " + good + " --type complex32", "ambiguous"},
       {"list " + good + " --json " + good, "would be overwritten"},
+      {"list --json " + good + " configs/quickstart.yaml", "is a spec, and would be overwritten"},
+      {"run --json " + write("spec.json", R"({"problems": []})") + " " + good, "is a spec, and would be overwritten"},
       {"list " + good + " --json - --csv -", "both --json and --csv"},
       {"run " + good + " --json " + path("no/folder.json"), "cannot be written"},
       {"run " + good + " --device host:vax", "vax"},
