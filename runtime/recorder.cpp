@@ -1,6 +1,7 @@
 #include "runtime/recorder.hpp"
 
 #include <fmt/format.h>
+#include <pthread.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -118,7 +119,20 @@ class Recorder {
   std::map<std::string, Tallies> files;
 
  private:
-  Recorder() = default;
+  /// A forked child counts only its own calls.
+  Recorder() {
+    pthread_atfork([] { instance().mutex.lock(); }, [] { instance().mutex.unlock(); },
+                   [] {
+                     instance().clear_counts();
+                     instance().mutex.unlock();
+                   });
+  }
+
+  void clear_counts() {
+    for (const auto& [path, tallies] : files) {
+      for (const auto& [spec, tally] : tallies) std::ranges::fill(*tally, 0);
+    }
+  }
 
   void write(std::string path, const Tallies& tallies) const {
     if (const std::size_t at = path.find("%p"); at != std::string::npos) {

@@ -1,6 +1,7 @@
 #include "runtime/settings.hpp"
 
 #include <cstdio>
+#include <filesystem>
 
 #include "runtime/environment.hpp"
 
@@ -14,13 +15,20 @@ std::string find_cache_dir() {
   return "";
 }
 
+/// These are used long after they are read, when the program may have changed its folder.
+std::string absolute(const std::string& path) {
+  std::error_code no_folder;
+  const std::string whole = std::filesystem::absolute(path, no_folder);
+  return path.empty() || no_folder ? path : whole;
+}
+
 }  // namespace
 
 Settings Settings::from_environment() {
   return {.device = environment_text("GEMMSMITH_DEVICE"),
-          .cache_dir = find_cache_dir(),
+          .cache_dir = absolute(find_cache_dir()),
           .library = environment_text("GEMMSMITH_LIBRARY"),
-          .record = environment_text("GEMMSMITH_RECORD"),
+          .record = absolute(environment_text("GEMMSMITH_RECORD")),
           .table = environment_switch("GEMMSMITH_TABLE", true),
           .jit = environment_switch("GEMMSMITH_JIT", true),
           .logging = environment_switch("GEMMSMITH_LOG", false)};

@@ -1,6 +1,11 @@
 """`contract` on NumPy arrays, against numpy.einsum."""
 
+import json
+import os
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -221,3 +226,21 @@ def test_there_is_no_silent_emulation(monkeypatch: pytest.MonkeyPatch) -> None:
     else:
         assert name.startswith("cuda")
         assert_array_equal(contract("ik,kj->ij", A, A, out=np.zeros((3, 6), np.float32)[:, ::-2]), A @ A)
+
+
+def test_each_process_records_its_own_calls_where_it_began(tmp_path: Path) -> None:
+    program = """if True:
+        import os, numpy, gemmsmith
+        a = numpy.ones(3, "f")
+        gemmsmith.contract("k,k->", a, a)
+        os.chdir("..")
+        if os.fork() == 0:
+            gemmsmith.contract("k,k->", a, a)
+            gemmsmith.contract("k,k->", a, a)
+        else:
+            os.wait()
+    """
+    environment = {**os.environ, "GEMMSMITH_RECORD": "calls-%p.json"}
+    subprocess.run([sys.executable, "-c", program], cwd=tmp_path, env=environment, check=True)
+    records = [json.loads(file.read_text()) for file in tmp_path.glob("calls-*.json")]
+    assert sorted(problem["count"] for record in records for problem in record["problems"]) == [1, 2]
