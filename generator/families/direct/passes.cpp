@@ -23,6 +23,13 @@ struct StockSize {
 constexpr std::array copy_sizes{StockSize{128, 4096}, StockSize{32, 4096}, StockSize{4096, 4096}};
 constexpr std::array reduction_sizes{StockSize{128, 4096, 4}, StockSize{128, 256, 16}, StockSize{32, 128, 64}};
 
+/// The model is fitted to kernels that fill the GPU, where other blocks hide a load's latency. A reduction is too small
+/// for that, so each further step waits for the L2.
+double predict_us(const DirectPlan& plan, const Target& target) {
+  constexpr double round_trip_us = 0.5;
+  return predict_direct_us(plan, target) + round_trip_us * (plan.steps.per_slice - 1);
+}
+
 /// The best of the ways that it has been shown to share out a pass.
 struct PassChoice {
   Solution solution;
@@ -34,14 +41,17 @@ struct PassChoice {
                 double least_gain_us = 0) {
     DirectPlan other_plan;
     refusal = make_direct_plan(pass, role, other, other_plan);
-    const double other_us = refusal.empty() ? predict_direct_us(other_plan, target) : us;
+    const double other_us = refusal.empty() ? predict_us(other_plan, target) : us;
     if (other_us + least_gain_us < us) *this = {other, std::move(other_plan), other_us};
   }
 };
 
 PassChoice search_sharings(const Contraction& pass, DirectRole role, const Target& target) {
   PassChoice choice;
-  for (const Solution& each : propose_sharings(pass, role, target, false)) choice.consider(each, pass, role, target);
+  for (const Solution& each : propose_sharings(pass, role, target, false)) {
+    // Slices lie in the order of D, so a stage would only add a wait.
+    if (role == DirectRole::copy || each.staged == Staged::none) choice.consider(each, pass, role, target);
+  }
   return choice;
 }
 
@@ -97,7 +107,7 @@ Launch pass_launch(const Contraction& pass, DirectRole role, const Target& targe
   if (is_over_a_matrix(pass)) {
     const Contraction loose = without_partial_alignment(pass);
     for (const Solution& each : stock_sharings(loose, role, target.arch))
-      stock.consider(each, loose, role, target, spare_us / 2);
+      stock.consider(each, loose, role, target, spare_us / 4);
     if (stock.us <= roughness * predict_pass_us(pass, target) + spare_us) return direct_launch(stock.plan);
   }
   const PassChoice own = search_sharings(pass, role, target);
