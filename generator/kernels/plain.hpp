@@ -41,6 +41,9 @@ struct PlainKernel {
     store_global(address, value);
   }
 
+  /// As a number, since the pointer to an operand that is not read is null.
+  static GS_DEVICE char* displaced(char* pointer, i64 bytes) { return bit_cast<char*>(bit_cast<u64>(pointer) + bytes); }
+
   /// Moves the first `Count` pointers to the element with the given flat index.
   template <int Count, class Mode>
   static GS_DEVICE void advance(char* (&pointers)[Count], const Mode* modes, int rank, i64 index) {
@@ -49,7 +52,7 @@ struct PlainKernel {
       const i64 rest = r + 1 < rank ? index / modes[r].extent : 0;
       const i64 coordinate = index - rest * modes[r].extent;
       GS_UNROLL
-      for (int i = 0; i < Count; ++i) pointers[i] += coordinate * modes[r].stride_bytes[i];
+      for (int i = 0; i < Count; ++i) pointers[i] = displaced(pointers[i], coordinate * modes[r].stride_bytes[i]);
       index = rest;
     }
   }

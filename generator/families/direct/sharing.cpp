@@ -102,7 +102,7 @@ class Sharer {
     while (bytes_in_flight() < bytes) {
       const int sum = closest_unfinished(large_[0], [](const Mode& mode) { return mode.group == Group::k; });
       if (sum >= 0 && double_repeat(sum)) continue;
-      if (output_tiles() * (may_split_ ? steps() : 1) < 2 * wanted_blocks_) return;
+      if (output_tiles() < ceil_div<i64>(2 * wanted_blocks_, may_split_ ? steps() : 1)) return;
       // A thread's own outputs go far apart, leaving the near ones to its neighbours.
       int best = -1;
       for (int i = 0; i < rank(); ++i) {
