@@ -14,6 +14,7 @@ void SharedMemory::reset(int rank, int bytes, int threads) {
   records_.assign(ceil_div<u32>(bytes, shared_word_bytes), {});
   readings_.assign(records_.size(), {});
   fenced_at_.assign(threads, 0);
+  loads_finished_at_.assign(threads, 0);
 }
 
 u32 SharedMemory::checked_offset(const char* instruction, SharedAddress address, u32 bytes) const {
@@ -52,7 +53,7 @@ void SharedMemory::claim_word(const char* instruction, SharedAddress address, in
   const u32 offset = checked_offset(instruction, address, shared_word_bytes);
   // Only the reader's own fence counts, since a multicast comes from another block.
   const Reading& reading = readings_[offset / shared_word_bytes];
-  if (reading.thread >= 0 && fenced_at_[reading.thread] <= reading.time) {
+  if (reading.thread >= 0 && loads_finished_at_[reading.thread] <= reading.time) {
     fault("{} overwrites shared offset {}, which thread {} read with no fence_async_proxy since", instruction, offset,
           reading.thread);
   }

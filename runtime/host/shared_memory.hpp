@@ -42,6 +42,8 @@ class SharedMemory {
   /// `bytes` is at most a word, and is also the alignment.
   const std::byte* to_load(const char* instruction, SharedAddress address, u32 bytes, int thread);
   std::byte* to_store(const char* instruction, SharedAddress address, u32 bytes, int thread);
+  /// A thread's loads are in flight until it fences, or until this says that it has used what they brought.
+  void finish_loads(int thread) { loads_finished_at_[thread] = tick(); }
   /// A load that is not recorded, since no thread of this block makes it.
   [[nodiscard]] const std::byte* to_inspect(const char* instruction, SharedAddress address, u32 bytes) const;
 
@@ -50,7 +52,7 @@ class SharedMemory {
   std::byte* claimed_word_to_fill(SharedAddress address);
 
   /// A read through the async proxy checks each word when it is issued, takes the time, and reads when it completes.
-  void fence_async_proxy(int thread) { fenced_at_[thread] = tick(); }
+  void fence_async_proxy(int thread) { fenced_at_[thread] = loads_finished_at_[thread] = tick(); }
   void check_async_read(const char* instruction, SharedAddress address, int thread);
   Time tick() { return ++now_; }
   const std::byte* word_to_read_async(const char* instruction, SharedAddress address, Time issued_at);
@@ -80,6 +82,7 @@ class SharedMemory {
   std::vector<Record> records_;
   std::vector<Reading> readings_;
   std::vector<Time> fenced_at_;  // for each thread
+  std::vector<Time> loads_finished_at_;
 };
 
 }  // namespace gemmsmith::host

@@ -173,6 +173,7 @@ void wgmma(Thread& self, void* d, const u32* a_or_null, const WgmmaOperands& ope
   const int member = self.index % warpgroup_threads;
   wgmma.accumulators[member] = d;
   wgmma.a_registers[member] = a_or_null;
+  if (a_or_null != nullptr) self.block->shared.finish_loads(self.index);
 
   // From here on the hardware may read the operands, so they have to be ready now and to stay until the wait.
   if (++wgmma.lanes_issued[member / warp_threads] == warp_threads && wgmma.issued_at == 0) {

@@ -35,7 +35,7 @@ const Fault faults[] = {
     {"NoWaitForCopies", "MmaWords", "wait_for_copies<stages - 2>();", ";", "are wrong"},
     {"NoWaitForStores", "TmaLinesOf32Bytes", "wait_for_tma_stores<buffers - 1>();", ";", "store"},
     {"NoProxyFence", "TmaLinesOf16Bytes", " fence_async_proxy();", ";", "fence_async_proxy"},
-    {"NoFenceAfterLoads", "MmaTf32", "Atom::loads_factors", "false", "read with no fence_async_proxy"},
+    {"NoFenceAfterLoads", "MmaTf32", "Atom::loads_linger", "false", "read with no fence_async_proxy"},
     {"StoreIntoPadding", "GatherPairs", "if (run.remaining > 0) store_global", "if (run.remaining >= 0) store_global",
      "store"},
 };

@@ -23,7 +23,7 @@ class C128Atom : public WarpMap<Config> {
   using Sum = Stored<Type::c128>;
   using Map::Map;
   static constexpr bool lags = false;
-  static constexpr bool loads_factors = true;
+  static constexpr bool loads_linger = true;
 
   GS_DEVICE void multiply(SharedAddress a, SharedAddress b, bool /*first_step*/) {
     GS_UNROLL

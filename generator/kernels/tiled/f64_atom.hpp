@@ -32,7 +32,7 @@ class F64Atom : public WarpMap<Config> {
   using Sum = Stored<type>;
   using Map::Map;
   static constexpr bool lags = false;
-  static constexpr bool loads_factors = true;
+  static constexpr bool loads_linger = true;
 
   GS_DEVICE void multiply(SharedAddress a, SharedAddress b, bool /*first_step*/) {
     GS_UNROLL

@@ -47,7 +47,7 @@ class FmaAtom : public FmaMap<Config> {
   using Sum = SumOf<spec.operands[operand_a].type>;
   using Map::Map;
   static constexpr bool lags = false;
-  static constexpr bool loads_factors = true;
+  static constexpr bool loads_linger = true;
 
   GS_DEVICE void multiply(SharedAddress a, SharedAddress b, bool /*first_step*/) {
     GS_UNROLL

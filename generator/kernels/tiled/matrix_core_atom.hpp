@@ -74,7 +74,7 @@ class MatrixCoreAtom : public WaveMap<Config> {
   using Sum = SumOf<type_a>;
   using Map::Map;
   static constexpr bool lags = false;
-  static constexpr bool loads_factors = true;
+  static constexpr bool loads_linger = true;
 
   GS_DEVICE void multiply(SharedAddress a, SharedAddress b, bool /*first_step*/) {
     GS_UNROLL

@@ -21,7 +21,7 @@ class MmaAtom : public WarpMap<Config> {
   using Sum = SumOf<a_type>;
   using Map::Map;
   static constexpr bool lags = false;
-  static constexpr bool loads_factors = true;
+  static constexpr bool loads_linger = true;
 
   GS_DEVICE void multiply(SharedAddress a, SharedAddress b, bool /*first_step*/) {
     if constexpr (is_fp8(a_type)) {

@@ -209,7 +209,7 @@ class SpecialisedWarps {
           if (step > 0) release(previous, lane);
         } else {
           // An arrival does not wait for loads in flight, and the copy engine could overtake them.
-          if constexpr (any_tma && Atom::loads_factors) fence_async_proxy();
+          if constexpr (any_tma && Atom::loads_linger) fence_async_proxy();
           sync_warp();
           release(cursor.stage, lane);
         }

@@ -58,8 +58,8 @@ class WgmmaAtom : public WarpgroupMap<Config> {
 
   /// Whether a step's products may still be running when `multiply` returns.
   static constexpr bool lags = !spec.promotes() && !spec.transposes_in_registers();
-  /// Whether its threads read a stage with ordinary loads.
-  static constexpr bool loads_factors = spec.transposes_in_registers();
+  /// Whether ordinary loads of a stage may still be in flight then. Those that fed a finished wgmma are not.
+  static constexpr bool loads_linger = false;
 
   GS_DEVICE WgmmaAtom(int warp, int lane) : Map(warp, lane) {
     if constexpr (!lags) for_sums([](Real& sum) { sum = 0; });
