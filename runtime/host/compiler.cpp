@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 
 #include <array>
+#include <mutex>
 #include <vector>
 
 #include "generator/compile/process.hpp"
@@ -64,9 +65,16 @@ std::string compile_shared_object(const std::string& name, const std::string& so
 std::shared_ptr<const void> load_symbol(const std::string& name, const std::string& code) {
   const Scratch scratch;
   scratch.write("kernel.so", code);
+  // The loader gives a closed object's addresses to the next, under a lock that ThreadSanitizer cannot see.
+  static constinit std::mutex loader;
+  std::unique_lock lock(loader);
   void* const handle = dlopen(scratch.path("kernel.so").c_str(), RTLD_NOW | RTLD_LOCAL);
   if (handle == nullptr) fail("cannot load kernel " + name + ": " + dlerror());
-  const std::shared_ptr<void> object(handle, dlclose);
+  lock.unlock();
+  const std::shared_ptr<void> object(handle, [](void* opened) {
+    const std::scoped_lock closing(loader);
+    dlclose(opened);
+  });
   const void* const symbol = dlsym(handle, name.c_str());
   if (symbol == nullptr) fail("the code of kernel " + name + " has no entry point of that name");
   return {object, symbol};
