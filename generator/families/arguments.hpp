@@ -68,7 +68,7 @@ class ArgumentWriter {
     return static_cast<const char*>(member) - static_cast<const char*>(static_cast<const void*>(&arguments_));
   }
 
-  Arguments arguments_{};
+  Arguments arguments_ = Arguments();  // braces would leave the padding unset, and equal plans would differ
   Launch& launch_;
 };
 

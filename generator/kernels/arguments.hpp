@@ -96,8 +96,8 @@ struct DirectArguments : FinishArguments {
 /// The walk over one batch element's tiles, counted in clusters: see tile_order.hpp.
 struct Raster {
   int tiles_m, tiles_n;  // in tiles
-  bool bands_of_n;
-  int length;  // of a band
+  int bands_of_n;        // 1 or 0: a bool would leave padding
+  int length;            // of a band
   Divisor clusters, band_clusters, band_width, last_band_width;
   int last_band;
 };

@@ -8,7 +8,7 @@ enum Operand : int { operand_a, operand_b, operand_c, operand_d, operand_bias };
 constexpr int operand_count = 4;  // that every problem has
 constexpr int tensor_count = 5;   // with the bias
 
-enum class Activation : int { none, relu, gelu, silu };
+enum class Activation : unsigned char { none, relu, gelu, silu };
 
 /// What a kernel does on the way to D besides applying an alpha and a beta that came with its launch.
 struct Fusion {

@@ -32,7 +32,7 @@ kernels::Raster make_raster(const Tiling& tiling, i64 resident_clusters) {
   const i64 last_band = (across - 1) / band_width;
   return {.tiles_m = static_cast<int>(tiling.tiles(Group::m)),
           .tiles_n = static_cast<int>(tiling.tiles(Group::n)),
-          .bands_of_n = bands_of_n,
+          .bands_of_n = bands_of_n ? 1 : 0,
           .length = static_cast<int>(length),
           .clusters = make_divisor(tiling.clusters()),
           .band_clusters = make_divisor(band_width * length),
@@ -97,7 +97,7 @@ void write_arguments(const Tiling& tiling, const Target& target, Launch& launch)
   ArgumentWriter<kernels::TiledArguments> arguments(launch);
   arguments.bind_scalars(tiling.product);
   const Tiling::Tail& tail = tiling.tail;
-  arguments->tail = {.first_item = static_cast<int>(tiling.work_items() - tail.items)};
+  arguments->tail.first_item = static_cast<int>(tiling.work_items() - tail.items);
   arguments->work_items = static_cast<int>(arguments->tail.first_item + 2 * tail.shares);
   if (tail.items > 0) {
     arguments->tail.shares = static_cast<int>(tail.shares);
