@@ -4,7 +4,7 @@
 set -euo pipefail
 
 page=$1
-named=$(grep -oE '`[A-Z][A-Za-z0-9]+\.[A-Z][A-Za-z0-9]+`' "$page" | tr -d '`' | sort -u)
+named=$(grep -oP '\x60[A-Z][A-Za-z0-9]+\.[A-Z][A-Za-z0-9]+\x60' "$page" | tr -d '`' | sort -u)
 defined=$(grep -rhoE --include='*.cpp' --include=CMakeLists.txt '^TEST(_[FP])?\(\w+, \w+|NAME \w+\.\w+' tests |
   sed -E 's/^(TEST[_FP]*\(|NAME )//; s/, /./' | sort -u)
 missing=$(comm -23 <(echo "$named") <(echo "$defined"))

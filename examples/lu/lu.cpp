@@ -226,8 +226,8 @@ bool run(Index order, Index tile) {
 }  // namespace
 
 int main(int argc, char** argv) {
-  const Index order = argc > 1 ? std::atol(argv[1]) : 2000;
-  const Index tile = argc > 2 ? std::atol(argv[2]) : 128;
+  const Index order = argc > 1 ? std::strtol(argv[1], nullptr, 10) : 2000;
+  const Index tile = argc > 2 ? std::strtol(argv[2], nullptr, 10) : 128;
   if (argc > 3 || order < 1 || order > 1'000'000 || tile < 1) {
     std::fprintf(stderr, "usage: %s [ORDER [TILE]], both positive and ORDER at most 1000000\n", argv[0]);
     return 2;

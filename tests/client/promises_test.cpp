@@ -59,7 +59,7 @@ TEST_F(Promise, NamesReachNeitherCodeNorPaths) {
   EXPECT_TRUE(ends(gemmsmith("explain --device host --source " + odd), 0, "escaped"));
 
   for (const std::string& file : {odd, tame}) {
-    ASSERT_EQ(gemmsmith("generate --arch host " + file + " -o " + file + ".library/a/b").status, 0);
+    ASSERT_EQ(gemmsmith(fmt::format("generate --arch host {0} -o {0}.library/a/b", file)).status, 0);
   }
   EXPECT_TRUE(ends(shell("diff -r " + odd + ".library " + tame + ".library"), 0, ""));
 }

@@ -11,7 +11,7 @@ namespace {
 
 std::vector<CUstream> streams_of_launches() {
   std::vector<CUstream> streams;
-  for (const auto& [name, stream] : mock_driver::take_calls()) {
+  for (auto& [name, stream] : mock_driver::take_calls()) {
     EXPECT_NE(name, "cuStreamSynchronize");
     if (name == "cuLaunchKernelEx") streams.push_back(stream);
   }

@@ -53,7 +53,7 @@ TEST_F(MockDriver, ARunOnlyQueuesWorkAndOnlyOnTheCallersStream) {
     mock::take_calls();
     execute(plan, alpha);
     std::vector<std::string> queued;
-    for (const auto& [name, its_stream] : mock::take_calls()) {
+    for (auto& [name, its_stream] : mock::take_calls()) {
       if (name == "cuCtxGetCurrent" || name == "cuTensorMapEncodeTiled") continue;
       EXPECT_EQ(its_stream, stream) << name;
       queued.push_back(name);

@@ -51,6 +51,7 @@ TEST_P(EveryForm, RunsOnEightStreamsWithDistinctData) {
   };
   std::deque<Operands> sets;
   std::vector<Bytes> expected;
+  expected.reserve(streams.size());
   for (unsigned i = 0; i < streams.size(); ++i) {
     expected.push_back(accumulate(sets.emplace_back(*handle, form, shape(), i), streams[0]));
   }

@@ -239,6 +239,7 @@ std::string Form::problem(Dice& dice, Idle idle) const {
   if (!extents.empty() && dice.one_in(25)) extents[dice.below(extents.size())] = 1;
   if (!extents.empty() && idle == Idle::allowed && dice.one_in(120)) extents[dice.below(extents.size())] = 0;
   std::vector<std::string> sizes;
+  sizes.reserve(indices_.size());
   for (const Index& index : indices_) sizes.push_back(fmt::format("{}: {}", index.letter, extents[sizes.size()]));
 
   const auto& [a, b, c, d] = mix_.types;

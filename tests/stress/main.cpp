@@ -61,6 +61,7 @@ CommandLine parse_command_line(int argc, char** argv) {
       {"allow-gaps", &options.allows_gaps}, {"dry-run", &line.is_dry}, {"help", &line.wants_help}};
 
   std::vector<option> known;
+  known.reserve(counts.size() + texts.size() + switches.size() + 1);
   for (const auto& each : counts) known.push_back({each.first.c_str(), required_argument});
   for (const auto& each : texts) known.push_back({each.first.c_str(), required_argument});
   for (const auto& each : switches) known.push_back({each.first.c_str(), no_argument});
@@ -126,11 +127,7 @@ bool run_stages(CommandLine line) {
   return passed;
 }
 
-}  // namespace
-}  // namespace gemmsmith::stress
-
-int main(int argc, char** argv) {
-  using namespace gemmsmith::stress;
+int run_program(int argc, char** argv) {
   std::setvbuf(stdout, nullptr, _IOLBF, 0);  // workers share it, and may be killed
   try {
     const CommandLine line = parse_command_line(argc, argv);
@@ -141,3 +138,8 @@ int main(int argc, char** argv) {
     return 2;
   }
 }
+
+}  // namespace
+}  // namespace gemmsmith::stress
+
+int main(int argc, char** argv) { return gemmsmith::stress::run_program(argc, argv); }

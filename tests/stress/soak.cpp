@@ -182,7 +182,7 @@ class Soak {
 
   void launch(std::size_t thread, const std::vector<Queued>& queued) {
     Seat& seat = seats_[thread];
-    const gemmsmith_stream stream = seats_[thread % soak_streams].bench->stream();
+    gemmsmith_stream stream = seats_[thread % soak_streams].bench->stream();
     seat.bench->synchronize();
     for (auto [problem, call] : queued) {
       call.stream = stream;

@@ -1,6 +1,8 @@
 // `gemmsmith tune` from outside: on the host device, and on a GPU where there is one.
 #include "tests/client/command.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <random>
 #include <set>
@@ -87,7 +89,7 @@ TEST_F(TuneCommand, NeitherItNorMergeLosesAnEntryWhereverItIsKilled) {
   const auto kill_and_resume = [&](const std::string& command, const std::string& folder) {
     for (const std::string& killer : killers) {
       const std::set<i64> before = problems_in(folder);
-      shell("(" + killer + " '" GEMMSMITH_COMMAND "' " + command + " >/dev/null 2>&1; true)");
+      shell(fmt::format("({} '{}' {} >/dev/null 2>&1; true)", killer, GEMMSMITH_COMMAND, command));
       EXPECT_TRUE(std::ranges::includes(problems_in(folder), before)) << killer << " " << command;
     }
     EXPECT_EQ(gemmsmith(command).status, 0);

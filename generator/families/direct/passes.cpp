@@ -93,6 +93,7 @@ std::vector<Solution> stock_sharings(const Contraction& pass, DirectRole role, c
           static_cast<char>(pass.operands[operand_a].padded)};
   return memo.get(std::move(key), [&] {
     std::vector<Solution> sharings;
+    sharings.reserve(sizes.size());
     for (const StockSize& size : sizes)
       sharings.push_back(search_sharings(resized(pass, size), role, target_for(arch)).solution);
     return sharings;
