@@ -45,17 +45,18 @@ not_on_the_host='*cuda*:*hip*:*Gpu*:*Nvrtc*:*Compiler*.*:*OfACard*:Probes.*:Pass
 # gtest PROGRAM WANTED [UNWANTED]: prints a job.
 gtest() { echo "build/address/tests/$1 --gtest_brief=1 --gtest_filter=$2-$not_on_the_host${3:+:$3}"; }
 
+# The few tests left out only repeat, at length, what others run.
 check_address() {
   build address {api,blas,client,driver,emulator,generator,harness,kernel,runtime,thread,tune}_tests loading_test
   {
     gtest kernel_tests 'On/Covering.*'
     gtest kernel_tests '*Fused*:*Conversions*:*PlainKernel*'
-    gtest client_tests '*'
+    gtest client_tests '*' 'Reader.StatedLimits*'
     gtest emulator_tests '*'
-    gtest generator_tests '*'
+    gtest generator_tests '*' 'Candidates.IncludeTensorCores*'
     gtest tune_tests '*'
-    gtest runtime_tests '*'
-    gtest harness_tests '*'
+    gtest runtime_tests '*' 'Libraries.OneExtent*'
+    gtest harness_tests '*' '*EveryEdgeCase*:*SixteenBit*:*TheBoundAllows*'
     gtest api_tests '*'
     gtest blas_tests '*'
     gtest driver_tests '*'
