@@ -69,6 +69,7 @@ void Machine::run(const Grid& grid) {
 
 void Machine::start_cluster(u32 first_block) {
   runnable_.clear();
+  stalled_.clear();
   for (int rank = grid_->cluster - 1; rank >= 0; --rank) {
     Block& block = cluster_.blocks[rank];
     start_block(block, first_block + rank, *this);
@@ -86,7 +87,8 @@ void Machine::run_cluster() {
       runnable_.pop_front();
       resume(thread);
     } else if (!land_tma_load(*this)) {
-      return;
+      if (stalled_.empty()) return;
+      wake(stalled_);
     }
   }
 }
@@ -129,6 +131,10 @@ bool Machine::sleep(WaitList& list) {
 void Machine::wake(WaitList& list) {
   for (Thread* thread : list) runnable_.push_back(thread);
   list.clear();
+}
+
+void Machine::stall() {
+  if (!sleep(stalled_)) throw Cancelled{"nothing"};
 }
 
 std::string Machine::cancel_threads() {

@@ -43,6 +43,9 @@ class Machine {
 
   void wake(WaitList& list);
 
+  /// Suspends the running thread until nothing else can happen.
+  void stall();
+
  private:
   /// Unwinds a waiting thread when the launch fails.
   struct Cancelled {
@@ -63,6 +66,7 @@ class Machine {
   const Grid* grid_ = nullptr;
   Cluster cluster_;
   std::deque<Thread*> runnable_;
+  WaitList stalled_;
   std::vector<std::unique_ptr<Fibre>> fibres_;
   std::vector<Fibre*> idle_fibres_;  // the last is the most recently used, and so the likeliest to be in the cache
   std::optional<std::string> failure_;

@@ -74,7 +74,11 @@ void named_barrier(Thread& self, int id, int threads, bool wait) {
     fault("named barrier {} is given {} threads, not whole warps", id, threads);
   NamedArrival arrival{id, threads};
   meet(self, warp_of(self), wait ? "sync_named" : "arrive_named", &arrival, [&] { count_warp(self, arrival); });
-  if (!wait) return;
+  if (!wait) {
+    // The warp may stay ahead of those that it lets go, or fall far behind them. It does each in turn.
+    if (arrival.opening % 2 == 0) self.machine->stall();
+    return;
+  }
   NamedBarrier& barrier = self.block->named_barriers[id];
   self.machine->wait_until(
       barrier.waiters, [&] { return barrier.openings > arrival.opening; },

@@ -41,6 +41,8 @@ constexpr Cover covers[] = {
     {"GatherHalfWords", R"(contraction: "km,nk->mn", sizes: {m: 140, n: 68, k: 76}, type: f16)",
      "wgmma,m=64,n=32,k=32,a=gather,b=gather,d=threads,warps=4,teams=2,producers=2,pieces=2",
      "a:vectors8 a:outer-major b:vectors8 b:k-major c:vectors8 d:vectors8 ping-pong"},
+    {"GatherIntoStagesThatChangeProducer", R"(contraction: "mk,nk->mn", sizes: {m: 260, n: 64, k: 200})",
+     "wgmma,m=64,n=32,k=32,a=gather,b=gather,d=threads,warps=4,teams=2,producers=2,stages=3", "ping-pong producers"},
     {"GatherPairs", R"(contraction: "lmk,lnk->mn", sizes: {m: 131, n: 33, k: 2, l: 37}, d: {strides: [70, 2]})",
      "wgmma,m=64,n=24,k=2x16,a=gather,b=gather,d=threads,warps=4", "a:vectors4 b:vectors4 c:vectors2 d:vectors2"},
     {"GatherShifted", R"(contraction: "mk,kn->mn", sizes: {m: 141, n: 77, k: 83}, a: {offset: 3}, d: {offset: 1})",

@@ -30,6 +30,10 @@ class SpecialisedWarps {
   static constexpr bool any_tma = LoaderA::uses_tma || LoaderB::uses_tma;
   static constexpr int warpgroup_threads = 128;
 
+  /// A parity tells only two phases apart. A producer that did not fill a stage last time knows that the phase before
+  /// has ended only because a later stage was released, so the next team must then not release ahead of this one.
+  static constexpr bool releases_in_order = stages % producers != 0;
+
  public:
   using Arguments = TiledArguments;
   static constexpr int threads = spec.threads();
@@ -215,13 +219,13 @@ class SpecialisedWarps {
         }
         previous = cursor.stage;
       }
-      if (teams > 1 && item + Order::item_stride() < args.work_items) {
-        arrive_named(turn_barrier((team + 1) % teams), 2 * team_threads);
-      }
+      const bool hands_over = teams > 1 && item + Order::item_stride() < args.work_items;
+      if (hands_over && !releases_in_order) arrive_named(turn_barrier((team + 1) % teams), 2 * team_threads);
       if constexpr (Atom::lags) {
         atom.catch_up();
         release(previous, lane);
       }
+      if (hands_over && releases_in_order) arrive_named(turn_barrier((team + 1) % teams), 2 * team_threads);
       epilogue.store(work, atom);
     }
     epilogue.finish();
