@@ -82,6 +82,7 @@ struct Program {
   std::vector<Launch> launches;    // none when D is empty
   std::vector<Launch> zero_alpha;  // run in their place when alpha is zero: they touch neither A nor B
   i64 workspace_bytes = 0;
+  std::vector<Kernel> on_other_cards;  // that the solution launches only with another count of SMs
 };
 
 }  // namespace gemmsmith

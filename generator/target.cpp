@@ -44,6 +44,19 @@ constexpr std::array cards{
 /// Assumes only what every GPU has.
 constexpr Card unknown_card{0, 108, 48, 40, 1.4e6, 1500, 512, 64, 2};
 
+/// Kernels depend on the shared memory that a block may have, which all cards of an architecture agree on.
+constexpr int shared_kib_of(int capability, const Card& card) {
+  switch (capability) {
+    case 70: return 96;
+    case 75: return 64;
+    case 87: return 163;
+    case 103:
+    case 110: return 227;
+    case 121: return 99;
+    default: return card.shared_kib;
+  }
+}
+
 }  // namespace
 
 Target target_for(std::string_view arch) {
@@ -55,9 +68,9 @@ Target target_for(std::string_view arch) {
   }
   const auto* const known = std::ranges::find(cards, capability, &Card::capability);
   const Card& card = known == cards.end() ? unknown_card : *known;
-  return {.arch = capability == 90 ? "sm_90a" : std::string(arch),
+  return {.arch = capability == 90 ? "sm_90a" : "sm_" + std::to_string(capability),
           .sm_count = card.sm_count,
-          .shared_bytes = card.shared_kib << 10,
+          .shared_bytes = shared_kib_of(capability, card) << 10,
           .l2_bytes = i64{card.l2_mib} << 20,
           .memory_bytes_per_us = card.memory_bytes_per_us,
           .clocks_per_us = card.clocks_per_us,

@@ -27,6 +27,7 @@ std::map<std::string, Kernel> kernels_for(const Library& library, const std::str
                                           const BuildOptions& options, BuildReport& report) {
   std::map<std::string, Kernel> kernels;
   const auto collect = [&](const Program& program) {
+    for (const Kernel& kernel : program.on_other_cards) kernels.try_emplace(CodeStore::stem_of(kernel), kernel);
     for (const std::vector<Launch>* launches : {&program.launches, &program.zero_alpha}) {
       for (const Launch& launch : *launches) {
         if (is_emulated(platform) && host::find_prebuilt(launch.kernel.name) != nullptr) continue;
@@ -34,19 +35,18 @@ std::map<std::string, Kernel> kernels_for(const Library& library, const std::str
       }
     }
   };
-  // The passes round a multiplication are shaped for the card, so the one at hand may need others than the usual one.
-  std::vector targets{target_for(arch_of(platform))};
-  if (options.target && options.target->arch == targets[0].arch) targets.push_back(*options.target);
+  // Only a card can tell how much shared memory an unknown architecture has.
+  Target target = target_for(arch_of(platform));
+  if (options.target && options.target->arch == target.arch) target = *options.target;
 
   for (const LibraryEntry* entry : library.entries()) {
     if (!serves(entry->platform, platform)) continue;
     try {
-      for (const Target& target : targets)
-        collect(generate(entry->problem, entry->conditions, target, entry->solution));
+      collect(generate(entry->problem, entry->conditions, target, entry->solution));
     } catch (const Error& error) {
       report.warnings.push_back(fmt::format("the entry for {} is kept, but has no code: {}",
                                             problem_text(entry->problem, entry->conditions), error.what()));
-      collect(generate(entry->problem, entry->conditions, targets[0], "plain"));
+      collect(generate(entry->problem, entry->conditions, target, "plain"));
     }
   }
   return kernels;

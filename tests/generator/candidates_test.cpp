@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 #include <filesystem>
+#include <set>
 
 #include "client/spec/reader.hpp"
 #include "generator/model/error.hpp"
@@ -87,6 +88,35 @@ TEST(Candidates, IncludeTensorCoresWithoutWorkspace) {
       EXPECT_TRUE(expect_sound_candidates(item, "sm_90a", 0));
     }
   }
+}
+
+// A library's code is built with no card at hand.
+TEST(Candidates, TakeTheSameKernelsOnEveryCardOfAnArchitecture) {
+  const Target usual = target_for("sm_90a");
+  Target other = usual;
+  other.sm_count = 46;
+  other.l2_bytes /= 2;
+  other.memory_bytes_per_us *= 1.6;
+  for (const client::Case& item : client::read_specs({"configs/ragged.yaml", "configs/skinny.yaml"})) {
+    for (const Candidate& candidate : rank_candidates(item.problem, conditions_of(item), other)) {
+      SCOPED_TRACE(item.name + ": " + candidate.solution);
+      const auto kernels_on = [&](const Target& card) {
+        const Program program = generate(item.problem, conditions_of(item), card, candidate.solution);
+        std::set<std::string> sources;
+        for (const Launch& launch : program.launches) sources.insert(launch.kernel.source);
+        for (const Kernel& kernel : program.on_other_cards) sources.insert(kernel.source);
+        return sources;
+      };
+      ASSERT_TRUE(kernels_on(other) == kernels_on(usual));
+    }
+  }
+}
+
+TEST(Targets, HaveTheNameAndSharedMemoryThatADeviceReports) {
+  EXPECT_EQ(target_for("sm_120a").arch, "sm_120");
+  EXPECT_EQ(target_for("sm_90").arch, "sm_90a");
+  EXPECT_EQ(target_for("sm_75").shared_bytes, 64 << 10);
+  EXPECT_EQ(target_for("sm_103").shared_bytes, 227 << 10);
 }
 
 TEST(Candidates, OfRandomProblemsGenerate) {

@@ -52,8 +52,9 @@ std::vector<Solution> propose_sharings(const Contraction& pass, kernels::DirectR
 Launch direct_launch(const DirectPlan& plan);
 
 /// The launch of a pack or a reduction, shared out as the cost model thinks best. It may lose `spare_us` by taking
-/// a kernel that serves many sizes.
-Launch pass_launch(const Contraction& pass, kernels::DirectRole role, const Target& target, double spare_us);
+/// a kernel that serves many sizes. Both are judged on the architecture's usual card and not on the one at hand, so
+/// that a library's code objects serve every card.
+Launch pass_launch(const Contraction& pass, kernels::DirectRole role, const Target& usual_card, double spare_us);
 
 /// What a pass may lose in a program that takes so long.
 inline double spare_us(double program_us) { return 0.5 + 0.03 * program_us; }

@@ -97,9 +97,11 @@ Refusal add_direct(const Contraction& canonical, const Solution& solution, const
   Passes passes;
   if (Refusal refusal = make_passes(canonical, solution, passes); !refusal.empty()) return refusal;
   program.launches.push_back(direct_launch(passes.product));
-  if (passes.reduction)
-    program.launches.push_back(pass_launch(*passes.reduction, DirectRole::reduce, target,
-                                           spare_us(predict_direct_us(passes.product, target))));
+  if (passes.reduction) {
+    const Target usual_card = target_for(target.arch);
+    const double spare = spare_us(predict_direct_us(passes.product, usual_card));
+    program.launches.push_back(pass_launch(*passes.reduction, DirectRole::reduce, usual_card, spare));
+  }
   program.workspace_bytes = passes.workspace_bytes;
   return {};
 }

@@ -85,33 +85,33 @@ Contraction resized(Contraction pass, const StockSize& size) {
   return pass;
 }
 
-std::vector<Solution> stock_sharings(const Contraction& pass, DirectRole role, const std::string& arch) {
+std::vector<Solution> stock_sharings(const Contraction& pass, DirectRole role, const Target& usual_card) {
   auto& memo = Memo<std::vector<Solution>>::lasting<StockSize>(1024);
   const auto& sizes = role == DirectRole::copy ? copy_sizes : reduction_sizes;
-  std::string key = exact_key(resized(pass, sizes[0]), {}) + arch;
+  std::string key = exact_key(resized(pass, sizes[0]), {}) + usual_card.arch;
   key += {static_cast<char>(role), static_cast<char>(pass.operands[operand_d].planes.count()),
           static_cast<char>(pass.operands[operand_a].padded)};
   return memo.get(std::move(key), [&] {
     std::vector<Solution> sharings;
     sharings.reserve(sizes.size());
     for (const StockSize& size : sizes)
-      sharings.push_back(search_sharings(resized(pass, size), role, target_for(arch)).solution);
+      sharings.push_back(search_sharings(resized(pass, size), role, usual_card).solution);
     return sharings;
   });
 }
 
 }  // namespace
 
-Launch pass_launch(const Contraction& pass, DirectRole role, const Target& target, double spare_us) {
+Launch pass_launch(const Contraction& pass, DirectRole role, const Target& usual_card, double spare_us) {
   constexpr double roughness = 1.15;  // of the quick estimate
   PassChoice stock;
   if (is_over_a_matrix(pass)) {
     const Contraction loose = without_partial_alignment(pass);
-    for (const Solution& each : stock_sharings(loose, role, target.arch))
-      stock.consider(each, loose, role, target, spare_us / 4);
-    if (stock.us <= roughness * predict_pass_us(pass, target) + spare_us) return direct_launch(stock.plan);
+    for (const Solution& each : stock_sharings(loose, role, usual_card))
+      stock.consider(each, loose, role, usual_card, spare_us / 4);
+    if (stock.us <= roughness * predict_pass_us(pass, usual_card) + spare_us) return direct_launch(stock.plan);
   }
-  const PassChoice own = search_sharings(pass, role, target);
+  const PassChoice own = search_sharings(pass, role, usual_card);
   if (own.plan.work_items == 0)
     throw Error(ErrorKind::unsupported, "a pass through workspace cannot run: " + own.refusal);
   return direct_launch(stock.us <= own.us + spare_us ? stock.plan : own.plan);

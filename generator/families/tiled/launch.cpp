@@ -148,6 +148,14 @@ Launch tail_launch(const Tiling& tiling, const Target& target) {
   return launch;
 }
 
+/// For another card than the one that the tiling was made for.
+double predict_on(const Target& card, const Tiling& tiling) {
+  if (!tiling.spec.streams) return predict_tiled_us(tiling, {}, card);
+  Tiling moved = tiling;
+  plan_tail(card, moved);
+  return predict_tiled_us(moved, {}, card);
+}
+
 }  // namespace
 
 Refusal add_tiled(const Contraction& canonical, const Solution& solution, const Target& target, Program& program) {
@@ -156,13 +164,18 @@ Refusal add_tiled(const Contraction& canonical, const Solution& solution, const 
     return refusal;
   }
   const bool has_passes = !tiling.packs.empty() || tiling.reduction;
-  const double spare = has_passes ? spare_us(predict_tiled_us(tiling, {}, target)) : 0;
+  const Target usual_card = target_for(target.arch);
+  const double spare = has_passes ? spare_us(predict_on(usual_card, tiling)) : 0;
   for (const Contraction& pack : tiling.packs)
-    program.launches.push_back(pass_launch(pack, kernels::DirectRole::copy, target, spare));
+    program.launches.push_back(pass_launch(pack, kernels::DirectRole::copy, usual_card, spare));
   program.launches.push_back(product_launch(solution.family, tiling, target));
-  if (tiling.tail.items > 0) program.launches.push_back(tail_launch(tiling, target));
+  if (tiling.tail.items > 0) {
+    program.launches.push_back(tail_launch(tiling, target));
+  } else if (tiling.spec.streams) {
+    program.on_other_cards.push_back(tail_launch(tiling, target).kernel);
+  }
   if (tiling.reduction)
-    program.launches.push_back(pass_launch(*tiling.reduction, kernels::DirectRole::reduce, target, spare));
+    program.launches.push_back(pass_launch(*tiling.reduction, kernels::DirectRole::reduce, usual_card, spare));
   program.workspace_bytes = tiling.workspace_bytes();
   return {};
 }

@@ -100,9 +100,10 @@ Refusal check_shared_memory(const Target& target, const Tiling& tiling) {
   return {};
 }
 
-/// A share of fewer steps would cost more to add up than it saves.
+}  // namespace
+
 void plan_tail(const Target& target, Tiling& tiling) {
-  constexpr i64 most_parts_of_a_tile = 8;
+  constexpr i64 most_parts_of_a_tile = 8;  // a smaller share would cost more to add up than it saves
   const i64 shares = tiling.resident_clusters(target);
   const i64 items = tiling.work_items() % shares;
   const i64 steps = tiling.steps.total;
@@ -112,8 +113,6 @@ void plan_tail(const Target& target, Tiling& tiling) {
       .share_steps = static_cast<int>(std::max(ceil_div(items * steps, shares), ceil_div(steps, most_parts_of_a_tile))),
       .sums = {Buffer::workspace, tiling.pass_workspace_bytes}};
 }
-
-}  // namespace
 
 i64 Tiling::extent(int axis) const {
   i64 product = 1;

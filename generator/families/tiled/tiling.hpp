@@ -82,6 +82,9 @@ Refusal make_tiling(const Contraction& arranged, const Solution& solution, const
 /// Changes the number of stages of a tiling that has been made.
 Refusal set_stages(int stages, const Target& target, Tiling& tiling);
 
+/// For stream-K: shares out the steps of the last wave's tiles among the card's blocks.
+void plan_tail(const Target& target, Tiling& tiling);
+
 /// How many clusters of this size the GPU runs at once, with one block on each SM.
 int fitting_clusters(int cluster, const Target& target);
 
