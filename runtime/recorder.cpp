@@ -147,7 +147,7 @@ class Recorder {
         if (count > 0) problems.push_back(fmt::format("\n  {{{}, \"beta\": {}, \"count\": {}}}", spec, beta, count));
       }
     }
-    replace_file(path, fmt::format("{{\"problems\": [{}\n]}}\n", fmt::join(problems, ",")));
+    replace_or_write_through(path, fmt::format("{{\"problems\": [{}\n]}}\n", fmt::join(problems, ",")));
   }
 
   pid_t owner_ = getpid();

@@ -17,6 +17,8 @@
 #include "client/tune/tuner.hpp"
 #include "runtime/disk_cache.hpp"
 #include "runtime/library/build.hpp"
+#include "runtime/library/files.hpp"
+#include "runtime/library/index.hpp"
 #include "runtime/settings.hpp"
 
 namespace gemmsmith::client {
@@ -107,6 +109,16 @@ tune::Settings settings_for(const Arguments& arguments, const tune::Rank& rank) 
   return settings;
 }
 
+/// Refuses a folder that cannot be used, before any work.
+Library open_library(const std::string& folder, const tune::Rank& rank) {
+  make_folder(folder);
+  if (rank.count > 1 && !FileLock(lock_path(folder)).held()) {
+    throw Error(ErrorKind::invalid_argument,
+                printable(folder) + ": its file system has no locks, so ranks would lose each other's entries");
+  }
+  return Library().merge_into(folder);
+}
+
 class Tuning {
  public:
   explicit Tuning(const Arguments& arguments)
@@ -115,7 +127,7 @@ class Tuning {
         settings_(settings_for(arguments, rank_)),
         cases_(distinct_cases(read_cases(arguments))),
         destinations_(rank_.own_path(arguments.json_path), rank_.own_path(arguments.csv_path), arguments.specs),
-        stored_(Library().merge_into(arguments.output)),  // a folder that cannot be used is refused before any work
+        stored_(open_library(arguments.output, rank_)),
         exchange_(arguments.output, rank_),
         measurer_(cases_, [this] { return open_meter(); }),
         device_(measurer_.facts()),

@@ -24,6 +24,11 @@ using File = std::unique_ptr<std::FILE, decltype([](std::FILE* file) { std::fclo
               fmt::format("cannot {} '{}': {}", action, path, std::generic_category().message(number)));
 }
 
+bool write_all(const File& file, std::string_view contents) {
+  return file && std::fwrite(contents.data(), 1, contents.size(), file.get()) == contents.size() &&
+         std::fflush(file.get()) == 0;
+}
+
 }  // namespace
 
 u64 checksum(std::string_view bytes, u64 seed) {
@@ -65,19 +70,24 @@ void replace_file(const std::string& path, std::string_view contents) {
   std::random_device random;
   const std::string draft = path + "." + hex_of(u64{random()} << 32 | random()) + ".draft";
   const File file(std::fopen(draft.c_str(), "wbe"));
-  if (file && std::fwrite(contents.data(), 1, contents.size(), file.get()) == contents.size() &&
-      std::fflush(file.get()) == 0 && fsync(fileno(file.get())) == 0 && std::rename(draft.c_str(), path.c_str()) == 0) {
+  if (write_all(file, contents) && fsync(fileno(file.get())) == 0 && std::rename(draft.c_str(), path.c_str()) == 0)
     return;
-  }
   const int number = errno;
   std::remove(draft.c_str());
   fail("write", path, number);
 }
 
+void replace_or_write_through(const std::string& path, std::string_view contents) {
+  struct stat status {};
+  if (lstat(path.c_str(), &status) != 0 || S_ISREG(status.st_mode)) return replace_file(path, contents);
+  if (!write_all(File(std::fopen(path.c_str(), "wbe")), contents)) fail("write", path);
+}
+
 FileLock::FileLock(const std::string& path) : descriptor_(open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666)) {
   if (descriptor_ < 0) fail("write", path);
-  while (flock(descriptor_, LOCK_EX) != 0 && errno == EINTR) {
-  }
+  do {
+    held_ = flock(descriptor_, LOCK_EX) == 0;
+  } while (!held_ && errno == EINTR);
 }
 
 FileLock::~FileLock() {

@@ -23,6 +23,7 @@ struct IndexLine {
 };
 
 inline std::string index_path(const std::string& folder) { return folder + "/index.tsv"; }
+inline std::string lock_path(const std::string& folder) { return folder + "/.lock"; }
 
 /// Throws `invalid_argument` if the folder has no index.
 std::string read_index(const std::string& folder);

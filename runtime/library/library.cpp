@@ -80,7 +80,7 @@ std::vector<const LibraryEntry*> Library::entries() const {
 
 Library Library::merge_into(const std::string& folder) const {
   make_folder(folder);
-  const FileLock lock(folder + "/.lock");
+  const FileLock lock(lock_path(folder));
   Library merged = read_or_empty(folder);
   merged.merge(*this);
   replace_file(index_path(folder), index_text(merged.entries()));

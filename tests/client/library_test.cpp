@@ -82,6 +82,13 @@ TEST_F(LibraryCommand, ARecordIsASpecOfTheDistinctProblems) {
   EXPECT_EQ(again.status, 0) << again.err;
 }
 
+TEST_F(LibraryCommand, ARecordIsWrittenThroughALink) {
+  fs::create_symlink(write("record.yaml", ""), path("link"));
+  ASSERT_EQ(gemmsmith("run --device host --solution plain " + tiny, "GEMMSMITH_RECORD=" + path("link")).status, 0);
+  EXPECT_TRUE(fs::is_symlink(path("link")));
+  EXPECT_TRUE(has(read("record.yaml"), "ik,kj->ij"));
+}
+
 TEST_F(LibraryCommand, ARecordOfFusedProblemsRunsAgain) {
   const std::string run = "run --device host --no-timing --solution plain ";
   const std::string cases =

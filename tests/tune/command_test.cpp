@@ -114,6 +114,18 @@ TEST_F(TuneCommand, RanksShareTheProblemsAndMakeOneLibrary) {
   }
 }
 
+TEST_F(TuneCommand, OnlyRanksNeedAFileSystemWithLocks) {
+  const std::string no_locks = write("no_locks.cpp", R"(#include <cerrno>
+                                                        extern "C" int flock(int, int) { return errno = ENOSYS, -1; })");
+  ASSERT_EQ(shell("c++ -shared -fPIC " + no_locks + " -o " + path("no_locks.so")).status, 0);
+  const std::string command = "tune " + tiny(1) + on_host();
+  const std::string preload = "LD_PRELOAD=" + path("no_locks.so");
+  const Output rank = gemmsmith(command, preload + " PMI_RANK=0 PMI_SIZE=2 MPI_LOCALRANKID=0");
+  EXPECT_EQ(rank.status, 2);
+  EXPECT_TRUE(has(rank.err, "has no locks")) << rank.err;
+  EXPECT_EQ(gemmsmith(command, preload).status, 0);
+}
+
 TEST_F(TuneCommand, RefusesBadInputAndLeavesADamagedLibraryAlone) {
   const std::string command = "tune " + tiny(1);
   EXPECT_EQ(gemmsmith(command).status, 2);
