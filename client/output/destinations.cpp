@@ -5,6 +5,7 @@
 #include <fstream>
 #include <iostream>
 
+#include "client/spec/reader.hpp"
 #include "client/text.hpp"
 #include "generator/model/error.hpp"
 
@@ -34,14 +35,25 @@ void check_writable(const std::string& path, const std::vector<std::string>& inp
   require_good(std::ofstream(path, std::ios::app), path);
 }
 
+bool states_problems(const std::string& path) {
+  try {
+    return !read_specs({path}, {.drop_epilogues = true}).empty();
+  } catch (const Error&) {
+    return false;
+  }
+}
+
 /// In `--json a.yaml b.yaml`, the first spec is taken for the output.
 void protect_spec(const std::string& path, bool may_replace_json) {
   std::error_code no_such_file;
   if (path == "-" || !std::filesystem::is_regular_file(path, no_such_file)) return;
   std::string head(1 << 16, '\0');
   std::ifstream(path).read(head.data(), std::ssize(head));
-  const bool is_json_spec = contains(head, R"("problems")") && !contains(head, R"("format")");
-  if (contains(head, "problems:") || (is_json_spec && !may_replace_json))
+  const bool is_json = trimmed(head).starts_with('{') && contains(head, R"("problems")");
+  if (is_json && (may_replace_json || contains(head, R"("format")"))) return;
+  // The words also protect a spec that has a mistake.
+  if (is_json || contains(head, "problems:") || contains(head, "Problems:") || contains(head, "ProblemType:") ||
+      states_problems(path))
     refuse(path, "is a spec, and would be overwritten; give --json and --csv after the specs");
 }
 

@@ -18,15 +18,17 @@ namespace {
 int line_of(const YAML::Mark& mark) { return std::max(mark.line, 0) + 1; }
 
 /// Where the quoted text that opens at `at` closes.
-std::size_t closing_quote(std::string_view text, std::size_t at) {
+std::size_t closing_quote(std::string_view text, std::size_t at, bool may_span_lines) {
   const char quote = text[at];
-  for (++at; at < text.size() && text[at] != quote; ++at) at += quote == '"' && text[at] == '\\' ? 1 : 0;
-  return at;
+  const auto ends = [&](char letter) { return letter == quote || (letter == '\n' && !may_span_lines); };
+  for (++at; at < text.size() && !ends(text[at]); ++at) at += quote == '"' && text[at] == '\\' ? 1 : 0;
+  return at < text.size() && text[at] == quote ? at : at - 1;
 }
 
 /// The parser queues every token inside a bracket that might turn out to be a key, so a large file that is nested too
 /// deeply would cost gigabytes before the first event. This follows just enough of YAML to count the brackets first.
-void refuse_deep_brackets(std::string_view text) {
+/// It cannot tell a quote that opens a text of several lines from one inside such a text, so it is run both ways.
+void refuse_deep_brackets(std::string_view text, bool quotes_span_lines) {
   const auto is_blank = [&](std::size_t at) { return at >= text.size() || contains(" \t\r\n", text.substr(at, 1)); };
   std::size_t depth = 0;
   bool before_value = true;  // elsewhere a quote is plain text, and so is a bracket outside all others
@@ -54,7 +56,7 @@ void refuse_deep_brackets(std::string_view text) {
       case '"':
       case '\'':
         // Two single quotes stand for one, and here read as the end of one text and the start of another.
-        if (was_before_value || text[at - 1] == text[at]) at = closing_quote(text, at);
+        if (was_before_value || text[at - 1] == text[at]) at = closing_quote(text, at, quotes_span_lines);
         break;
       case ']':
       case '}': depth -= depth > 0 ? 1 : 0; break;
@@ -126,7 +128,7 @@ class YamlEvents final : public YAML::EventHandler {
 }  // namespace
 
 Document parse_yaml(std::string_view text) {
-  refuse_deep_brackets(text);
+  for (const bool quotes_span_lines : {true, false}) refuse_deep_brackets(text, quotes_span_lines);
   TreeBuilder tree;
   YamlEvents events(tree);
   std::istringstream stream{std::string(text)};

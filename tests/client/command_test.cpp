@@ -106,6 +106,20 @@ TEST_F(Command, BadInputGivesStatusTwoAndItsCause) {
   EXPECT_EQ(read("good.yaml"), tiny);
 }
 
+TEST_F(Command, ResultsReplaceEarlierResultsButNoKindOfSpec) {
+  const std::string good = write("good.yaml", tiny);
+  for (const char* spec : {"name,m,n,k\nsmall,8,8,8\n", "BenchmarkProblems:\n  - - {OperationType: GEMM}\n",
+                           "rocblas-bench -f gemm -r f32_r --transposeA N --transposeB N -m 8 -n 8 -k 8\n"}) {
+    EXPECT_EQ(gemmsmith("list --csv " + write("spec", spec) + " " + good).status, 2) << spec;
+    EXPECT_EQ(read("spec"), spec);
+  }
+  const std::string files = " " + good + " --device host --json " + path("r.json") + " --csv " + path("r.csv");
+  for (const std::string& command : {"run" + files, "explain" + files, "list " + good + " --csv " + path("r.csv"),
+                                     "tune" + files + " --retune -o " + path("tuned")}) {
+    for (int time = 0; time < 2; ++time) EXPECT_EQ(gemmsmith(command).status, 0) << command;
+  }
+}
+
 TEST_F(Command, AMissingDeviceIsNeverEmulatedInSilence) {
   const std::string spec = write("tiny.yaml", tiny);
   EXPECT_EQ(gemmsmith("run " + spec + " --device cuda", "CUDA_VISIBLE_DEVICES=").status, 3);

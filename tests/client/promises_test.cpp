@@ -92,6 +92,9 @@ TEST_F(Promise, BombsAreRefusedInLittleMemory) {
     EXPECT_TRUE(ends(list(repeat(opener, bytes)), 2, "nesting is deeper")) << opener;
   }
   EXPECT_TRUE(ends(list("problems: " + repeat("[", 40) + repeat("a,", bytes)), 2, "nesting is deeper"));
+  for (const char* stray_quote : {"x: |\n  \"\n", "x: a\n  'b\n"}) {
+    EXPECT_TRUE(ends(list(stray_quote + ("problems:\n- " + repeat("[", bytes))), 2, "nesting is deeper"));
+  }
 
   std::string aliases = "[&a0 {k: 1}";
   for (int level = 1; level < 50; ++level) {
