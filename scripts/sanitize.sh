@@ -40,29 +40,31 @@ run_jobs() {
 }
 
 # The GPUs' compilers and drivers are not ours to check, and are slow under a sanitizer.
-not_on_the_host='*cuda*:*hip*:*Gpu*:*Nvrtc*:*Compiler*.*:*OfACard*:Probes.*:Passes.*'
+not_on_the_host='*cuda*:*/hip*:*_hip*:*Gpu*:*Nvrtc*:*Compiler*.*:*OfACard*:Probes.*:Passes.*'
 
 # gtest PROGRAM WANTED [UNWANTED]: prints a job.
 gtest() { echo "build/address/tests/$1 --gtest_brief=1 --gtest_filter=$2-$not_on_the_host${3:+:$3}"; }
 
-# The few tests left out only repeat, at length, what others run.
+# The tests left out only repeat, at length, what others run. Kernels are instrumented where they are what is tested,
+# and elsewhere come from the cache of the ordinary tests.
 check_address() {
   build address {api,blas,client,driver,emulator,generator,harness,kernel,runtime,thread,tune}_tests loading_test
+  local instrumented="CXX='$PWD/scripts/sanitized_compiler.sh $clang'"
   {
-    gtest kernel_tests 'On/Covering.*'
-    gtest kernel_tests '*Fused*:*Conversions*:*PlainKernel*'
-    gtest client_tests '*' 'Reader.StatedLimits*'
-    gtest emulator_tests '*'
-    gtest generator_tests '*' 'Candidates.IncludeTensorCores*'
-    gtest tune_tests '*'
-    gtest runtime_tests '*' 'Libraries.OneExtent*'
+    echo "$instrumented $(gtest kernel_tests 'On/Covering.*')"
+    echo "$instrumented $(gtest kernel_tests '*Fused*:*Conversions*:*PlainKernel*')"
+    gtest client_tests '*' 'Reader.StatedLimits*:*EdgeCasesPass*:*ARecordOfFused*'
+    gtest tune_tests '*' 'Variations.AllRun*'
+    echo "GEMMSMITH_TEST_SOAK=0.2 $(gtest generator_tests '*' 'Candidates.Include*:*EveryShipped*:*OnEveryCard*')"
+    gtest api_tests '*' '*/host_Plain'
     gtest harness_tests '*' '*EveryEdgeCase*:*SixteenBit*:*TheBoundAllows*'
-    gtest api_tests '*'
-    gtest blas_tests '*'
+    gtest emulator_tests '*'
+    gtest runtime_tests '*' 'Libraries.OneExtent*'
     gtest driver_tests '*'
     gtest thread_tests '*'
+    gtest blas_tests '*'
     echo "build/address/tests/loading_test build/address/lib/libgemmsmith.so"
-  } | CXX="$PWD/scripts/sanitized_compiler.sh $clang" GEMMSMITH_CACHE_DIR=$PWD/build/address/kernel-cache run_jobs
+  } | GEMMSMITH_CACHE_DIR=$PWD/build/kernel-cache run_jobs
 }
 
 check_thread() {

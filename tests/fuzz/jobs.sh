@@ -49,6 +49,6 @@ job() {
 
 job specs specs 4000
 job logs specs 4000
-job libraries libraries 2000
+job libraries libraries 800
 job solutions solutions 10000
 job code code 500

@@ -105,9 +105,9 @@ int Dice::below(std::size_t limit) {
 
 std::vector<u64> seeds(int count) {
   const char* soak = std::getenv("GEMMSMITH_TEST_SOAK");
-  const u64 factor = soak == nullptr ? 1 : std::max(std::strtoul(soak, nullptr, 10), 1UL);
-  std::vector<u64> all(count * factor);
-  std::iota(all.begin(), all.end(), (factor - 1) << 32);
+  const double factor = soak == nullptr ? 1 : std::max(std::strtod(soak, nullptr), 0.01);
+  std::vector<u64> all(static_cast<std::size_t>(std::ceil(count * factor)));
+  std::iota(all.begin(), all.end(), static_cast<u64>(std::ceil(factor) - 1) << 32);
   return all;
 }
 

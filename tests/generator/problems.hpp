@@ -43,7 +43,8 @@ class Dice {
   u64 state_;
 };
 
-/// The seeds of a test that tries `count` cases. GEMMSMITH_TEST_SOAK=N gives it N times as many, and other ones.
+/// The seeds of a test that tries `count` cases. GEMMSMITH_TEST_SOAK=N gives it N times as many, and other ones
+/// if N is above 1.
 std::vector<u64> seeds(int count);
 
 /// Whether a problem may have an extent of zero.

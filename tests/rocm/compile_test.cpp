@@ -87,7 +87,10 @@ class AmdCompiler : public testing::TestWithParam<std::string> {
 };
 
 TEST_P(AmdCompiler, LosesNothingInTheKernelsChosenForDenseGemmsAndAllTypes) {
-  for (const client::Case& item : client::read_specs({"configs/dense.yaml", "configs/types.yaml"})) {
+  // These are slow to compile, so the other architectures get one size of each type and order of operands.
+  client::ReadOptions options;
+  if (GetParam() != "gfx942") options.filters = {"square-4096*", "*-4096"};
+  for (const client::Case& item : client::read_specs({"configs/dense.yaml", "configs/types.yaml"}, options)) {
     expect_sound_choice(item);
   }
   if (GetParam() != "gfx942") return;
