@@ -24,7 +24,7 @@ constexpr std::array<std::string_view, 2> flag_names{"no", "yes"};
 
 std::vector<std::string_view> split(std::string_view text, char separator) {
   std::vector<std::string_view> parts;
-  parts.reserve(std::ranges::count(text, separator) + 1);
+  parts.reserve(text.size() / 4 + 1);  // enough for any solution
   for (std::size_t end = text.find(separator); end != std::string_view::npos; end = text.find(separator)) {
     parts.push_back(text.substr(0, end));
     text.remove_prefix(end + 1);
@@ -81,14 +81,14 @@ struct Number {
   int& value;
 
   [[nodiscard]] std::string print() const { return std::to_string(value); }
-  void parse(std::string_view text) const { value = parse_numbers(text, 1)[0]; }
+  void parse(std::string_view text) const { value = parse_number(text); }
 };
 
 struct Count {
   int& value;
 
   [[nodiscard]] std::string print() const { return std::to_string(value); }
-  void parse(std::string_view text) const { value = text == "0" ? 0 : parse_numbers(text, 1)[0]; }
+  void parse(std::string_view text) const { value = text == "0" ? 0 : parse_number(text); }
 };
 
 /// Along M, N and maybe K.
@@ -161,14 +161,17 @@ void for_fields(Solution& s, const Visit& visit) {
   visit("split", Number{s.split});
 }
 
-void parse_field(Solution& solution, std::string_view key, std::string_view value) {
+/// Returns the key's place among those of the family.
+int parse_field(Solution& solution, std::string_view key, std::string_view value) {
+  int place = 0;
   bool known = false;
   for_fields(solution, [&](std::string_view name, const auto& field) {
-    if (name != key) return;
-    field.parse(value);
-    known = true;
+    if (known) return;
+    known = name == key;
+    if (known) return field.parse(value);
+    ++place;
   });
-  if (known) return;
+  if (known) return place;
   std::vector<std::string_view> keys;
   for_fields(solution, [&](std::string_view name, const auto& /*field*/) { keys.push_back(name); });
   fail(keys.empty() ? "this family has no keys" : fmt::format("'{}' is not one of {}", key, fmt::join(keys, ", ")));
@@ -205,12 +208,15 @@ Solution parse_solution(std::string_view text) {
     Family family{};
     Choice<Family>{family, family_names}.parse(parts[0]);
     Solution solution{.family = family};
-    for (auto part = parts.begin() + 1; part != parts.end(); ++part) {
-      if (std::ranges::count(*part, '=') != 1) fail(fmt::format("'{}' is not of the form key=value", *part));
-      const std::string_view key = part->substr(0, part->find('='));
-      const auto has_key = [&](std::string_view other) { return other.starts_with(part->substr(0, key.size() + 1)); };
-      if (std::any_of(parts.begin() + 1, part, has_key)) fail(fmt::format("'{}' is given twice", key));
-      parse_field(solution, key, part->substr(key.size() + 1));
+    u32 given = 0;  // a bit for each key
+    for (const std::string_view part : std::span(parts).subspan(1)) {
+      const std::size_t equals = part.find('=');
+      if (equals == std::string_view::npos || equals != part.rfind('='))
+        fail(fmt::format("'{}' is not of the form key=value", part));
+      const std::string_view key = part.substr(0, equals);
+      const u32 bit = 1U << parse_field(solution, key, part.substr(equals + 1));
+      if ((given & bit) != 0) fail(fmt::format("'{}' is given twice", key));
+      given |= bit;
     }
     return solution;
   } catch (const Error& error) {

@@ -34,6 +34,7 @@ CallCheck::CallCheck(const Problem& problem, const std::array<int, tensor_count>
   const View d = pointer_batch_ ? View{.empty = true} : view_of(problem, operand_d);
   const View workspace = view_of_bytes(workspace_bytes);
   with_d_.reserve(tensor_count);
+  if (workspace_bytes > 0) with_workspace_.reserve(tensor_count);
   for (const Operand operand : all_tensors) {
     if (!problem.has(operand)) continue;
     const View view = is_table(operand) ? view_of_bytes(problem.extents.at(*problem.pointer_batch) * pointer_bytes)

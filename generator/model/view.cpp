@@ -12,6 +12,7 @@ std::optional<View> try_view_of(const Problem& problem, Operand operand) {
   view.empty = std::ranges::any_of(tensor.labels, [&](Label label) { return problem.extents.at(label) == 0; });
   if (view.empty) return view;
 
+  view.axes.reserve(tensor.labels.size());
   for (std::size_t i = 0; i < tensor.labels.size(); ++i) {
     const Label label = tensor.labels[i];
     const i64 extent = problem.extents.at(label);
