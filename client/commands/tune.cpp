@@ -26,7 +26,7 @@ namespace {
 
 using TuneStatus = tune::Result::Status;
 
-/// With no budget to end it, a climb stops after this many solutions: three heats on 16 cores.
+/// With no budget to end it, a climb stops after this many solutions: two heats on 16 cores.
 constexpr i64 usual_max_solutions = 32;
 
 LibraryEntry entry_for(const Case& item, const std::string& platform = "", const std::string& model = "") {

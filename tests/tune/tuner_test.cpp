@@ -122,6 +122,14 @@ TEST_F(TunerTest, ClimbsToASolutionThatTheModelDidNotOffer) {
   EXPECT_NEAR(entrant_of(result, hidden).score_us.value() / entrant_of(result, first).score_us.value(), ratio, 1e-9);
 }
 
+TEST_F(TunerTest, StartsNoHeatThatWouldLeaveMostCompilersIdle) {
+  settings.max_solutions = 18;
+  settings.compilers = 1;
+  EXPECT_EQ(tune().at(0).entrants.size(), 18U);
+  settings.compilers = 15;
+  EXPECT_LT(tune().at(0).entrants.size(), 18U);
+}
+
 TEST_F(TunerTest, OnlyAClearWinnerReplacesTheDefaultChoice) {
   settings.max_solutions = 4;
   const auto winner = [&](double in_final, double in_rematch) {
