@@ -300,8 +300,9 @@ void Job::next_heat(std::vector<std::string> field) {
     return static_cast<int>(std::clamp<double>(count, fewest_in_heat, most));
   };
   const i64 unused = commons_.settings.max_solutions - std::ssize(climb_.entrants());
-  // A heat lasts as long as its slowest compilation, which is too long for the last few solutions of the allowance.
-  if (!is_first && 2 * unused <= compilers.count()) return next_final();
+  // A heat lasts as long as its slowest compilation. Once the leaders have been varied, that is too long for the last
+  // few solutions of the allowance.
+  if (heats_++ >= 2 && 2 * unused <= compilers.count()) return next_final();
   const std::vector<std::string> picked = climb_.pick(
       {.entrants = static_cast<int>(std::min<i64>(unused, affordable(heat_s / entrant_s, most_in_heat))),
        // In the first heat the reference takes a compiler too.

@@ -99,6 +99,7 @@ class Job {
   std::string latest_fault_;
   bool is_rematch_ = false;
   bool any_wrong_ = false;
+  int heats_ = 0;
   int crashes_ = 0;
   bool done_ = false;
   Result result_;

@@ -122,12 +122,19 @@ TEST_F(TunerTest, ClimbsToASolutionThatTheModelDidNotOffer) {
   EXPECT_NEAR(entrant_of(result, hidden).score_us.value() / entrant_of(result, first).score_us.value(), ratio, 1e-9);
 }
 
-TEST_F(TunerTest, StartsNoHeatThatWouldLeaveMostCompilersIdle) {
-  settings.max_solutions = 18;
-  settings.compilers = 1;
-  EXPECT_EQ(tune().at(0).entrants.size(), 18U);
-  settings.compilers = 15;
-  EXPECT_LT(tune().at(0).entrants.size(), 18U);
+TEST_F(TunerTest, StartsNoThirdHeatThatWouldLeaveMostCompilersIdle) {
+  const auto tried = [&](int compilers, i64 max_solutions) {
+    settings = {.max_solutions = max_solutions, .compilers = compilers};
+    return std::ssize(tune().at(0).entrants);
+  };
+  // Up to 8 compilers give heats of the same size.
+  int shortened = 0;
+  for (const i64 allowed : {18, 20, 22}) {
+    EXPECT_EQ(tried(1, allowed), allowed);
+    shortened += tried(8, allowed) < allowed ? 1 : 0;
+  }
+  EXPECT_GT(shortened, 0);
+  EXPECT_EQ(tried(24, 32), 32) << "the second heat always runs";
 }
 
 TEST_F(TunerTest, OnlyAClearWinnerReplacesTheDefaultChoice) {
