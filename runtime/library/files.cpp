@@ -24,9 +24,20 @@ using File = std::unique_ptr<std::FILE, decltype([](std::FILE* file) { std::fclo
               fmt::format("cannot {} '{}': {}", action, path, std::generic_category().message(number)));
 }
 
-bool write_all(const File& file, std::string_view contents) {
-  return file && std::fwrite(contents.data(), 1, contents.size(), file.get()) == contents.size() &&
-         std::fflush(file.get()) == 0;
+bool write_all(std::FILE* file, std::string_view contents) {
+  return file != nullptr && std::fwrite(contents.data(), 1, contents.size(), file) == contents.size() &&
+         std::fflush(file) == 0;
+}
+
+/// Standard output or error, if the path leads to one. Opening it anew would erase what has been redirected to a file.
+std::FILE* standard_stream_at(const std::string& path) {
+  struct stat wanted {};
+  if (stat(path.c_str(), &wanted) != 0) return nullptr;
+  for (std::FILE* stream : {stdout, stderr}) {
+    struct stat own {};
+    if (fstat(fileno(stream), &own) == 0 && own.st_dev == wanted.st_dev && own.st_ino == wanted.st_ino) return stream;
+  }
+  return nullptr;
 }
 
 }  // namespace
@@ -70,7 +81,8 @@ void replace_file(const std::string& path, std::string_view contents) {
   std::random_device random;
   const std::string draft = path + "." + hex_of(u64{random()} << 32 | random()) + ".draft";
   const File file(std::fopen(draft.c_str(), "wbe"));
-  if (write_all(file, contents) && fsync(fileno(file.get())) == 0 && std::rename(draft.c_str(), path.c_str()) == 0)
+  if (write_all(file.get(), contents) && fsync(fileno(file.get())) == 0 &&
+      std::rename(draft.c_str(), path.c_str()) == 0)
     return;
   const int number = errno;
   std::remove(draft.c_str());
@@ -80,7 +92,9 @@ void replace_file(const std::string& path, std::string_view contents) {
 void replace_or_write_through(const std::string& path, std::string_view contents) {
   struct stat status {};
   if (lstat(path.c_str(), &status) != 0 || S_ISREG(status.st_mode)) return replace_file(path, contents);
-  if (!write_all(File(std::fopen(path.c_str(), "wbe")), contents)) fail("write", path);
+  std::FILE* const stream = standard_stream_at(path);
+  const File file(stream == nullptr ? std::fopen(path.c_str(), "wbe") : nullptr);
+  if (!write_all(stream == nullptr ? file.get() : stream, contents)) fail("write", path);
 }
 
 FileLock::FileLock(const std::string& path) : descriptor_(open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666)) {

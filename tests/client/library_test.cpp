@@ -89,6 +89,12 @@ TEST_F(LibraryCommand, ARecordIsWrittenThroughALink) {
   EXPECT_TRUE(has(read("record.yaml"), "ik,kj->ij"));
 }
 
+TEST_F(LibraryCommand, ARecordOnStandardOutputFollowsWhatIsThere) {
+  fs::create_symlink("/dev/stdout", path("link"));
+  const Output output = gemmsmith("run --device host --solution plain " + tiny, "GEMMSMITH_RECORD=" + path("link"));
+  EXPECT_TRUE(has(output.out, "1 passed") && has(output.out, R"({"problems": [)")) << output.out;
+}
+
 TEST_F(LibraryCommand, ARecordOfFusedProblemsRunsAgain) {
   const std::string run = "run --device host --no-timing --solution plain ";
   const std::string cases =
