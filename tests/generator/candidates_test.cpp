@@ -182,7 +182,7 @@ TEST(ForcedSolution, AtRandomIsRefusedOrCanBeLaunched) {
       }
     }
   }
-  EXPECT_GT(accepted, 200);
+  EXPECT_GT(accepted, std::ssize(seeds(200)));
 }
 
 }  // namespace
