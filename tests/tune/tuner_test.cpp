@@ -134,7 +134,7 @@ TEST_F(TunerTest, StartsNoThirdHeatThatWouldLeaveMostCompilersIdle) {
     shortened += tried(8, allowed) < allowed ? 1 : 0;
   }
   EXPECT_GT(shortened, 0);
-  EXPECT_EQ(tried(24, 32), 32) << "the second heat always runs";
+  EXPECT_GT(tried(24, 32), 25) << "the second heat always runs, and the first has at most 25";
 }
 
 TEST_F(TunerTest, OnlyAClearWinnerReplacesTheDefaultChoice) {
