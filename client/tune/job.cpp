@@ -302,7 +302,7 @@ void Job::next_heat(std::vector<std::string> field) {
   const i64 unused = commons_.settings.max_solutions - std::ssize(climb_.entrants());
   // A heat lasts as long as its slowest compilation. Once the leaders have been varied, that is too long for the last
   // few solutions of the allowance.
-  if (heats_++ >= 2 && 2 * unused <= compilers.count()) return next_final();
+  if (heats_++ >= 2 && unused <= compilers.count() / 2) return next_final();
   const std::vector<std::string> picked = climb_.pick(
       {.entrants = static_cast<int>(std::min<i64>(unused, affordable(heat_s / entrant_s, most_in_heat))),
        // In the first heat the reference takes a compiler too.

@@ -135,6 +135,7 @@ TEST_F(TunerTest, StartsNoThirdHeatThatWouldLeaveMostCompilersIdle) {
   }
   EXPECT_GT(shortened, 0);
   EXPECT_GT(tried(24, 32), 25) << "the second heat always runs, and the first has at most 25";
+  EXPECT_GT(tried(1, Settings().max_solutions), 22) << "with no limit, only the climb decides";
 }
 
 TEST_F(TunerTest, OnlyAClearWinnerReplacesTheDefaultChoice) {
