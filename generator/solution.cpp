@@ -22,15 +22,15 @@ constexpr std::array<std::string_view, 2> flag_names{"no", "yes"};
 
 [[noreturn]] void fail(const std::string& cause) { throw Error(ErrorKind::invalid_argument, cause); }
 
-std::vector<std::string_view> split(std::string_view text, char separator) {
-  std::vector<std::string_view> parts;
-  parts.reserve(text.size() / 4 + 1);  // enough for any solution
-  for (std::size_t end = text.find(separator); end != std::string_view::npos; end = text.find(separator)) {
-    parts.push_back(text.substr(0, end));
-    text.remove_prefix(end + 1);
+/// Calls `visit` on each part, empty ones too. Parts are too short for `find` to pay.
+template <class Visit>
+void for_parts(std::string_view text, char separator, const Visit& visit) {
+  std::size_t start = 0;
+  for (std::size_t end = 0; end <= text.size(); ++end) {
+    if (end < text.size() && text[end] != separator) continue;
+    visit(text.substr(start, end - start));
+    start = end + 1;
   }
-  parts.push_back(text);
-  return parts;
 }
 
 int parse_number(std::string_view text) {
@@ -42,19 +42,18 @@ int parse_number(std::string_view text) {
   return number;
 }
 
-/// Reads numbers joined by 'x', and fills up to `count` of them with ones.
-std::vector<int> parse_numbers(std::string_view text, std::size_t most, std::size_t count = 0) {
-  std::vector<int> numbers;
-  numbers.reserve(count);
+/// Reads numbers joined by 'x' into the first places of `numbers`, and returns how many there are.
+std::size_t parse_numbers(std::string_view text, std::span<int> numbers) {
+  std::size_t count = 0;
   i64 product = 1;
-  for (std::size_t start = 0, end = 0; end < text.size() || start == 0; start = end + 1) {
-    end = std::min(text.find('x', start), text.size());
-    product *= numbers.emplace_back(parse_number(text.substr(start, end - start)));
+  for_parts(text, 'x', [&](std::string_view part) {
+    const int number = parse_number(part);
+    product *= number;
     if (product > largest_product) fail(fmt::format("the product of '{}' is above {}", text, largest_product));
-  }
-  if (numbers.size() > most) fail(fmt::format("'{}' has more than {} number(s)", text, most));
-  if (numbers.size() < count) numbers.resize(count, 1);
-  return numbers;
+    if (count == numbers.size()) fail(fmt::format("'{}' has more than {} number(s)", text, numbers.size()));
+    numbers[count++] = number;
+  });
+  return count;
 }
 
 std::string numbers_text(std::vector<int> numbers, bool trim_ones) {
@@ -103,7 +102,9 @@ struct Grid {
     return numbers_text(numbers, true);
   }
   void parse(std::string_view text) const {
-    const std::vector<int> numbers = parse_numbers(text, Size, Size);
+    std::array<int, Size> numbers{};
+    numbers.fill(1);
+    parse_numbers(text, numbers);
     for (std::size_t i = 0; i < Size; ++i) *values[i] = numbers[i];
   }
 };
@@ -112,7 +113,10 @@ struct SideList {
   Sides& sides;
 
   [[nodiscard]] std::string print() const { return numbers_text(sides, false); }
-  void parse(std::string_view text) const { sides = parse_numbers(text, kernels::max_modes); }
+  void parse(std::string_view text) const {
+    std::array<int, kernels::max_modes> numbers{};
+    sides.assign(numbers.data(), numbers.data() + parse_numbers(text, numbers));
+  }
 };
 
 struct SharingList {
@@ -126,10 +130,11 @@ struct SharingList {
     return fmt::format("{}", fmt::join(parts, "/"));
   }
   void parse(std::string_view text) const {
-    for (const std::string_view part : split(text, '/')) {
-      const std::vector<int> numbers = parse_numbers(part, 3, 3);
+    for_parts(text, '/', [this](std::string_view part) {
+      std::array numbers{1, 1, 1};
+      parse_numbers(part, numbers);
       list.push_back({numbers[0], numbers[1], numbers[2]});
-    }
+    });
   }
 };
 
@@ -204,12 +209,13 @@ std::string to_string(const Solution& solution) {
 
 Solution parse_solution(std::string_view text) {
   try {
-    const std::vector<std::string_view> parts = split(text, ',');
+    const std::size_t comma = text.find(',');
     Family family{};
-    Choice<Family>{family, family_names}.parse(parts[0]);
+    Choice<Family>{family, family_names}.parse(text.substr(0, comma));
     Solution solution{.family = family};
+    if (comma == std::string_view::npos) return solution;
     u32 given = 0;  // a bit for each key
-    for (const std::string_view part : std::span(parts).subspan(1)) {
+    for_parts(text.substr(comma + 1), ',', [&](std::string_view part) {
       const std::size_t equals = part.find('=');
       if (equals == std::string_view::npos || equals != part.rfind('='))
         fail(fmt::format("'{}' is not of the form key=value", part));
@@ -217,7 +223,7 @@ Solution parse_solution(std::string_view text) {
       const u32 bit = 1U << parse_field(solution, key, part.substr(equals + 1));
       if ((given & bit) != 0) fail(fmt::format("'{}' is given twice", key));
       given |= bit;
-    }
+    });
     return solution;
   } catch (const Error& error) {
     fail(fmt::format("cannot read the solution '{}': {}", text, error.what()));

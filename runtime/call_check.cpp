@@ -41,7 +41,7 @@ CallCheck::CallCheck(const Problem& problem, const std::array<int, tensor_count>
                                         : view_of(problem, operand);
     element_bytes_[operand] = view.element_bytes;
     if (workspace_bytes > 0) with_workspace_.emplace_back(view, workspace);
-    with_d_.emplace_back(view, d);
+    with_d_.emplace_back(view, operand == operand_d ? View{.empty = true} : d);
     if (operand == operand_c) {
       c_is_like_d_ = view.axes == d.axes && problem.tensors[operand_c].type == problem.tensors[operand_d].type;
     }

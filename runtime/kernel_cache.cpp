@@ -12,6 +12,7 @@ namespace {
 
 std::vector<const Kernel*> kernels_of(const Program& program) {
   std::vector<const Kernel*> kernels;
+  kernels.reserve(program.launches.size() + program.zero_alpha.size());
   for (const std::vector<Launch>* launches : {&program.launches, &program.zero_alpha}) {
     for (const Launch& launch : *launches) kernels.push_back(&launch.kernel);
   }

@@ -49,9 +49,12 @@ class KernelCache {
     bool missed_disk = false;  // asking the disk again would cost a millisecond each time
   };
 
-  /// The headers cannot change within a process, so a kernel is known by its name and unit.
+  /// The headers cannot change within a process, so a kernel is known by its name and unit. Comparing a few
+  /// units of one length is quicker than hashing one.
   struct SameKernel {
-    std::size_t operator()(const Kernel& kernel) const { return std::hash<std::string>{}(kernel.source); }
+    std::size_t operator()(const Kernel& kernel) const {
+      return std::hash<std::string>{}(kernel.name) + kernel.source.size();
+    }
     bool operator()(const Kernel& x, const Kernel& y) const { return x.name == y.name && x.source == y.source; }
   };
 

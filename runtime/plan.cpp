@@ -35,6 +35,7 @@ Plan::Plan(std::shared_ptr<Handle> handle, Problem problem, const Conditions& co
 
 std::vector<Plan::Step> Plan::bind(std::vector<Launch> launches, std::span<const Function* const> functions) const {
   std::vector<Step> steps;
+  steps.reserve(launches.size());
   for (Launch& launch : launches) {
     if (launch.arguments.size() > max_argument_bytes) {
       throw std::logic_error("the arguments of " + launch.kernel.name + " pass the limit");

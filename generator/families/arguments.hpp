@@ -2,7 +2,7 @@
 #pragma once
 
 #include <bit>
-#include <cstring>
+#include <span>
 
 #include "generator/canonical.hpp"
 #include "generator/model/types.hpp"
@@ -12,7 +12,10 @@ namespace gemmsmith {
 template <class Arguments>
 class ArgumentWriter {
  public:
-  explicit ArgumentWriter(Launch& launch) : launch_(launch) {}
+  explicit ArgumentWriter(Launch& launch) : launch_(launch) {
+    launch.pointers.reserve(8);
+    launch.scalars.reserve(2);
+  }
 
   Arguments* operator->() { return &arguments_; }
 
@@ -59,8 +62,8 @@ class ArgumentWriter {
   }
 
   void finish() {
-    launch_.arguments.resize(sizeof(Arguments));
-    std::memcpy(launch_.arguments.data(), &arguments_, sizeof(Arguments));
+    const auto bytes = std::as_bytes(std::span(&arguments_, 1));
+    launch_.arguments.assign(bytes.data(), bytes.data() + bytes.size());
   }
 
  private:

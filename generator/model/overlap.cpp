@@ -49,6 +49,7 @@ Overlap self_overlap_by_listing(const View& view) {
 /// A view is symmetric about the middle of its span, so the signs of its strides do not matter.
 std::vector<Term> byte_terms(const View& first, const View& second) {
   std::vector<Term> terms;
+  if (first.empty || second.empty) return terms;
   terms.reserve(2 + first.axes.size() + second.axes.size());
   for (const View* view : {&first, &second}) {
     terms.push_back({.step = 1, .most = view->element_bytes - 1});

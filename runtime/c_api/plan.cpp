@@ -96,7 +96,8 @@ gemmsmith_status gemmsmith_plan_create(gemmsmith_handle* handle, const gemmsmith
   return create(plan, [&](gemmsmith_plan& made) {
     Request request(handle, problem, options);
     gs::Selection selection = gs::select(*request.handle, request.problem, request.options);
-    request.handle->settings().log("planning with " + selection.solution + ", as " + selection.reason);
+    if (const gs::Settings& settings = request.handle->settings(); settings.logging)
+      settings.log("planning with " + selection.solution + ", as " + selection.reason);
     const double us = selection.predicted_us > 0 ? selection.predicted_us : predicted_us(selection.solution, request);
     made.plan.emplace(request.handle, std::move(request.problem), request.conditions, std::move(selection.program));
     made.solution = std::move(selection.solution);

@@ -48,6 +48,10 @@ std::vector<Catalogue::Match> Catalogue::neighbours(const Size& size, const std:
   matches.reserve(count);
   for (const auto& [distance, line] : tree_of(problem_class).nearest(size, count, max_distance)) {
     matches.push_back({&lines_[line], distance});
+    // The caller reads these next. They lie all over the index, and this way their cache misses overlap.
+    __builtin_prefetch(&lines_[line].size);
+    __builtin_prefetch(lines_[line].solution.data());
+    __builtin_prefetch(lines_[line].time_us.data());
   }
   return matches;
 }
