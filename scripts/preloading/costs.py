@@ -3,6 +3,7 @@
 import ctypes
 import functools
 import importlib
+import random
 import statistics
 import sys
 import time
@@ -14,6 +15,7 @@ from .probes import device_ms, graph_of, set_policy, torch
 
 
 def fusion_us() -> dict[str, float]:
+    """The clock moves with the power limit, so each product is compared with the plain one of its own round."""
     x, weight = torch.randn(2, 4096, 4096, dtype=torch.bfloat16, device="cuda")
     bias = x[0].clone()
     products = {
@@ -28,9 +30,16 @@ def fusion_us() -> dict[str, float]:
             product()
 
     set_policy("all")
+    for product in products.values():  # PyTorch cannot make its cuBLAS handles during a capture
+        product()
     graphs = {name: graph_of(functools.partial(ten_times, product))[0] for name, product in products.items()}
-    rounds = [{name: 100 * device_ms(graph.replay) for name, graph in graphs.items()} for _ in range(41)]
-    return {name: statistics.median(each[name] for each in rounds) for name in graphs}
+    order = random.Random(1)
+    rounds = [
+        {name: 100 * device_ms(graphs[name].replay) for name in order.sample(list(graphs), len(graphs))}
+        for _ in range(400)
+    ]
+    plain_us = statistics.median(each["plain"] for each in rounds)
+    return {name: plain_us * statistics.median(each[name] / each["plain"] for each in rounds) for name in graphs}
 
 
 def host_us(policy: str) -> dict[str, float]:
