@@ -18,7 +18,7 @@ def fusion_us() -> dict[str, float]:
     """The clock moves with the power limit, so each product is compared with the plain one of its own round."""
     x, weight = torch.randn(2, 4096, 4096, dtype=torch.bfloat16, device="cuda")
     bias = x[0].clone()
-    products = {
+    products: dict[str, Callable[[], Any]] = {
         "plain": lambda: x @ weight.T,
         "bias": lambda: torch.addmm(bias, x, weight.T),
         "bias, relu": lambda: torch._addmm_activation(bias, x, weight.T),
