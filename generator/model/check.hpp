@@ -12,7 +12,12 @@ namespace gemmsmith {
 /// A refusal that says where in the problem the fault lies, so that a reader of files can point at it.
 class ProblemError : public Error {
  public:
-  enum class Part { labels, extents, strides, conjugate, types, activation, scales, pointer_batch };
+  // clang-format off
+  enum class Part {
+    labels, extents, strides, conjugate, types, activation, scales, pointer_batch,
+    epilogue, gate, ragged, gather, members, triangle, triangular, sparse, windows,
+  };
+  // clang-format on
 
   ProblemError(ErrorKind kind, Part part, std::optional<Operand> operand, const std::string& message)
       : Error(kind, message), part_(part), operand_(operand) {}

@@ -14,6 +14,7 @@ namespace gemmsmith {
 
 inline constexpr std::array all_types{Type::f16, Type::bf16, Type::f32,  Type::f64,  Type::c64,      Type::c128,
                                       Type::i8,  Type::i32,  Type::e4m3, Type::e5m2, Type::e4m3fnuz, Type::e5m2fnuz};
+inline constexpr std::array packed_types{Type::packed_i4, Type::packed_i8, Type::packed_e4m3, Type::packed_e5m2};
 inline constexpr std::array sum_types{Type::f32, Type::f64, Type::c64, Type::c128, Type::i32};
 inline constexpr std::array all_computes{Compute::standard, Compute::tf32, Compute::split};
 inline constexpr std::array all_activations{Activation::none, Activation::relu, Activation::gelu, Activation::silu};
@@ -22,7 +23,7 @@ std::string_view name_of(Type type);
 std::string_view name_of(Compute compute);
 std::string_view name_of(Activation activation);
 
-/// "A", "B", "C", "D" or "the bias".
+/// For messages, such as "A" or "the bias".
 std::string_view name_of(Operand operand);
 
 /// Whether a spec can name an index by this code point: a letter of any script, or a digit past ASCII.
@@ -43,6 +44,9 @@ std::vector<Type> output_types(Type a, Type b);
 
 /// The types that a bias may have: those of D but fp8.
 std::vector<Type> bias_types(Type a, Type b);
+
+/// The types that an epilogue's tensor may have, where it computes in `scalar_type`. Only an input may be i8.
+std::vector<Type> epilogue_types(Type scalar_type, bool output);
 
 /// One line that lists every mix.
 std::string_view supported_mixes();

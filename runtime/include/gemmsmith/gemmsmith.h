@@ -49,13 +49,21 @@ typedef enum gemmsmith_type {
   GEMMSMITH_E5M2 = 9,
   GEMMSMITH_E4M3FNUZ = 10,
   GEMMSMITH_E5M2FNUZ = 11,
+  GEMMSMITH_I64 = 12, /* for indices */
+
+  /* Weights as gemmsmith_pack_weights arranges them, for A or B, against f16 or bf16. Such an operand has one summed
+   * index, whose stride is 1. Its other strides count bytes, and they and its pointer are multiples of 16. */
+  GEMMSMITH_PACKED_I4 = 13,
+  GEMMSMITH_PACKED_I8 = 14,
+  GEMMSMITH_PACKED_E4M3 = 15,
+  GEMMSMITH_PACKED_E5M2 = 16,
   GEMMSMITH_TYPE_MAX_ENUM = 0x7FFFFFFF
 } gemmsmith_type;
 
 typedef enum gemmsmith_compute {
   GEMMSMITH_COMPUTE_STANDARD = 0,
   GEMMSMITH_COMPUTE_TF32 = 1,  /* f32 and c64 operands may be rounded to tf32 */
-  GEMMSMITH_COMPUTE_SPLIT = 2, /* f32 and c64 products may be made from several narrow ones */
+  GEMMSMITH_COMPUTE_SPLIT = 2, /* f32, f64, c64 and c128 products may be made from several narrow ones */
   GEMMSMITH_COMPUTE_MAX_ENUM = 0x7FFFFFFF
 } gemmsmith_compute;
 
@@ -65,6 +73,27 @@ typedef enum gemmsmith_operand {
   GEMMSMITH_C = 2,
   GEMMSMITH_D = 3,
   GEMMSMITH_BIAS = 4,
+
+  /* A stands for (A - zeros) * scales, and B likewise. They are f32, over any of their operand's indices. Along each
+   * they have one value for a block: the least power of two for which ceil(extent / block) is their own extent. Only a
+   * packed operand has zeros. */
+  GEMMSMITH_SCALES_A = 5,
+  GEMMSMITH_SCALES_B = 6,
+  GEMMSMITH_ZEROS_A = 7,
+  GEMMSMITH_ZEROS_B = 8,
+
+  /* The rest are i32 or i64 of rank 1. */
+
+  /* Along their index, A is read at the places that these give, and has an extent of its own. A place outside it reads
+   * as zero. */
+  GEMMSMITH_INDICES_A = 9,
+  GEMMSMITH_INDICES_B = 10,
+  GEMMSMITH_GROUP_ENDS = 11, /* see gemmsmith_problem_set_ragged */
+  GEMMSMITH_ROW_STARTS = 12, /* see gemmsmith_problem_set_csr, which sets these two */
+  GEMMSMITH_COLUMNS = 13,
+
+  GEMMSMITH_NAMED = 14, /* and the seven after it: see gemmsmith_problem_set_epilogue */
+  GEMMSMITH_OPERAND_LIMIT = 32,
   GEMMSMITH_OPERAND_MAX_ENUM = 0x7FFFFFFF
 } gemmsmith_operand;
 
@@ -75,6 +104,12 @@ typedef enum gemmsmith_activation {
   GEMMSMITH_ACTIVATION_SILU = 3, /* x / (1 + exp(-x)) */
   GEMMSMITH_ACTIVATION_MAX_ENUM = 0x7FFFFFFF
 } gemmsmith_activation;
+
+typedef enum gemmsmith_uplo {
+  GEMMSMITH_LOWER = 0, /* row >= column */
+  GEMMSMITH_UPPER = 1,
+  GEMMSMITH_UPLO_MAX_ENUM = 0x7FFFFFFF
+} gemmsmith_uplo;
 
 typedef struct gemmsmith_inventory gemmsmith_inventory;
 typedef struct gemmsmith_handle gemmsmith_handle;
@@ -214,6 +249,71 @@ GEMMSMITH_API gemmsmith_status gemmsmith_problem_set_device_scalars(gemmsmith_pr
  * ignored. The options' alignments are promises about those pointers. Executing cannot check them, nor overlaps. */
 GEMMSMITH_API gemmsmith_status gemmsmith_problem_set_pointer_batch(gemmsmith_problem* problem, int32_t label);
 
+/* Finishes each element by an expression, such as "pre = acc + bias; d = gelu(pre) + skip", in place of a bias and an
+ * activation. `acc` is alpha * sum + beta * C. `names[i]` is the operand GEMMSMITH_NAMED + i, of at most 8. One that is
+ * assigned is an output with all of D's indices, and any other an input with some of them. NULL stands for none. */
+GEMMSMITH_API gemmsmith_status gemmsmith_problem_set_epilogue(gemmsmith_problem* problem, const char* text, int count,
+                                                              const char* const* names);
+
+/* Keeps apart the sums for the two values of `label`, an index of A or B that D lacks. An epilogue has them as acc[0]
+ * and acc[1]; without one, D = activation(acc[0]) * acc[1]. A bias may have the index too. */
+GEMMSMITH_API gemmsmith_status gemmsmith_problem_set_gate(gemmsmith_problem* problem, int32_t label);
+
+/* Cuts the index `label` into groups, which the index of GEMMSMITH_GROUP_ENDS counts. Group g has its values from
+ * ends[g - 1], or 0, up to ends[g]. If D has `label` it lacks the groups' index, and past the last end it is untouched.
+ * If `label` is summed, D has the groups' index. Only kernels read the ends. Ends that fall or pass the extent leave
+ * D's values undefined, but cause no access outside the operands. */
+GEMMSMITH_API gemmsmith_status gemmsmith_problem_set_ragged(gemmsmith_problem* problem, int32_t label);
+
+/* Makes the problem a list of `count` members, which share its labels and types. `extents` and `strides` hold, member
+ * after member, what gemmsmith_problem_set_tensor takes for the operand, whose own are then ignored. A, B and D need
+ * this, and C if it was set. Each is then given as an array of `count` pointers on the host. Executing does not check
+ * overlaps among them, and takes some 100 bytes of workspace for each member, whatever the limit. */
+GEMMSMITH_API gemmsmith_status gemmsmith_problem_set_members(gemmsmith_problem* problem, gemmsmith_operand operand,
+                                                             int64_t count, const int64_t* extents,
+                                                             const int64_t* strides);
+
+/* Puts a list's arrays of pointers in device memory. */
+GEMMSMITH_API gemmsmith_status gemmsmith_problem_set_device_pointers(gemmsmith_problem* problem, int device_pointers);
+
+/* Reads and writes only one triangle of C and D, over two of their indices with one extent, as GEMMT and SYRK do. With
+ * `hermitian`, as in HERK, imaginary parts on the diagonal are read and written as zero. */
+GEMMSMITH_API gemmsmith_status gemmsmith_problem_set_triangle(gemmsmith_problem* problem, gemmsmith_uplo uplo,
+                                                              int32_t row, int32_t column, int hermitian);
+
+/* Makes A triangular, and never reads its other triangle, nor with `unit` its diagonal. Its rows are the one index that
+ * B lacks, and its columns the one that is summed. D = alpha * A * B as in TRMM, or with `solve`, as in TRSM,
+ * D = alpha * inverse(A) * B. D may be B itself, with the same strides. Beta is zero. It is for f32, f64, c64 and c128.
+ */
+GEMMSMITH_API gemmsmith_status gemmsmith_problem_set_triangular(gemmsmith_problem* problem, gemmsmith_uplo uplo,
+                                                                int unit, int solve);
+
+/* Makes A a CSR matrix, whose first index is its rows and whose second is summed. Its strides are ignored, and its
+ * pointer is to its `nonzeros` values. GEMMSMITH_ROW_STARTS then holds rows + 1 of `index_type`, and GEMMSMITH_COLUMNS
+ * one for each value, in any order and with any repeats. A column that is out of range adds nothing. */
+GEMMSMITH_API gemmsmith_status gemmsmith_problem_set_csr(gemmsmith_problem* problem, gemmsmith_type index_type,
+                                                         int64_t nonzeros);
+
+/* Slides a window along the index `position` of A or B, which is stated with the array's own extent. The operand is read
+ * at position * stride + tap * dilation - padding, and is zero outside the array. `positions` and `taps` are the extents
+ * of the two indices. One operand may have up to three windows. */
+GEMMSMITH_API gemmsmith_status gemmsmith_problem_add_window(gemmsmith_problem* problem, gemmsmith_operand operand,
+                                                            int32_t position, int64_t positions, int32_t tap,
+                                                            int64_t taps, int64_t stride, int64_t dilation,
+                                                            int64_t padding);
+
+/* Of the form that gemmsmith_pack_weights makes. Store it beside packed weights: later releases read every earlier one.
+ */
+#define GEMMSMITH_PACKING_VERSION 1
+
+/* The bytes of a packed row of `terms` weights; -1 for a type that is not packed. */
+GEMMSMITH_API int64_t gemmsmith_packed_row_bytes(gemmsmith_type type, int64_t terms);
+
+/* Packs `rows` by `terms` weights, row after row, on the host. Each is given in one byte: a signed integer in the
+ * type's range, or fp8. Unsigned integers fit once half the range is taken from them and from their zeros. */
+GEMMSMITH_API gemmsmith_status gemmsmith_pack_weights(gemmsmith_type type, int64_t rows, int64_t terms,
+                                                      const void* weights, void* packed);
+
 /* Makes the checks that planning makes, with no device. */
 GEMMSMITH_API gemmsmith_status gemmsmith_problem_check(const gemmsmith_problem* problem);
 
@@ -222,11 +322,12 @@ GEMMSMITH_API gemmsmith_status gemmsmith_problem_check(const gemmsmith_problem* 
 GEMMSMITH_API gemmsmith_status gemmsmith_options_create(gemmsmith_options** options);
 GEMMSMITH_API void gemmsmith_options_destroy(gemmsmith_options* options);
 
-/* Promises that the operand's pointer will be a multiple of `bytes`, a power of two. The default is 16. */
+/* Promises that the operand's pointer will be a multiple of `bytes`, a power of two. The default is 16, and for scales,
+ * zeros and indices their element's size. */
 GEMMSMITH_API gemmsmith_status gemmsmith_options_set_alignment(gemmsmith_options* options, gemmsmith_operand operand,
                                                                int64_t bytes);
 
-/* The default is no limit. Every problem has a solution that needs none. */
+/* The default is no limit. Every problem but a list has a solution that needs none. */
 GEMMSMITH_API gemmsmith_status gemmsmith_options_set_workspace_limit(gemmsmith_options* options, int64_t bytes);
 
 /* Forces a solution, in its printed form, or with "builtin" the built-in set's choice. NULL or "" leaves the choice to
@@ -259,7 +360,7 @@ typedef struct gemmsmith_plan_info {
   const char* solution;
   int64_t workspace_bytes;
   int launches;               /* kernels that one execution launches */
-  gemmsmith_type scalar_type; /* of alpha and beta: i32 for i8, f32 for the narrow floats, else A's own */
+  gemmsmith_type scalar_type; /* of alpha and beta: i32 for an i32 result, f32 for narrow inputs, else A's own */
   double predicted_us;        /* of one execution on the device, by the cost model */
 } gemmsmith_plan_info;
 
@@ -305,9 +406,12 @@ typedef struct gemmsmith_arguments {
   const float* scale_b;
   const float* scale_c;
   const float* scale_d;
+
+  /* By gemmsmith_operand, those after the bias that the problem has. An empty one may be NULL. */
+  const void* operands[GEMMSMITH_OPERAND_LIMIT];
 } gemmsmith_arguments;
 
-/* gemmsmith_plan_execute for any plan, those with a bias or scales included. */
+/* gemmsmith_plan_execute for any plan, those with further operands included. */
 GEMMSMITH_API gemmsmith_status gemmsmith_plan_execute_with(const gemmsmith_plan* plan,
                                                            const gemmsmith_arguments* arguments);
 

@@ -151,6 +151,59 @@ class Problem : public detail::Owner<gemmsmith_problem, gemmsmith_problem_destro
     return *this;
   }
 
+  Problem& set_epilogue(const std::string& text, const std::vector<std::string>& names = {}) {
+    std::vector<const char*> pointers;
+    pointers.reserve(names.size());
+    for (const std::string& name : names) pointers.push_back(name.c_str());
+    throw_on_failure(
+        gemmsmith_problem_set_epilogue(get(), text.c_str(), static_cast<int>(names.size()), pointers.data()));
+    return *this;
+  }
+
+  Problem& set_gate(std::int32_t label) {
+    throw_on_failure(gemmsmith_problem_set_gate(get(), label));
+    return *this;
+  }
+
+  Problem& set_ragged(std::int32_t label) {
+    throw_on_failure(gemmsmith_problem_set_ragged(get(), label));
+    return *this;
+  }
+
+  /// Each array has `count` times the rank that the operand was set with.
+  Problem& set_members(gemmsmith_operand operand, std::int64_t count, const std::int64_t* extents,
+                       const std::int64_t* strides = nullptr) {
+    throw_on_failure(gemmsmith_problem_set_members(get(), operand, count, extents, strides));
+    return *this;
+  }
+
+  Problem& set_device_pointers(bool device_pointers = true) {
+    throw_on_failure(gemmsmith_problem_set_device_pointers(get(), device_pointers ? 1 : 0));
+    return *this;
+  }
+
+  Problem& set_triangle(gemmsmith_uplo uplo, std::int32_t row, std::int32_t column, bool hermitian = false) {
+    throw_on_failure(gemmsmith_problem_set_triangle(get(), uplo, row, column, hermitian ? 1 : 0));
+    return *this;
+  }
+
+  Problem& set_triangular(gemmsmith_uplo uplo, bool unit, bool solve) {
+    throw_on_failure(gemmsmith_problem_set_triangular(get(), uplo, unit ? 1 : 0, solve ? 1 : 0));
+    return *this;
+  }
+
+  Problem& set_csr(gemmsmith_type index_type, std::int64_t nonzeros) {
+    throw_on_failure(gemmsmith_problem_set_csr(get(), index_type, nonzeros));
+    return *this;
+  }
+
+  Problem& add_window(gemmsmith_operand operand, std::int32_t position, std::int64_t positions, std::int32_t tap,
+                      std::int64_t taps, std::int64_t stride = 1, std::int64_t dilation = 1, std::int64_t padding = 0) {
+    throw_on_failure(
+        gemmsmith_problem_add_window(get(), operand, position, positions, tap, taps, stride, dilation, padding));
+    return *this;
+  }
+
   void check() const { throw_on_failure(gemmsmith_problem_check(get())); }
 };
 

@@ -1,0 +1,96 @@
+// An epilogue as data: a list of operations, each on the values of earlier ones. A kernel that is compiled for it
+// unrolls the list, and the plain kernel interprets it.
+#pragma once
+
+#include "base.hpp"
+
+namespace gemmsmith::kernels {
+
+enum class Op : u8 {
+  constant,  // number x
+  sum,       // at value x of the gate's index
+  input,     // an element of operand x
+  store,     // x, to operand y
+
+  // What the call's scalars do to x.
+  times_alpha,
+  plus_c,
+  times_scale_d,
+
+  negate,
+  add,
+  subtract,
+  multiply,
+  divide,
+  less,  // comparisons give 1 or 0
+  less_equal,
+  equal,
+  not_equal,
+  where,  // y if x is not zero, and else z
+  minimum,
+  maximum,
+  absolute,
+  conjugate,
+  relu,
+
+  // For real floating-point numbers.
+  floor,
+  round,
+  sqrt,
+  exp,
+  log,
+  tanh,
+  sigmoid,
+  erf,
+  gelu,
+  gelu_tanh,
+  silu,
+};
+
+constexpr int op_count = static_cast<int>(Op::silu) + 1;
+
+struct Node {
+  Op op;
+  u8 x = 0, y = 0, z = 0;
+};
+
+/// How many of a node's x, y and z are earlier nodes.
+GS_CONSTEXPR int arity_of(Op op) {
+  if (op < Op::store) return 0;
+  return op == Op::where ? 3 : op >= Op::add && op <= Op::maximum ? 2 : 1;
+}
+
+/// Its last node stores D.
+struct Expression {
+  static constexpr int max_nodes = 80;
+  static constexpr int max_constants = 24;
+
+  int size;
+  int constant_count;
+  Node nodes[max_nodes];
+  double constants[max_constants];
+
+  [[nodiscard]] GS_CONSTEXPR bool reads(int operand) const {
+    bool found = false;
+    for (int i = 0; i < size; ++i) found = found || (nodes[i].op == Op::input && nodes[i].x == operand);
+    return found;
+  }
+
+  [[nodiscard]] GS_CONSTEXPR bool writes(int operand) const {
+    bool found = false;
+    for (int i = 0; i < size; ++i) found = found || (nodes[i].op == Op::store && nodes[i].y == operand);
+    return found;
+  }
+
+  /// Roughly, for one element.
+  [[nodiscard]] GS_CONSTEXPR int instructions() const {
+    int count = 0;
+    for (int i = 0; i < size; ++i) {
+      const Op op = nodes[i].op;
+      count += op >= Op::sqrt || op == Op::divide ? 12 : op >= Op::negate ? 1 : 0;
+    }
+    return count;
+  }
+};
+
+}  // namespace gemmsmith::kernels
