@@ -37,7 +37,7 @@ std::string details_text(const Case& item) {
   if (item.alpha != 1.0) text += fmt::format("alpha={} ", scalar_text(item.alpha));
   if (item.beta != 0.0) text += fmt::format("beta={} ", scalar_text(item.beta));
   const Problem& problem = item.problem;
-  if (const std::optional<Tensor>& bias = problem.bias) {
+  if (const Tensor* const bias = problem.find(operand_bias)) {
     text += fmt::format("bias={}:{}[{}]", letters_of(*bias), name_of(bias->type), fmt::join(bias->strides, ","));
     text += item.offsets[operand_bias] == 0 ? " " : fmt::format("+{} ", item.offsets[operand_bias]);
   }

@@ -98,7 +98,7 @@ Geometry::Geometry(const client::Case& the_case) {
   beta = rounded(sum_type_of(a.type), the_case.beta);
   used[operand_a] = used[operand_b] = used[operand_d] && size_of(terms) > 0 && !is_zero(alpha);
   used[operand_c] = used[operand_d] && !is_zero(beta);
-  used[operand_bias] = used[operand_d] && problem.bias;
+  used[operand_bias] = used[operand_d] && problem.has(operand_bias);
   needed = used;
   if (problem.device_scalars && used[operand_d]) {
     needed[operand_a] = needed[operand_b] = size_of(terms) > 0;

@@ -29,7 +29,7 @@ Validator::Validator(Testbed& testbed, const client::Case& the_case, Fill fill, 
       spec_(fill_spec_for(geometry_, the_case.problem.compute, fill, seed)),
       outputs_(testbed, geometry_.outputs),
       storage_{allocate(operand_a), allocate(operand_b), allocate(operand_c), allocate(operand_d),
-               the_case.problem.bias ? allocate(operand_bias) : Storage{}},
+               the_case.problem.has(operand_bias) ? allocate(operand_bias) : Storage{}},
       arguments_(testbed, the_case),
       findings_(testbed.allocate(sizeof(Findings))) {
   auto& [a, b, c, d, bias] = storage_;

@@ -25,11 +25,11 @@ constexpr std::array<const char*, operand_count> operand_keys{"a", "b", "c", "d"
 /// The keys that most problems do without.
 void add_extras(const Case& item, Json& json) {
   const Problem& problem = item.problem;
-  if (problem.bias) {
+  if (problem.has(operand_bias)) {
     Json& bias = json["bias"];
-    bias["indices"] = letters_of(*problem.bias);
-    bias["type"] = name_of(problem.bias->type);
-    bias["strides"] = problem.bias->strides;
+    bias["indices"] = letters_of(problem.tensor(operand_bias));
+    bias["type"] = name_of(problem.tensor(operand_bias).type);
+    bias["strides"] = problem.tensor(operand_bias).strides;
     bias["offset"] = item.offsets[operand_bias];
   }
   if (problem.activation != Activation::none) json["activation"] = name_of(problem.activation);

@@ -19,7 +19,7 @@ void retype(Problem& problem, Type type) {
   auto& [a, b, c, d] = problem.tensors;
   a.type = b.type = type;
   c.type = d.type = usual_output_type(type, type);
-  if (problem.bias) problem.bias->type = usual_bias_type(d.type);
+  if (problem.has(operand_bias)) problem.tensor(operand_bias).type = usual_bias_type(d.type);
   if (type != Type::f32 && type != Type::c64) problem.compute = Compute::standard;
 }
 

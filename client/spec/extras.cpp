@@ -77,7 +77,7 @@ void Extras::read(const Fields& problem, Case& prototype) {
 void Extras::read_bias(const Field& field, Case& prototype) {
   constexpr std::string_view what = "letters of D's indices, such as n";
   bias_line_ = field.line();
-  Tensor& bias = prototype.problem.bias.emplace();
+  Tensor& bias = prototype.problem.extras[operand_bias];
   bias.type = usual_bias_type(prototype.problem.tensors[operand_d].type);
   if (field.node().kind != Node::Kind::map) {
     bias.labels = labels_of(field, what);
@@ -91,12 +91,12 @@ void Extras::read_bias(const Field& field, Case& prototype) {
 }
 
 void Extras::set_strides(Problem& problem, bool first_is_fastest) const {
-  if (!problem.bias) return;
+  if (!problem.has(operand_bias)) return;
   // An index that is not one of D's may have no extent, and is left for the check to name.
   const bool sized =
-      std::ranges::all_of(problem.bias->labels, [&](Label label) { return problem.extents.contains(label); });
+      std::ranges::all_of(problem.tensor(operand_bias).labels, [&](Label label) { return problem.extents.contains(label); });
   if (sized)
-    problem.bias->strides = bias_strides_ ? *bias_strides_ : default_strides(problem, operand_bias, first_is_fastest);
+    problem.tensor(operand_bias).strides = bias_strides_ ? *bias_strides_ : default_strides(problem, operand_bias, first_is_fastest);
 }
 
 std::optional<int> Extras::line_of(const ProblemError& error) const {

@@ -195,10 +195,10 @@ class Conversion {
     }
     if (has_bias) {
       const Type usual = usual_bias_type(problem.tensors[operand_d].type);
-      problem.bias = {
+      problem.extras[operand_bias] = {
           same_word(text(Key::type_bias), "default") ? usual : type(Key::type_bias).value_or(usual), {'m'}, {1}};
       if (const i64 stride = integer(Key::stride_bias).value_or(0); stride != 0 && extent('b') > 1) {
-        problem.bias = {problem.bias->type, {'m', 'b'}, {1, stride}};
+        problem.extras[operand_bias] = {problem.tensor(operand_bias).type, {'m', 'b'}, {1, stride}};
       }
     }
     for (int operand = 0; operand < operand_count; ++operand) {

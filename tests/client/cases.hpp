@@ -22,7 +22,7 @@ inline std::string describe(const std::vector<Case>& cases) {
       text << " | +" << item.offsets[operand] << (item.problem.tensors[operand].conjugate ? " conj" : "");
       for (const i64 stride : item.problem.tensors[operand].strides) text << ' ' << stride;
     }
-    if (const std::optional<Tensor>& bias = item.problem.bias) {
+    if (const Tensor* const bias = item.problem.find(operand_bias)) {
       text << " | " << letters_of(*bias) << ' ' << name_of(bias->type) << " +" << item.offsets[operand_bias];
       for (const i64 stride : bias->strides) text << ' ' << stride;
     }

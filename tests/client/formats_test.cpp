@@ -28,7 +28,7 @@ nlohmann::json answer_of(const Case& item) {
           {"d", name_of(d.type)},
           {"count", item.count},
           {"trans", std::string{sums_along_memory(a) ? 'T' : 'N', sums_along_memory(b) ? 'N' : 'T'}},
-          {"bias", problem.bias && problem.bias->labels == std::vector{d.labels[0]}},
+          {"bias", problem.has(operand_bias) && problem.tensor(operand_bias).labels == std::vector{d.labels[0]}},
           {"compute", name_of(problem.compute)},
           {"alpha", item.alpha.real()},
           {"beta", item.beta.real()},

@@ -267,7 +267,7 @@ problems:
                                              "spec.yaml");
   EXPECT_EQ(describe({cases.at(1)}), describe({cases.at(0)}));
   EXPECT_EQ(describe({cases.at(2)}), describe({cases.at(0)}));
-  EXPECT_TRUE(cases.at(0).problem.bias && cases.at(0).problem.pointer_batch == 'b');
+  EXPECT_TRUE(cases.at(0).problem.has(operand_bias) && cases.at(0).problem.pointer_batch == 'b');
   EXPECT_TRUE(cases.at(3).problem.fusion() == Fusion{} && !cases.at(3).problem.pointer_batch);
 }
 

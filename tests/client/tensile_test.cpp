@@ -98,7 +98,7 @@ TEST(Tensile, Epilogues) {
 TEST(Tensile, ABiasForEachBatch) {
   const std::string type = "DataType: s, Batched: 1, UseBias: 1, SetConstStrideBias: ";
   const auto strides = [&](const std::string& pairs) {
-    return parse_spec(config(type + pairs, "Exact: [5, 3, 2, 4]"), "file").at(0).problem.bias.value().strides;
+    return parse_spec(config(type + pairs, "Exact: [5, 3, 2, 4]"), "file").at(0).problem.tensor(operand_bias).strides;
   };
   EXPECT_EQ(strides("[[2, -1]]"), (std::vector<i64>{1, 5}));
   EXPECT_EQ(strides("[[2, 0]]"), std::vector<i64>{1});

@@ -170,7 +170,7 @@ TEST_F(Libraries, AFusedProblemTakesItsOwnEntryOrElseTheOneWithoutItsEpilogue) {
   const std::string own_tile = other_tile + std::string(",d=workspace");
   Problem fused = gemm(512, 320, 256);
   store(entry(fused, bare_tile));
-  fused.bias = {Type::bf16, {'n'}, {1}};
+  fused.extras[operand_bias] = {Type::bf16, {'n'}, {1}};
   fused.activation = Activation::gelu;
   const Selection borrowed = selector().select(fused, {});
   EXPECT_EQ(borrowed.solution, bare_tile);

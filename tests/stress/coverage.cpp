@@ -162,7 +162,7 @@ void add_problems(std::vector<Row>& rows) {
   add("call", "other beta", [](E e) { return e.item.beta != 0.0 && e.item.beta != 1.0; });
   add("call", "in place", [](E e) { return e.item.in_place; });
   add("call", "conjugate", [](E e) { return std::ranges::any_of(e.item.problem.tensors, &Tensor::conjugate); });
-  add("call", "bias", [](E e) { return e.item.problem.bias.has_value(); });
+  add("call", "bias", [](E e) { return e.item.problem.has(operand_bias); });
   add("call", "activation", [](E e) { return e.item.problem.activation != Activation::none; });
   add("call", "scales", [](E e) { return e.item.problem.scaled; });
   add("call", "device scalars", [](E e) { return e.item.problem.device_scalars; });

@@ -206,7 +206,8 @@ Case ProblemType::case_of(const Size& size) const {
     if (unit > 1) strides.insert(strides.begin(), 1);
     item.problem.tensors[operand].strides = std::move(strides);
   }
-  if (std::optional<Tensor>& bias = item.problem.bias; bias && bias->strides.back() == unset) {
+  if (item.problem.has(operand_bias) && item.problem.tensor(operand_bias).strides.back() == unset) {
+    Tensor* const bias = &item.problem.tensor(operand_bias);
     bias->strides.back() = item.problem.extents.at(bias->labels[0]);
   }
   const auto& [a, b, c, d] = item.problem.tensors;
