@@ -9,6 +9,7 @@
 #include <mutex>
 #include <ostream>
 
+#include "generator/model/epilogue.hpp"
 #include "generator/model/keys.hpp"
 #include "generator/model/types.hpp"
 #include "generator/model/view.hpp"
@@ -18,77 +19,206 @@
 namespace gemmsmith {
 namespace {
 
-/// A spec's indices are letters, and the C API's any numbers. Letters are kept where all labels are letters.
-std::map<Label, std::string> letters_for(const Problem& problem) {
-  constexpr Label first_ideograph = 0x4E00;
-  const bool keep = std::ranges::all_of(problem.extents, [](const auto& each) { return is_ascii_letter(each.first); });
-  std::map<Label, std::string> letters;
-  for (const Tensor& tensor : problem.tensors) {
-    for (const Label label : tensor.labels) {
-      const auto count = static_cast<Label>(letters.size());
+/// Writes a problem as the keys of a spec's entry, in JSON.
+class SpecWriter {
+ public:
+  SpecWriter(const Problem& problem, const Conditions& conditions) : problem_(problem), conditions_(conditions) {
+    // A spec's indices are letters, and the C API's any numbers. Letters are kept where all labels are letters.
+    constexpr Label first_ideograph = 0x4E00;
+    const bool keep =
+        std::ranges::all_of(problem.extents, [](const auto& each) { return is_ascii_letter(each.first); });
+    const auto add = [&](Label label) {
+      const auto count = static_cast<Label>(letters_.size());
       const Label fresh = count < 26 ? 'a' + count : first_ideograph + count;
-      letters.try_emplace(label, label_text(keep ? label : fresh));
+      letters_.try_emplace(label, label_text(keep ? label : fresh));
+    };
+    for (const Operand operand : problem.operands()) std::ranges::for_each(problem.tensor(operand).labels, add);
+    for (const Window& window : problem.structure.windows) add(window.tap);
+  }
+
+  /// All but beta and the count.
+  [[nodiscard]] std::string keys() const {
+    Keys types;
+    for (const Operand operand : first_four) {
+      types.push_back(fmt::format(R"("{:c}": "{}")", 'a' + operand, name_of(problem_.tensors[operand].type)));
+    }
+    if (problem_.compute != Compute::standard) {
+      types.push_back(fmt::format(R"("compute": "{}")", name_of(problem_.compute)));
+    }
+    Keys keys{fmt::format(R"("contraction": "{},{}->{}")", letters_of(operand_a), letters_of(operand_b),
+                          letters_of(operand_d))};
+    if (!problem_.structure.members) keys.push_back(sizes_of(problem_));
+    add_map(keys, "types", types);
+    for (const Operand operand : first_four) {
+      keys.push_back(fmt::format(R"("{:c}": {{{}}})", 'a' + operand, layout_of(operand)));
+    }
+    add_fusion(keys);
+    add_inputs(keys, "blocks", &SpecWriter::blocks_of, scales_of);
+    add_inputs(keys, "zeros", &SpecWriter::blocks_of, zeros_of);
+    add_inputs(keys, "gather", &SpecWriter::gather_of, indices_of);
+    add_structure(keys);
+    add_windows(keys);
+    add_members(keys);
+    return fmt::format("{}", fmt::join(keys, ", "));
+  }
+
+ private:
+  using Keys = std::vector<std::string>;
+
+  static constexpr std::array first_four{operand_a, operand_b, operand_c, operand_d};
+
+  static void add_map(Keys& keys, std::string_view key, const Keys& members) {
+    if (!members.empty()) keys.push_back(fmt::format(R"("{}": {{{}}})", key, fmt::join(members, ", ")));
+  }
+
+  static std::string_view text_of(Uplo uplo) { return uplo == Uplo::lower ? "lower" : "upper"; }
+
+  [[nodiscard]] std::string letters_of(Operand operand) const {
+    std::string word;
+    for (const Label label : problem_.tensor(operand).labels) word += letters_.at(label);
+    return word;
+  }
+
+  [[nodiscard]] std::string sizes_of(const Problem& problem) const {
+    Keys sizes;
+    for (const auto& [label, letter] : letters_) {
+      sizes.push_back(fmt::format(R"("{}": {})", letter, problem.extents.at(label)));
+    }
+    std::ranges::sort(sizes);
+    return fmt::format(R"("sizes": {{{}}})", fmt::join(sizes, ", "));
+  }
+
+  [[nodiscard]] i64 own_extent(Operand input, Label label) const {
+    const std::vector<Label>& labels = problem_.tensors[input].labels;
+    return problem_.own_extent(input, static_cast<std::size_t>(std::ranges::find(labels, label) - labels.begin()));
+  }
+
+  /// The keys that place an operand in memory. A spec lays out a batch of pointers by strides, so it gets some.
+  [[nodiscard]] std::string layout_of(Operand operand) const {
+    const Tensor& tensor = problem_.tensor(operand);
+    std::vector<i64> strides = tensor.strides;
+    for (std::size_t i = 0; i < strides.size(); ++i) {
+      if (tensor.labels[i] != problem_.pointer_batch || operand >= operand_count) continue;
+      strides[i] = round_up<i64>(span_of(problem_, operand).size(), useful_alignment_bytes);
+    }
+    const int promised_bytes = conditions_.alignment_bytes[operand];
+    const int alignment_bytes = promised_bytes == 0 ? bytes_of(tensor.type) : promised_bytes;
+    return fmt::format(R"({}"offset": {}{})",
+                       problem_.structure.members ? "" : fmt::format(R"("strides": [{}], )", fmt::join(strides, ", ")),
+                       alignment_bytes < useful_alignment_bytes ? alignment_bytes / bytes_of(tensor.type) : 0,
+                       tensor.conjugate ? R"(, "conj": true)" : "");
+  }
+
+  [[nodiscard]] std::string array_of(Operand operand) const {
+    return fmt::format(R"("type": "{}", {})", name_of(problem_.tensor(operand).type), layout_of(operand));
+  }
+
+  [[nodiscard]] std::string tensor_of(std::string_view name, Operand operand) const {
+    return fmt::format(R"("{}": {{"indices": "{}", {}}})", name, letters_of(operand), array_of(operand));
+  }
+
+  [[nodiscard]] std::string blocks_of(Operand /*input*/, Operand operand) const {
+    const std::vector<Label>& labels = problem_.tensor(operand).labels;
+    std::string text;
+    for (std::size_t i = 0; i < labels.size(); ++i) {
+      text += fmt::format(R"("{}": {}, )", letters_.at(labels[i]), i64{1} << problem_.block_bits(operand, i));
+    }
+    return text + layout_of(operand);
+  }
+
+  [[nodiscard]] std::string gather_of(Operand input, Operand operand) const {
+    return fmt::format(R"("index": "{}", "extent": {}, {})", letters_of(operand),
+                       own_extent(input, problem_.tensor(operand).labels[0]), array_of(operand));
+  }
+
+  /// A key that has a map for each input that has an operand in this role.
+  template <class Write>
+  void add_inputs(Keys& keys, std::string_view key, Write write, Operand (*role_of)(Operand)) const {
+    Keys inputs;
+    for (const Operand input : {operand_a, operand_b}) {
+      if (!problem_.has(role_of(input))) continue;
+      inputs.push_back(fmt::format(R"("{:c}": {{{}}})", 'a' + input, (this->*write)(input, role_of(input))));
+    }
+    add_map(keys, key, inputs);
+  }
+
+  void add_fusion(Keys& keys) const {
+    if (problem_.has(operand_bias)) keys.push_back(tensor_of("bias", operand_bias));
+    if (problem_.activation != Activation::none) {
+      keys.push_back(fmt::format(R"("activation": "{}")", name_of(problem_.activation)));
+    }
+    if (problem_.scaled) keys.emplace_back(R"("scales": {})");
+    if (problem_.device_scalars) keys.emplace_back(R"("device_scalars": true)");
+    if (const auto& batch = problem_.pointer_batch) {
+      keys.push_back(fmt::format(R"("pointer_batch": "{}")", letters_.at(*batch)));
+    }
+    if (!problem_.epilogue) return;
+    keys.push_back(fmt::format(R"("epilogue": "{}")", compact_text(*problem_.epilogue)));
+    Keys tensors;
+    for (const std::string& name : problem_.epilogue->names) {
+      tensors.push_back(tensor_of(name, named_operand(static_cast<int>(tensors.size()))));
+    }
+    add_map(keys, "tensors", tensors);
+  }
+
+  void add_structure(Keys& keys) const {
+    const Structure& structure = problem_.structure;
+    if (structure.ragged) {
+      keys.push_back(fmt::format(R"("ragged": {{"index": "{}", "groups": "{}", {}}})", letters_.at(*structure.ragged),
+                                 letters_of(operand_group_ends), array_of(operand_group_ends)));
+    }
+    if (structure.gate) keys.push_back(fmt::format(R"("gate": "{}")", letters_.at(*structure.gate)));
+    if (const auto& triangle = structure.triangle) {
+      keys.push_back(fmt::format(R"("triangle": {{"uplo": "{}", "row": "{}", "column": "{}", "hermitian": {}}})",
+                                 text_of(triangle->uplo), letters_.at(triangle->row), letters_.at(triangle->column),
+                                 triangle->hermitian));
+    }
+    if (const auto& triangular = structure.triangular) {
+      keys.push_back(fmt::format(R"("triangular": {{"uplo": "{}", "unit": {}, "solve": {}}})",
+                                 text_of(triangular->uplo), triangular->unit, triangular->solves));
+    }
+    if (structure.nonzeros) {
+      keys.push_back(fmt::format(R"("sparse": {{"nonzeros": {}, "type": "{}"}})", *structure.nonzeros,
+                                 name_of(problem_.tensor(operand_columns).type)));
     }
   }
-  return letters;
-}
 
-/// The keys that place an operand in memory. A spec lays out a batch of pointers by strides, so it gets some.
-std::string layout_of(const Problem& problem, const Conditions& conditions, Operand operand) {
-  const Tensor& tensor = problem.tensor(operand);
-  std::vector<i64> strides = tensor.strides;
-  for (std::size_t i = 0; i < strides.size(); ++i) {
-    if (tensor.labels[i] != problem.pointer_batch || operand == operand_bias) continue;
-    strides[i] = round_up<i64>(span_of(problem, operand).size(), useful_alignment_bytes);
+  void add_windows(Keys& keys) const {
+    Keys inputs;
+    for (const Operand input : {operand_a, operand_b}) {
+      Keys windows;
+      for (const Window& window : problem_.structure.windows) {
+        if (window.operand != input) continue;
+        windows.push_back(fmt::format(
+            R"({{"position": "{}", "tap": "{}", "extent": {}, "stride": {}, "dilation": {}, "padding": {}}})",
+            letters_.at(window.position), letters_.at(window.tap), own_extent(input, window.position), window.stride,
+            window.dilation, window.padding));
+      }
+      if (!windows.empty()) inputs.push_back(fmt::format(R"("{:c}": [{}])", 'a' + input, fmt::join(windows, ", ")));
+    }
+    add_map(keys, "windows", inputs);
   }
-  const int alignment_bytes = conditions.alignment_bytes[operand];
-  return fmt::format(R"("strides": [{}], "offset": {}{})", fmt::join(strides, ", "),
-                     alignment_bytes < useful_alignment_bytes ? alignment_bytes / bytes_of(tensor.type) : 0,
-                     tensor.conjugate ? R"(, "conj": true)" : "");
-}
 
-/// The keys, each after a comma, of an epilogue and of the way in which scalars and batches are given.
-std::string extras_of(const Problem& problem, const Conditions& conditions,
-                      const std::map<Label, std::string>& letters) {
-  std::string text;
-  if (problem.bias) {
-    std::string indices;
-    for (const Label label : problem.bias->labels) indices += letters.at(label);
-    text += fmt::format(R"(, "bias": {{"indices": "{}", "type": "{}", {}}})", indices, name_of(problem.bias->type),
-                        layout_of(problem, conditions, operand_bias));
+  void add_members(Keys& keys) const {
+    if (!problem_.structure.members) return;
+    Keys members;
+    for (i64 number = 0; number < problem_.structure.members->count; ++number) {
+      const Problem member = problem_.member(number);
+      std::string text = sizes_of(member);
+      for (const Operand operand : first_four) {
+        text += fmt::format(R"(, "{:c}": {{"strides": [{}]}})", 'a' + operand,
+                            fmt::join(member.tensors[operand].strides, ", "));
+      }
+      members.push_back('{' + text + '}');
+    }
+    keys.push_back(fmt::format(R"("members": [{}])", fmt::join(members, ", ")));
+    if (problem_.structure.members->device_pointers) keys.emplace_back(R"("device_pointers": true)");
   }
-  if (problem.activation != Activation::none)
-    text += fmt::format(R"(, "activation": "{}")", name_of(problem.activation));
-  if (problem.scaled) text += R"(, "scales": {})";
-  if (problem.device_scalars) text += R"(, "device_scalars": true)";
-  if (problem.pointer_batch) text += fmt::format(R"(, "pointer_batch": "{}")", letters.at(*problem.pointer_batch));
-  return text;
-}
 
-/// The keys of a spec's problem but for beta and the count.
-std::string spec_of(const Problem& problem, const Conditions& conditions) {
-  const std::map<Label, std::string> letters = letters_for(problem);
-  std::vector<std::string> sizes;
-  sizes.reserve(letters.size());
-  for (const auto& [label, letter] : letters)
-    sizes.push_back(fmt::format("\"{}\": {}", letter, problem.extents.at(label)));
-  std::ranges::sort(sizes);
-
-  std::array<std::string, operand_count> words;
-  std::string types;
-  std::string operands;
-  for (int operand = 0; operand < operand_count; ++operand) {
-    const Tensor& tensor = problem.tensors[operand];
-    for (const Label label : tensor.labels) words[operand] += letters.at(label);
-    types += fmt::format(R"({}"{:c}": "{}")", operand == 0 ? "" : ", ", 'a' + operand, name_of(tensor.type));
-    operands += fmt::format(R"(, "{:c}": {{{}}})", 'a' + operand,
-                            layout_of(problem, conditions, static_cast<Operand>(operand)));
-  }
-  operands += extras_of(problem, conditions, letters);
-  if (problem.compute != Compute::standard) types += fmt::format(R"(, "compute": "{}")", name_of(problem.compute));
-  return fmt::format(R"("contraction": "{},{}->{}", "sizes": {{{}}}, "types": {{{}}}{})", words[operand_a],
-                     words[operand_b], words[operand_d], fmt::join(sizes, ", "), types, operands);
-}
+  const Problem& problem_;
+  const Conditions& conditions_;
+  std::map<Label, std::string> letters_;
+};
 
 class Recorder {
  public:
@@ -160,7 +290,7 @@ void start_recording(const std::string& path) {
 }
 
 std::shared_ptr<Tally> tally_for(const std::string& path, const Problem& problem, const Conditions& conditions) {
-  const std::string spec = spec_of(problem, conditions);
+  const std::string spec = SpecWriter(problem, conditions).keys();
   Recorder& recorder = Recorder::instance();
   const std::scoped_lock lock(recorder.mutex);
   std::shared_ptr<Tally>& tally = recorder.files[path][spec];
