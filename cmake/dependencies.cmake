@@ -2,12 +2,12 @@
 find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
 
-# gemmsmith_find_archive(NAME HEADER) makes the target gemmsmith_NAME. It is linked statically where it can be, so that
-# what is built runs on a machine with another version of it, or none.
+# gemmsmith_find_archive(NAME HEADER [FOLDER]) makes the target gemmsmith_NAME. It is linked statically where it can be,
+# so that what is built runs on a machine with another version of it, or none.
 function(gemmsmith_find_archive name header)
   string(MAKE_C_IDENTIFIER GEMMSMITH_${name} prefix)
   string(TOUPPER ${prefix} prefix)
-  find_path(${prefix}_INCLUDE_DIR ${header} REQUIRED)
+  find_path(${prefix}_INCLUDE_DIR ${header} PATH_SUFFIXES ${ARGN} REQUIRED)
   find_library(${prefix}_LIBRARY NAMES lib${name}.a ${name} REQUIRED)
   add_library(gemmsmith_${name} INTERFACE)
   target_include_directories(gemmsmith_${name} SYSTEM INTERFACE ${${prefix}_INCLUDE_DIR})

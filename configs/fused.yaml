@@ -1,4 +1,5 @@
-# What a fused epilogue costs: one large GEMM plain, and with a bias along either index and each activation.
+# What a fused epilogue costs: one large GEMM plain, with a bias along either index and each activation, and with an
+# expression that adds a residual and keeps the pre-activation.
 defaults: {type: bf16, contraction: "mk,nk->mn", sizes: {m: 4096, n: 4096, k: 4096}}
 problems:
   - {name: plain}
@@ -10,3 +11,4 @@ problems:
   - {name: bias-m-relu, bias: m, activation: relu}
   - {name: bias-m-gelu, bias: m, activation: gelu}
   - {name: bias-m-silu, bias: m, activation: silu}
+  - {name: residual, epilogue: "pre = acc + bias; d = gelu(pre) + skip", tensors: {bias: n, skip: mn, pre: mn}}

@@ -94,6 +94,7 @@ need_header fmt/core.h libfmt-dev
 need_header gtest/gtest.h libgtest-dev
 need_header gmock/gmock.h libgmock-dev
 need_header nlohmann/json.hpp nlohmann-json3-dev
+need_header suitesparse/cholmod.h libsuitesparse-dev
 need_header unicode/uchar.h libicu-dev
 need_header xxhash.h libxxhash-dev
 need_header yaml-cpp/yaml.h libyaml-cpp-dev

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "client/commands/commands.hpp"
+#include "client/output/case_text.hpp"
 #include "client/output/records.hpp"
 #include "client/output/table.hpp"
 #include "client/spec/notation.hpp"
@@ -59,6 +60,7 @@ std::string launches_text(const api::Explanation& explanation) {
 std::string explanation_text(const Case& item, const api::Explanation& explanation, const Arguments& arguments) {
   const gemmsmith_explanation_info& info = explanation.info();
   return fmt::format("\n{}: {} in {}\n", printable(item.name), contraction_of(item.problem), types_of(item.problem)) +
+         (item.problem.is_usual() ? "" : section("As stated", details_text(item))) +
          section("Canonical form", info.canonical_form) +
          section("Candidates", candidates_text(explanation, arguments.max_solutions)) +
          section("Choice", fmt::format("{}\n{}", info.solution, info.reason)) +

@@ -1,9 +1,8 @@
 #include "client/output/records.hpp"
 
-#include "client/output/record_writer.hpp"
-#include "client/spec/notation.hpp"
+#include "client/output/case_json.hpp"
+#include "client/output/case_text.hpp"
 #include "client/tune/card.hpp"
-#include "generator/model/types.hpp"
 #include "runtime/library/build.hpp"
 #include "runtime/library/problem_text.hpp"
 
@@ -16,59 +15,9 @@ Json or_null(std::optional<double> value) { return value ? Json(*value) : Json()
 
 Json if_timed(double us) { return us > 0 ? Json(us) : Json(); }
 
-Json scalar_json(std::complex<double> value) {
-  return value.imag() == 0 ? Json(value.real()) : Json::array({value.real(), value.imag()});
-}
-
-constexpr std::array<const char*, operand_count> operand_keys{"a", "b", "c", "d"};
-
-/// The keys that most problems do without.
-void add_extras(const Case& item, Json& json) {
-  const Problem& problem = item.problem;
-  if (problem.has(operand_bias)) {
-    Json& bias = json["bias"];
-    bias["indices"] = letters_of(problem.tensor(operand_bias));
-    bias["type"] = name_of(problem.tensor(operand_bias).type);
-    bias["strides"] = problem.tensor(operand_bias).strides;
-    bias["offset"] = item.offsets[operand_bias];
-  }
-  if (problem.activation != Activation::none) json["activation"] = name_of(problem.activation);
-  if (problem.scaled) json["scales"] = Json::object();
-  for (int operand = 0; operand < operand_count; ++operand) {
-    if (const auto& scale = item.scales[operand]) json["scales"][operand_keys[operand]] = *scale;
-  }
-  if (problem.device_scalars) json["device_scalars"] = true;
-  if (problem.pointer_batch) json["pointer_batch"] = utf8_of(*problem.pointer_batch);
-}
-
-Json case_json(const Case& item) {
-  const Problem& problem = item.problem;
-  Json sizes = Json::object();
-  for (const auto& [label, extent] : problem.extents) sizes[utf8_of(label)] = extent;
-  Json types;
-  for (int operand = 0; operand < operand_count; ++operand) {
-    types[operand_keys[operand]] = name_of(problem.tensors[operand].type);
-  }
-  if (problem.compute != Compute::standard) types["compute"] = name_of(problem.compute);
-
-  Json json = Json::object();
-  json.get_ref<Json::object_t&>().reserve(12);  // growing copies every field
-  json["name"] = item.name;
-  json["contraction"] = contraction_of(problem);
-  json["sizes"] = std::move(sizes);
-  json["types"] = std::move(types);
-  for (int operand = 0; operand < operand_count; ++operand) {
-    Json& tensor = json[operand_keys[operand]];
-    tensor["strides"] = problem.tensors[operand].strides;
-    tensor["offset"] = item.offsets[operand];
-    if (operand < operand_c) tensor["conj"] = problem.tensors[operand].conjugate;
-  }
-  json["alpha"] = scalar_json(item.alpha);
-  json["beta"] = scalar_json(item.beta);
-  json["in_place"] = item.in_place;
-  json["count"] = item.count;
-  add_extras(item, json);
-  return json;
+void add_problem(const Case& item, Json& record) {
+  if (const std::string operation = operation_of(item.problem); !operation.empty()) record["operation"] = operation;
+  record["problem"] = case_json(item);
 }
 
 Json solution_json(const Result& result, const SolutionResult& each, harness::Status status,
@@ -97,7 +46,7 @@ Json result_json(const Result& result, bool with_candidates) {
   json["baseline"] = result.baseline.name.empty() ? Json() : Json(result.baseline.name);
   json["baseline_us"] = or_null(result.baseline.time_us);
   if (!result.baseline.reason.empty()) json["baseline_reason"] = result.baseline.reason;
-  json["problem"] = case_json(*result.item);
+  add_problem(*result.item, json);
   if (!with_candidates) return json;
   for (const SolutionResult& each : result.solutions) {
     json["candidates"].push_back(solution_json(result, each, each.outcome.status, each.outcome.reason));
@@ -128,7 +77,7 @@ Json tuning_json(const Case& item, const tune::Result& result) {
   json["reference"] = result.reference.solution;
   json["reference_us"] = if_timed(result.reference.time_us);
   json["elapsed_s"] = result.seconds;
-  json["problem"] = case_json(item);
+  add_problem(item, json);
   json["candidates"] = Json::array();
   for (const tune::Entrant& entrant : result.entrants) {
     Json& candidate = json["candidates"].emplace_back(Json{{"solution", entrant.candidate.solution},
@@ -185,11 +134,13 @@ Json entry_json(const LibraryEntry& entry) {
 void write_cases(const Destinations& destinations, const std::vector<Case>& cases) {
   Records{.size = cases.size(),
           .at = [&](std::size_t i) { return case_json(cases[i]); },
-          .csv_columns = {"name",     "contraction",    "sizes",        "types.a",  "types.b",   "types.c",
-                          "types.d",  "types.compute",  "a.strides",    "a.offset", "a.conj",    "b.strides",
-                          "b.offset", "b.conj",         "c.strides",    "c.offset", "d.strides", "d.offset",
-                          "alpha",    "beta",           "in_place",     "count",    "bias",      "activation",
-                          "scales",   "device_scalars", "pointer_batch"}}
+          .csv_columns = {"name",     "contraction",    "sizes",         "types.a",         "types.b",   "types.c",
+                          "types.d",  "types.compute",  "a.strides",     "a.offset",        "a.conj",    "b.strides",
+                          "b.offset", "b.conj",         "c.strides",     "c.offset",        "d.strides", "d.offset",
+                          "alpha",    "beta",           "in_place",      "count",           "bias",      "activation",
+                          "scales",   "device_scalars", "pointer_batch", "epilogue",        "tensors",   "gate",
+                          "ragged",   "gather",         "members",       "device_pointers", "blocks",    "zeros",
+                          "triangle", "triangular",     "sparse",        "windows"}}
       .write(destinations);
 }
 

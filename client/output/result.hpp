@@ -32,7 +32,8 @@ struct Result {
 
 std::string_view name_of(harness::Status status);
 
-/// A multiplication and an addition for each point of the index space, or four of each if complex.
+/// A multiplication and an addition for each point of the index space, or four of each if complex. A ragged row counts
+/// in one group, a triangle as half of its square, and a sparse matrix by its nonzeros.
 double flops_of(const Case& item);
 
 struct Rates {

@@ -109,6 +109,7 @@ Json shown_problem(const Fields& record, bool on_gpu, bool is_tuning) {
              {"reason", record.text("reason")},
              {"solution", record.text("solution")},
              {"error", record.amount("error")},
+             {"operation", record.text("operation")},
              {"contraction", problem.text("contraction")},
              {"sizes", problem.object("sizes").each(&Fields::amount)},
              {"types", problem.object("types").each(&Fields::text)}};

@@ -16,6 +16,8 @@ namespace gemmsmith::client {
 struct SparsePattern {
   std::vector<i64> row_starts;
   std::vector<i64> columns;
+  i64 column_count = 0;
+  std::string path;  // absolute, of the file that it was read from
 };
 
 /// What the operands that hold indices are filled with. Gathers take seeded random places.

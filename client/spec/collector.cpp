@@ -6,6 +6,7 @@
 #include <cmath>
 #include <limits>
 
+#include "client/spec/draft.hpp"
 #include "client/spec/notation.hpp"
 #include "client/spec/refusal.hpp"
 #include "client/text.hpp"
@@ -15,21 +16,27 @@
 namespace gemmsmith::client {
 namespace {
 
+/// Packed weights stay as they are, since their strides count bytes.
 void retype(Problem& problem, Type type) {
+  if (is_packed(type)) refuse("--type cannot be a packed type, which is for one input only");
   auto& [a, b, c, d] = problem.tensors;
-  a.type = b.type = type;
-  c.type = d.type = usual_output_type(type, type);
-  if (problem.has(operand_bias)) problem.tensor(operand_bias).type = usual_bias_type(d.type);
-  if (type != Type::f32 && type != Type::c64) problem.compute = Compute::standard;
+  for (Tensor* input : {&a, &b}) input->type = is_packed(input->type) ? input->type : type;
+  c.type = d.type = usual_output_type(problem);
+  for (auto& [role, tensor] : problem.extras) {
+    if (role == operand_bias || role >= operand_named) tensor.type = usual_fused_type(problem);
+  }
+  const bool single = type == Type::f32 || type == Type::c64;
+  const bool splits = problem.compute == Compute::split && (type == Type::f64 || type == Type::c128);
+  if (!single && !splits) problem.compute = Compute::standard;
 }
 
-void check_scalar(std::string_view key, std::complex<double> value, Type sum_type) {
+void check_scalar(std::string_view key, std::complex<double> value, Type scalar_type) {
   try {
-    make_scalar(sum_type, value.real(), value.imag());
+    make_scalar(scalar_type, value.real(), value.imag());
   } catch (const Error& error) {
     throw ScalarFault(key, error.what());
   }
-  const bool single = sum_type == Type::f32 || sum_type == Type::c64;
+  const bool single = scalar_type == Type::f32 || scalar_type == Type::c64;
   if (single && std::isinf(static_cast<float>(std::max(std::abs(value.real()), std::abs(value.imag()))))) {
     throw ScalarFault(key, "it is too large for f32, the type of this problem's scalars");
   }
@@ -37,7 +44,16 @@ void check_scalar(std::string_view key, std::complex<double> value, Type sum_typ
 
 void check_in_place(const Case& item) {
   const auto& [a, b, c, d] = item.problem.tensors;
-  const bool same_layout = c.strides == d.strides && item.offsets[operand_c] == item.offsets[operand_d];
+  const Structure& structure = item.problem.structure;
+  if (structure.triangular) {
+    if (strides_over_b(item.problem) == d.strides && item.offsets[operand_b] == item.offsets[operand_d]) return;
+    throw ProblemError(ErrorKind::invalid_argument, ProblemError::Part::strides, operand_d,
+                       "B overlaps D without being the same view: in place, they need the same strides and offset");
+  }
+  const auto& members = structure.members;
+  const bool same_strides =
+      members ? members->strides[operand_c] == members->strides[operand_d] : c.strides == d.strides;
+  const bool same_layout = same_strides && item.offsets[operand_c] == item.offsets[operand_d];
   if (same_layout && c.type == d.type) return;
   throw ProblemError(ErrorKind::invalid_argument, same_layout ? ProblemError::Part::types : ProblemError::Part::strides,
                      operand_c,
@@ -83,9 +99,10 @@ std::size_t Collector::add(Case item) {
     check(strided);
   }
   if (item.in_place) check_in_place(item);
-  const Type sum_type = sum_type_of(item.problem.tensors[operand_a].type);
-  check_scalar("alpha", item.alpha, sum_type);
-  check_scalar("beta", item.beta, sum_type);
+  if (item.problem.structure.triangular && item.beta != 0.0) throw ScalarFault("beta", "with a triangular A it is 0");
+  const Type scalar_type = item.problem.scalar_type();
+  check_scalar("alpha", item.alpha, scalar_type);
+  check_scalar("beta", item.beta, scalar_type);
   item.file = file_;
   cases_.push_back(std::move(item));
   return cases_.size() - 1;

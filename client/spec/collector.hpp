@@ -27,6 +27,7 @@ class Collector {
   const std::string& target();
 
   void start_file(const std::string& file);
+  [[nodiscard]] const std::string& file() const { return file_; }
 
   /// Tells the user something about the current file, once.
   void note(const std::string& text);

@@ -3,9 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <functional>
+#include <numeric>
 
 #include "client/spec/values.hpp"
 #include "client/text.hpp"
+#include "generator/kernels/packing.hpp"
 #include "generator/model/types.hpp"
 #include "generator/model/view.hpp"
 #include "generator/support/error.hpp"
@@ -102,6 +105,10 @@ Type type_named(std::string_view name) {
     if (same_word(bare, name_of(type)) || is_among(bare, names)) return type;
     ours.push_back(name_of(type));
   }
+  for (const Type type : packed_types) {
+    if (same_word(bare, name_of(type))) return type;
+    ours.push_back(name_of(type));
+  }
   for (const auto& [names, cause] : ambiguities) {
     if (is_among(bare, names)) refuse(fmt::format("{} {}", in_quotes(name), cause));
   }
@@ -111,6 +118,28 @@ Type type_named(std::string_view name) {
 Type usual_output_type(Type a, Type b) {
   const std::vector<Type> outputs = output_types(a, b);
   return outputs.empty() ? a : outputs.front();  // the check of the problem refuses the mix
+}
+
+Type usual_output_type(const Problem& problem) {
+  const Type a = problem.tensors[operand_a].type;
+  const bool has_scales = problem.has(operand_scales_a) || problem.has(operand_scales_b);
+  return a == Type::i8 && has_scales ? Type::bf16 : usual_output_type(a, problem.tensors[operand_b].type);
+}
+
+i64 own_extent_along(const Problem& problem, Operand operand, Label label) {
+  const std::vector<Label>& labels = problem.tensor(operand).labels;
+  return problem.own_extent(operand, static_cast<std::size_t>(std::ranges::find(labels, label) - labels.begin()));
+}
+
+void set_own_extent(Problem& problem, Operand operand, Label label, i64 extent) {
+  Tensor& tensor = problem.tensor(operand);
+  std::vector<i64> own;
+  bool differs = false;
+  for (std::size_t i = 0; i < tensor.labels.size(); ++i) {
+    own.push_back(tensor.labels[i] == label ? extent : problem.own_extent(operand, i));
+    differs = differs || own.back() != problem.extents.at(tensor.labels[i]);
+  }
+  tensor.own_extents = differs ? std::move(own) : std::vector<i64>();
 }
 
 std::string types_of(const Problem& problem) {
@@ -124,19 +153,32 @@ std::string types_of(const Problem& problem) {
 }
 
 std::vector<i64> default_strides(const Problem& problem, Operand operand, bool first_is_fastest) {
+  const Tensor& tensor = problem.tensor(operand);
+  std::vector<std::size_t> places(tensor.labels.size());  // the slowest first
+  std::iota(places.begin(), places.end(), 0);
+  if (first_is_fastest) std::ranges::reverse(places);
+  const auto is_packed_along = [&](std::size_t i) {
+    return is_packed(tensor.type) && problem.is_summed(tensor.labels[i]);
+  };
+  std::ranges::stable_partition(places, std::not_fn(is_packed_along));
+
   std::vector<i64> extents;
-  for (const Label label : problem.tensor(operand).labels) extents.push_back(problem.extents.at(label));
-  if (first_is_fastest) std::ranges::reverse(extents);
-  std::vector<i64> strides = packed_strides(extents);
-  if (first_is_fastest) std::ranges::reverse(strides);
+  for (const std::size_t place : places) {
+    const i64 extent = problem.own_extent(operand, place);
+    if (is_packed_along(place) && extent > i64{1} << 60) refuse("a row of packed weights passes 2^60 terms");
+    extents.push_back(is_packed_along(place) ? kernels::packed_row_bytes(tensor.type, std::max<i64>(extent, 1))
+                                             : extent);
+  }
+  const std::vector<i64> in_order = packed_strides(extents);
+  std::vector<i64> strides(places.size());
+  for (std::size_t i = 0; i < places.size(); ++i) strides[places[i]] = in_order[i];
   return strides;
 }
 
 std::vector<i64> BlasLayout::strides(const Problem& problem, Operand operand) const {
   const Matrix& matrix = matrices[std::min(operand, operand_c)];
-  const std::vector<Label>& labels = problem.tensors[operand].labels;
-  const i64 stored_rows = problem.extents.at(labels[matrix.transposed ? 1 : 0]);
-  const i64 stored_columns = problem.extents.at(labels[matrix.transposed ? 0 : 1]);
+  const i64 stored_rows = problem.own_extent(operand, matrix.transposed ? 1 : 0);
+  const i64 stored_columns = problem.own_extent(operand, matrix.transposed ? 0 : 1);
   const i64 leading = matrix.leading_dimension.value_or(std::max<i64>(stored_rows, 1));
   i64 batch_stride = matrix.batch_stride.value_or(0);
   if (!matrix.batch_stride && __builtin_mul_overflow(leading, stored_columns, &batch_stride)) {

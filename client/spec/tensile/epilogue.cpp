@@ -102,7 +102,7 @@ std::vector<ProblemType> with_epilogues(ProblemType type, const Section& section
   std::vector<ProblemType> types;
   for (const auto& bias : biases_of(section, arguments, dialect, type.prototype.tensors[operand_d])) {
     for (const Activation activation : activations_of(section, arguments, cases)) {
-      type.prototype.extras[operand_bias] = bias;
+      if (bias) type.prototype.extras[operand_bias] = *bias;
       type.prototype.activation = activation;
       types.push_back(type);
     }
