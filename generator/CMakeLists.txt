@@ -4,6 +4,7 @@ add_subdirectory(compile)
 
 add_library(gemmsmith_generator STATIC
   generator.cpp
+  emit/constants.cpp
   emit/instructions.cpp
   emit/unit.cpp
   families/direct/cost.cpp
@@ -20,8 +21,10 @@ add_library(gemmsmith_generator STATIC
   families/general/route.cpp
   families/general/set.cpp
   families/general/workload.cpp
+  families/list.cpp
   families/plain.cpp
   families/presum.cpp
+  families/sparse.cpp
   families/tiled/amd.cpp
   families/tiled/atoms.cpp
   families/tiled/axes.cpp
@@ -31,10 +34,12 @@ add_library(gemmsmith_generator STATIC
   families/tiled/rules.cpp
   families/tiled/search.cpp
   families/tiled/shapes.cpp
+  families/tiled/structure.cpp
   families/tiled/tiling.cpp
   families/tiled/tma.cpp
   families/tiled/traffic.cpp
-  families/tiled/variations.cpp)
+  families/tiled/variations.cpp
+  families/triangular.cpp)
 target_link_libraries(gemmsmith_generator PUBLIC gemmsmith_compile gemmsmith_model)
 
 # The built-in sets are compiled in as text.

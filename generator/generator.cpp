@@ -26,10 +26,11 @@ std::vector<Candidate> rank_candidates(const Contraction& canonical, const Condi
   const Conditions modest = with_modest_workspace(conditions, canonical);
   std::vector<Candidate> candidates;
   for (const KernelFamily* family : all_families()) {
-    if (family->candidates == nullptr || canonical.is_empty()) continue;
+    if (family->candidates == nullptr || canonical.is_empty() || !family->serves(canonical)) continue;
     std::ranges::move(family->candidates(canonical, modest, target), std::back_inserter(candidates));
   }
   std::ranges::stable_sort(candidates, {}, &Candidate::predicted_us);
+  if (canonical.outputs() > 0 && !predict(canonical, {}, conditions, target)) return candidates;
 
   Candidate plain{"plain", predict_plain_us(canonical, target)};
   const auto place = std::ranges::find_if(candidates, [&](const Candidate& candidate) {
@@ -41,27 +42,28 @@ std::vector<Candidate> rank_candidates(const Contraction& canonical, const Condi
 
 int adapted_split(const Contraction& canonical, const Solution& solution, i64 tuned_outputs, const Target& target) {
   const auto adapt = family_for(canonical, solution).adapted_split;
-  return solution.split == 1 || adapt == nullptr ? solution.split : adapt(canonical, solution, tuned_outputs, target);
+  return solution.split == 1 || adapt == nullptr || !family_for(canonical, solution).serves(canonical) ? solution.split : adapt(canonical, solution, tuned_outputs, target);
 }
 
 Refusal make_program(Contraction canonical, const Solution& solution, const Conditions& conditions,
                      const Target& target, Program& program) {
   if (canonical.outputs() == 0) return {};
   // The same solution must give the same kernels at any ample alignment, or a library would lack them.
-  for (Storage& storage : canonical.operands) {
-    storage.alignment_bytes = std::min(storage.alignment_bytes, useful_alignment_bytes);
+  for (int operand = 0; operand < canonical.operand_end(); ++operand) {
+    int& alignment_bytes = canonical.storage(operand).alignment_bytes;
+    alignment_bytes = std::min(alignment_bytes, useful_alignment_bytes);
   }
-  if (canonical.bias)
-    canonical.bias->alignment_bytes = std::min(canonical.bias->alignment_bytes, useful_alignment_bytes);
-  program.zero_alpha.push_back(plain_launch(canonical, target));
+  const KernelFamily& family = family_for(canonical, solution);
+  if (!family.serves(canonical)) return "its family is not for such problems";
   Refusal refusal;
   try {
-    refusal = family_for(canonical, solution).add_launches(canonical, solution, target, program);
+    refusal = family.add_launches(canonical, solution, target, program);
+    if (refusal.empty() && !canonical.structure().members) program.zero_alpha.push_back(plain_launch(canonical, target));
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::unsupported) throw;
     return error.what();
   }
-  if (!refusal.empty() || program.workspace_bytes <= conditions.workspace_limit_bytes) return refusal;
+  if (!refusal.empty() || fits(canonical, program.workspace_bytes, conditions)) return refusal;
   return fmt::format("it needs {} bytes of workspace, and the limit is {}", program.workspace_bytes,
                      conditions.workspace_limit_bytes);
 }

@@ -13,7 +13,8 @@ constexpr double worthwhile_gain_us = 2.5;
 /// 64 MiB.
 Conditions with_modest_workspace(Conditions conditions, const Contraction& canonical);
 
-/// Solutions that can run the problem, the best predicted first. The plain kernel is always among them.
+/// Solutions that can run the problem, the best predicted first. The plain kernel is among them, but for a list
+/// and a triangular A.
 std::vector<Candidate> rank_candidates(const Contraction& canonical, const Conditions& conditions,
                                        const Target& target);
 inline std::vector<Candidate> rank_candidates(const Problem& problem, const Conditions& conditions,

@@ -21,7 +21,8 @@ target_link_libraries(gemmsmith_runtime PUBLIC gemmsmith_generator gemmsmith_cud
                                         PRIVATE gemmsmith_stamp)
 
 # The C API. A program that also looks inside links this, and not the shared library, so as to hold one runtime.
-add_library(gemmsmith_c_api STATIC c_api/handle.cpp c_api/plan.cpp c_api/problem.cpp c_api/status.cpp)
+add_library(gemmsmith_c_api STATIC
+  c_api/assemble.cpp c_api/handle.cpp c_api/plan.cpp c_api/problem.cpp c_api/status.cpp c_api/structure.cpp)
 target_include_directories(gemmsmith_c_api PUBLIC include)
 target_compile_definitions(gemmsmith_c_api PRIVATE GEMMSMITH_VERSION="${PROJECT_VERSION}")
 target_link_libraries(gemmsmith_c_api PUBLIC gemmsmith_runtime)

@@ -23,16 +23,18 @@ std::string wgmma_wrapper(Type a, Type b, int n) {
     operands += fmt::format("{}GS_SUMS({})", i == 0 ? "" : i % 32 == 0 ? ",\n          " : ", ", i);
   }
   const std::string from_registers =
-      a != Type::f32 ? ""
+      bytes_of(a) == 1 ? ""
                      : fmt::format(R"(
+  template <bool TransposeB = false>
   static GS_DEVICE void issue_from_registers(float (&d)[{0}], const u32 (&a)[4], u64 descriptor_b) {{
     asm volatile(
         "wgmma.mma_async.sync.aligned.{form} "
-        "{{{registers}}}, {{%{0}, %{1}, %{2}, %{3}}}, %{4}, 1, 1, 1;"
+        "{{{registers}}}, {{%{0}, %{1}, %{2}, %{3}}}, %{4}, 1, 1, 1{transpose};"
         : {operands}
-        : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(descriptor_b));
+        : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(descriptor_b), "n"(int{{TransposeB}}));
   }})",
                                    sums, sums + 1, sums + 2, sums + 3, sums + 4, fmt::arg("form", form),
+ fmt::arg("transpose", a == Type::f32 ? "" : fmt::format(", %{}", sums + 5)),
                                    fmt::arg("registers", registers), fmt::arg("operands", operands));
   return fmt::format(R"(#if GS_CUDA
 #define GS_SUMS(i) "+{kind}"(d[i]), "+{kind}"(d[i + 1]), "+{kind}"(d[i + 2]), "+{kind}"(d[i + 3])

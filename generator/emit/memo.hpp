@@ -3,8 +3,10 @@
 
 #include <array>
 #include <cstring>
+#include <memory>
 #include <type_traits>
 
+#include "generator/kernels/expression.hpp"
 #include "generator/model/program.hpp"
 #include "generator/support/lru_cache.hpp"
 
@@ -32,6 +34,17 @@ std::string key_of_spec(const Spec& spec) {
     if (words[place] != blank[place]) changes[count++] = {place, words[place]};
   }
   return {reinterpret_cast<const char*>(changes.data()), count * sizeof(changes[0])};
+}
+
+/// The rest of a `Config` as a variant for the next function.
+template <class Extra>
+std::string key_of_rest(const std::vector<Extra>& extras, const std::shared_ptr<const kernels::Expression>& epilogue) {
+  std::string key = epilogue ? key_of_spec(*epilogue) : "";
+  for (const Extra& extra : extras) {
+    const std::string own = key_of_spec(extra);
+    key += std::to_string(key.size()) + ':' + std::to_string(own.size()) + own;
+  }
+  return std::to_string(key.size()) + ':' + key;
 }
 
 /// What `emit()` gives, which must depend on `spec` and `variant` alone.

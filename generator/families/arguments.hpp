@@ -3,6 +3,7 @@
 
 #include <bit>
 
+#include "generator/kernels/arguments.hpp"
 #include "generator/model/canonical.hpp"
 #include "generator/model/types.hpp"
 
@@ -46,9 +47,10 @@ class ArgumentWriter {
     }
   }
 
-  /// Points the operand's view at its storage. `modes` are in the kernel's order.
-  void bind_view(Operand operand, const Storage& storage, const std::vector<Mode>& modes) {
-    kernels::View& view = arguments_.views[operand];
+  /// Points a view at an operand of a pass, whose modes are in the kernel's order.
+  void bind_view(kernels::View& view, const Contraction& pass, int operand) {
+    const Storage& storage = pass.storage(operand);
+    const std::vector<Mode>& modes = pass.modes;
     Location begin = storage.location;
     Location end{begin.buffer, begin.offset_bytes + bytes_of(storage.type)};
     for (std::size_t i = 0; i < modes.size(); ++i) {
@@ -72,5 +74,21 @@ class ArgumentWriter {
   Launch& launch_;
   std::size_t base_;  // these arguments follow any that the launch has
 };
+
+/// Completes a launch's arguments as `WithExtras` has them. `adjust(view, operand)` may change a view.
+template <class Adjust>
+void append_extra_views(const Contraction& pass, Launch& launch, const Adjust& adjust) {
+  for (int operand = operand_count; operand < pass.operand_end(); ++operand) {
+    ArgumentWriter<kernels::View> view(launch);
+    view.bind_view(*view, pass, operand);
+    adjust(*view, static_cast<Operand>(operand));
+    view.finish();
+  }
+  if (!pass.extras.empty()) launch.arguments.grow_to(round_up(launch.arguments.size(), alignof(kernels::TensorMap)));
+}
+
+inline void append_extra_views(const Contraction& pass, Launch& launch) {
+  append_extra_views(pass, launch, [](kernels::View& /*view*/, Operand /*operand*/) {});
+}
 
 }  // namespace gemmsmith

@@ -38,6 +38,9 @@ class Neighbourhood {
 
 /// Each function takes a canonical form, which for all but the plain family has outputs and terms.
 struct KernelFamily {
+  /// Whether it is for such problems at all. The others are called only if so.
+  bool (*serves)(const Contraction&);
+
   /// Its rules and launches: adds those of the solution, with their workspace, or says why it cannot run.
   Refusal (*add_launches)(const Contraction&, const Solution&, const Target&, Program&);
 
@@ -58,6 +61,11 @@ std::span<const KernelFamily* const> all_families();
 
 /// The plain kernel stands in for every solution where there is nothing to multiply.
 const KernelFamily& family_for(const Contraction& canonical, const Solution& solution);
+
+/// A list's table does not count against the limit, since no solution can do without it.
+inline bool fits(const Contraction& canonical, i64 workspace_bytes, const Conditions& conditions) {
+  return workspace_bytes <= conditions.workspace_limit_bytes || canonical.structure().members;
+}
 
 /// Nothing if the solution cannot run the problem under the conditions.
 std::optional<Prediction> predict(const Contraction& canonical, const Solution& solution, const Conditions& conditions,

@@ -1,11 +1,11 @@
-// The plain family: one kernel for each sum type that runs any contraction.
+// The plain family: for each sum type, a kernel that runs any dense contraction and one for any structure and epilogue.
 #pragma once
 
 #include "generator/families/family.hpp"
 
 namespace gemmsmith {
 
-Kernel plain_kernel(Type sum_type);
+Kernel plain_kernel(Type sum_type, bool structured = false);
 
 Launch plain_launch(const Contraction& contraction, const Target& target);
 

@@ -33,10 +33,13 @@ constexpr double max_workspace_elements = 0x1p36;
 inline Contraction reduction_pass(const Contraction& whole, const Storage& sums, std::vector<Mode> modes) {
   Contraction pass{.modes = std::move(modes),
                    .operands = {sums, sums, whole.operands[operand_c], whole.operands[operand_d]},
-                   .bias = whole.bias,
+                   .extras = whole.extras,
+                   .epilogue = whole.epilogue,
                    .fusion = whole.fusion,
+                   .usual = whole.usual,
                    .unary = true};
   for (Mode& mode : pass.modes) {
+    mode.label.reset();
     if (mode.group != Group::k) mode.group = output_group(mode.stride[operand_a], 0);
   }
   fold_modes(pass);

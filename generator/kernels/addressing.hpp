@@ -63,6 +63,25 @@ GS_DEVICE void find_tile(int number, const AxisSize* sizes, const Body& body) {
   });
 }
 
+/// The first number from `low` on, or else `high`, for which a test holds that goes on holding after it.
+template <class Number, class Test>
+GS_DEVICE Number first_where(Number low, Number high, const Test& holds) {
+  GS_ROLLED
+  while (low < high) {
+    const Number middle = low + (high - low) / 2;
+    if (holds(middle)) {
+      high = middle;
+    } else {
+      low = middle + 1;
+    }
+  }
+  return low;
+}
+
+GS_DEVICE i64 load_index(Type type, const char* address) {
+  return type == Type::i64 ? load_global<i64>(address) : load_global<int>(address);
+}
+
 /// The offset along a batch of pointers, which is the way from the table to where one of its entries points.
 GS_DEVICE i64 offset_from_table(const char* table, i64 entry) {
   return load_global<i64>(table + entry * i64{sizeof(i64)}) - bit_cast<i64>(table);
@@ -101,6 +120,11 @@ GS_DEVICE void for_batches(u32 thread, const Phases&... phases) {
     };
     (run_phase(phases), ...);
   }
+}
+
+template <class Arguments, int O>
+GS_DEVICE const View& extra_view(const Arguments& args, Constant<O> /*operand*/) {
+  return args.extra_views[O - operand_count];
 }
 
 /// The steps of the sum that one work item does.

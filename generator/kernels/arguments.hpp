@@ -20,33 +20,6 @@ struct FinishArguments {
   const char* scales[operand_count];
 };
 
-struct PlainArguments : FinishArguments {
-  static constexpr int max_output_rank = 48;  // more would need 2^49 elements of D
-  static constexpr int max_sum_rank = 62;
-  static constexpr int threads = 256;
-
-  struct OutputMode {
-    i64 extent;
-    i64 stride_bytes[tensor_count];
-  };
-  struct SumMode {
-    i64 extent;
-    i64 stride_bytes[2];
-  };
-
-  Fusion fusion;
-  char* data[tensor_count];
-  const char* tables[operand_count];  // of a batch of pointers, as in `View`
-  i64 outputs_per_pointer;            // zero if there is no such batch; else it is the last of the output modes
-  Type types[tensor_count];
-  bool conjugate[2];
-  int output_rank, sum_rank;
-  int lanes;  // threads that share one element of D: a power of two
-  i64 outputs, terms;
-  OutputMode output_modes[max_output_rank];
-  SumMode sum_modes[max_sum_rank];
-};
-
 /// The most modes, and so the most axes, that a kernel other than the plain one handles.
 constexpr int max_modes = 14;
 
@@ -90,10 +63,10 @@ struct DirectArguments : FinishArguments {
   Steps steps;
   i64 plane_bytes;  // of D
   AxisSize axes[max_modes];
-  View views[tensor_count];
+  View views[operand_count];
 };
 
-/// The walk over one batch element's tiles, counted in clusters: see tile_order.hpp.
+/// The walk over one batch element's tiles, counted in clusters: see tiled/orders/bands.hpp.
 struct Raster {
   int tiles_m, tiles_n;  // in tiles
   int bands_of_n;        // 1 or 0: a bool would leave padding
@@ -102,7 +75,7 @@ struct Raster {
   int last_band;
 };
 
-/// Stream-K: the tiles that would not fill a last wave, whose steps are dealt out in equal shares. See tile_order.hpp.
+/// Stream-K: the tiles that would not fill a last wave, whose steps are dealt out in equal shares. See tiled/orders/stream.hpp.
 struct Tail {
   int first_item;
   int shares;
@@ -111,15 +84,61 @@ struct Tail {
   char* sums;
 };
 
+/// Of an operand that is gathered, or has windows: where its array ends along that axis, and how far before it the
+/// first window starts.
+struct ArrayEdge {
+  int extent;
+  int padding;
+};
+
+/// The table that the kernel of group_table.hpp leaves in workspace, with one more entry than there are groups.
+struct Groups {
+  struct alignas(8) Entry {
+    int start;       // along the ragged axis
+    int first_tile;  // likewise
+  };
+
+  const char* table;
+  Divisor items_per_tile;  // of the ragged axis
+  Divisor crossing;        // the clusters along the other of M and N
+};
+
+struct GroupTableArguments {
+  static constexpr int threads = 128;
+
+  const char* ends;
+  i64 stride_bytes;
+  char* table;
+  Type type;
+  int groups, extent;
+  int side;  // of a tile along the ragged axis
+};
+
 struct TiledArguments : FinishArguments {
   int work_items;
   Raster raster;
   Tail tail;
   Steps steps;
   AxisSize axes[max_modes];
-  View views[tensor_count];
+  View views[operand_count];
   bool passing[operand_count];  // the L2 need not keep it
-  TensorMap maps[4];
+  ArrayEdge gathered[2], windows[3];
+  Groups groups;
+  TensorMap maps[operand_count];
 };
+
+/// A kernel's arguments, and then those of the operands after D.
+template <class Arguments, int Views, int Maps = 0>
+struct WithExtras : WithExtras<Arguments, 0, Maps> {
+  alignas(16) View extra_views[Views];
+};
+
+template <class Arguments, int Maps>
+struct WithExtras<Arguments, 0, Maps> : Arguments {
+  TensorMap extra_maps[Maps];
+};
+
+template <class Arguments>
+struct WithExtras<Arguments, 0, 0> : Arguments {};
 
 }  // namespace gemmsmith::kernels

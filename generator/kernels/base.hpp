@@ -1,6 +1,8 @@
 // What device code has in place of the standard library, which run-time compilers do not promise.
 #pragma once
 
+#define GS_PRAGMA(text) _Pragma(#text)
+
 #if defined(__HIP__)
 #define GS_CUDA 0
 #define GS_HIP 1
@@ -8,6 +10,7 @@
 #define GS_CONSTEXPR __attribute__((host, device, always_inline)) constexpr
 #define GS_UNROLL _Pragma("unroll")
 #define GS_ROLLED _Pragma("unroll 1")
+#define GS_UNROLL_BY(count) GS_PRAGMA(unroll count)
 #elif defined(__CUDACC__)
 #define GS_CUDA 1
 #define GS_HIP 0
@@ -15,6 +18,7 @@
 #define GS_CONSTEXPR __host__ __device__ __forceinline__ constexpr
 #define GS_UNROLL _Pragma("unroll")
 #define GS_ROLLED _Pragma("unroll 1")
+#define GS_UNROLL_BY(count) GS_PRAGMA(unroll count)
 #else
 #define GS_CUDA 0
 #define GS_HIP 0
@@ -22,6 +26,7 @@
 #define GS_CONSTEXPR constexpr
 #define GS_UNROLL  // loops stay rolled on the host, where compiling costs more than running
 #define GS_ROLLED
+#define GS_UNROLL_BY(count)
 #endif
 
 namespace gemmsmith {
@@ -52,6 +57,18 @@ inline constexpr bool is_same<T, T> = true;
 
 template <class T, class U>
 concept SameAs = is_same<T, U>;
+
+template <bool First, class T, class U>
+struct Chooser {
+  using Type = T;
+};
+template <class T, class U>
+struct Chooser<false, T, U> {
+  using Type = U;
+};
+
+template <bool First, class T, class U>
+using Choose = typename Chooser<First, T, U>::Type;
 
 template <class T>
 GS_CONSTEXPR T min_of(T a, T b) {

@@ -25,7 +25,7 @@ class DirectKernel {
   static constexpr Fusion fusion = spec.fusion;
 
  public:
-  using Arguments = DirectArguments;
+  using Arguments = WithExtras<DirectArguments, spec.extras>;
   static constexpr int threads = spec.block_threads();
   static constexpr int blocks_per_sm = 1;
 
@@ -37,8 +37,6 @@ class DirectKernel {
     release_next_grid();
     wait_for_prior_grid();
     const Scalars<Sum> scalars = resolve_scalars<Sum, fusion>(args);
-    // An alpha on the host is never zero here: the plan then launches another kernel.
-    const bool drops_sum = fusion.device_scalars && scalars.drops_sum;
     GS_ROLLED
     for (u32 item = block_index(); item < static_cast<u32>(args.work_items); item += block_count()) {
       Corner corner{};
@@ -52,7 +50,7 @@ class DirectKernel {
         copy(d, corner, args);
       } else {
         Sum sums[D::size] = {};
-        if (!drops_sum) add_steps(sums, corner, seat, args);
+        if (!scalars.drops_sum) add_steps(sums, corner, seat, args);
         holds_result = add_threads(sums, seat, spare);
         if (holds_result) finish(d, sums, scalars, corner, args);
       }
@@ -172,26 +170,35 @@ class DirectKernel {
     sync_block();
   }
 
-  static GS_DEVICE void finish(D& d, Sum (&sums)[D::size], const Scalars<Sum>& scalars, const Corner& corner,
+  /// It stores any further outputs itself.
+  static GS_DEVICE void finish(D& d, const Sum (&sums)[D::size], const Scalars<Sum>& scalars, const Corner& corner,
                                const Arguments& args) {
-    GS_UNROLL
-    for (Sum& sum : sums) sum = scalars.alpha * sum;
-    if (scalars.reads_c) {
-      C c;
-      c.load(args.views[operand_c], corner);
+    constexpr int operands = operand_count + spec.extras;
+    Sum values[operands][D::size] = {};
+    const auto load = [&](auto operand, const View& view) {
+      Fragment<Config, operand> fragment;
+      fragment.load(view, corner);
       GS_UNROLL
-      for (int i = 0; i < D::size; ++i) sums[i] = multiply_add(scalars.beta, c.value(point_in<outputs>(i)), sums[i]);
-    }
-    if constexpr (fusion.biased) {
-      Fragment<Config, operand_bias> bias;
-      bias.load(args.views[operand_bias], corner);
+      for (int i = 0; i < D::size; ++i) values[operand][i] = as<Sum>(fragment.value(point_in<outputs>(i)));
+    };
+    const auto round = [&](auto operand, auto& fragment) {
+      constexpr Type type = operand_spec<Config, operand>.type;
       GS_UNROLL
-      for (int i = 0; i < D::size; ++i) sums[i] = sums[i] + bias.value(point_in<outputs>(i));
-    }
+      for (int i = 0; i < D::size; ++i) fragment[point_in<outputs>(i)] = narrow<type>(values[operand][i]);
+    };
+    if (scalars.reads_c) load(Constant<operand_c>{}, args.views[operand_c]);
+    for_axes<Config::epilogue.inputs()>([&](auto input) { load(input, extra_view(args, input)); });
     GS_UNROLL
     for (int i = 0; i < D::size; ++i) {
-      d[point_in<outputs>(i)] = narrow<D::spec.type>(conclude<fusion, D::spec.type>(sums[i], scalars));
+      evaluate<Config>(
+          scalars, [&](int /*gate*/) { return sums[i]; }, [&](int operand) -> Sum& { return values[operand][i]; });
     }
+    round(Constant<operand_d>{}, d);
+    for_axes<Config::epilogue.outputs() & ~(1U << operand_d)>([&](auto output) {
+      Fragment<Config, output> fragment;
+      round(output, fragment);
+      fragment.store(extra_view(args, output), corner);
+    });
   }
 };
 

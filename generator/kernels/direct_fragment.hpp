@@ -7,9 +7,9 @@
 namespace gemmsmith::kernels {
 
 /// One thread's elements of an operand.
-template <class Config, Operand O>
+template <class Config, int O>
 struct Fragment {
-  static constexpr DirectOperand spec = Config::spec.operands[O];
+  static constexpr DirectOperand spec = operand_spec<Config, O>;
   static constexpr int size = spec.fragment.size();
   static constexpr int vector = spec.vector;
   using Element = Stored<spec.type>;

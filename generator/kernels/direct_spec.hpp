@@ -54,7 +54,8 @@ struct DirectSpec {
   Sharing sharing[max_modes];
   Box threads;  // numbers the block's threads
   Box terms;    // one thread's part of a step of the sum
-  DirectOperand operands[tensor_count];
+  DirectOperand operands[operand_count];
+  int extras;     // operands after D
   Planes planes;  // of D
   Fusion fusion;
 

@@ -19,19 +19,19 @@ struct Corner {
 };
 
 /// The address of the operand's element that lies `step` into the block's box.
-template <class Config, Operand O>
+template <class Config, int O>
 GS_DEVICE char* address_in_box(const View& view, const Corner& corner, const Point& step) {
-  constexpr u32 axes = Config::spec.operands[O].axes;
-  constexpr u32 table_axes = Config::spec.operands[O].table_axes;
+  constexpr u32 axes = operand_spec<Config, O>.axes;
+  constexpr u32 table_axes = operand_spec<Config, O>.table_axes;
   char* address = view.data;
   for_axes<table_axes>([&](auto axis) { address += offset_from_table(view.table, corner.at[axis]); });
   for_axes<axes & ~table_axes>([&](auto axis) { address += (corner.at[axis] + step.at[axis]) * view.stride[axis]; });
   return address;
 }
 
-template <class Config, Operand O>
+template <class Config, int O>
 class Stager {
-  static constexpr DirectOperand operand = Config::spec.operands[O];
+  static constexpr DirectOperand operand = operand_spec<Config, O>;
   static constexpr Stage stage = operand.stage;
   static constexpr int element_bytes = bytes_of(operand.type);
   static constexpr int vector = stage.vector;

@@ -69,18 +69,22 @@ struct Expression {
   int constant_count;
   Node nodes[max_nodes];
   double constants[max_constants];
+  bool coarse;  // every output has at most 16 bits
 
-  [[nodiscard]] GS_CONSTEXPR bool reads(int operand) const {
-    bool found = false;
-    for (int i = 0; i < size; ++i) found = found || (nodes[i].op == Op::input && nodes[i].x == operand);
-    return found;
+  // Masks of operands.
+  [[nodiscard]] GS_CONSTEXPR u32 inputs() const {
+    u32 mask = 0;
+    for (int i = 0; i < size; ++i) mask |= nodes[i].op == Op::input ? 1U << nodes[i].x : 0;
+    return mask;
+  }
+  [[nodiscard]] GS_CONSTEXPR u32 outputs() const {
+    u32 mask = 0;
+    for (int i = 0; i < size; ++i) mask |= nodes[i].op == Op::store ? 1U << nodes[i].y : 0;
+    return mask;
   }
 
-  [[nodiscard]] GS_CONSTEXPR bool writes(int operand) const {
-    bool found = false;
-    for (int i = 0; i < size; ++i) found = found || (nodes[i].op == Op::store && nodes[i].y == operand);
-    return found;
-  }
+  [[nodiscard]] GS_CONSTEXPR bool reads(int operand) const { return (inputs() >> operand & 1) != 0; }
+  [[nodiscard]] GS_CONSTEXPR bool writes(int operand) const { return (outputs() >> operand & 1) != 0; }
 
   /// Roughly, for one element.
   [[nodiscard]] GS_CONSTEXPR int instructions() const {

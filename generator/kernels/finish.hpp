@@ -1,11 +1,11 @@
-// From a sum to an element of D, for every kernel:
+// From a sum to the elements of D and of any further outputs, for every kernel.
 //
-//     D = scale_d * activation(alpha * scale_a * scale_b * sum + beta * scale_c * C + bias)
-//
-// A kernel resolves its scalars once, forms the activation's argument itself, and hands that to `conclude`.
+// A kernel resolves its scalars once. One that is compiled for its problem then has `evaluate` unroll the epilogue's
+// expression for each element. A general kernel takes the usual epilogue as switches, and calls `activate`.
 #pragma once
 
-#include "numbers.hpp"
+#include "expression.hpp"
+#include "functions.hpp"
 #include "operand.hpp"
 
 namespace gemmsmith::kernels {
@@ -37,88 +37,122 @@ GS_DEVICE Scalars<Sum> resolve_scalars(const FinishArguments& args, Fusion fusio
   return scalars;
 }
 
+/// Where the scalars came with the launch, a zero alpha takes another kernel.
 template <class Sum, Fusion F>
 GS_DEVICE Scalars<Sum> resolve_scalars(const FinishArguments& args) {
-  return resolve_scalars<Sum>(args, {F.device_scalars, F.scaled});
+  Scalars<Sum> scalars = resolve_scalars<Sum>(args, {F.device_scalars, F.scaled});
+  scalars.drops_sum = F.device_scalars && scalars.drops_sum;
+  return scalars;
 }
 
-namespace detail {
-
-/// e^x for x <= 0, to about one unit in the last place. Results that are not normal numbers become zero.
-template <class Real>
-GS_DEVICE Real exp_of_negative(Real x) {
-  constexpr bool wide = sizeof(Real) == 8;
-  constexpr int mantissa_bits = wide ? 52 : 23;
-  constexpr int exponent_bias = wide ? 1023 : 127;
-  constexpr int degree = wide ? 13 : 7;
-  // The high part of ln 2 is so short that its multiples are exact.
-  constexpr Real ln2_high = wide ? 0x1.62E42FEEp-1 : 0x1.62E4p-1;
-  constexpr Real ln2_low = wide ? 0x1.A39EF35793C76p-33 : 0x1.7F7D1Cp-20;
-  constexpr Real log2_e = 0x1.71547652B82FEp0;
-
-  // x = n ln 2 + r. Adding a number whose last place is 1 rounds to n, and leaves it in the low bits.
-  constexpr Real anchor = wide ? 0x1.8p52 : 0x1.8p23;
-  const Real anchored = x * log2_e + anchor;
-  const Real n = anchored - anchor;
-  const Real r = x - n * ln2_high - n * ln2_low;
-  Real series = 1;
-  for_constant<degree>([&](auto i) {
-    constexpr Real reciprocal = Real{1} / (degree - i);
-    series = series * (r * reciprocal) + 1;
-  });
-  if (n < 1 - exponent_bias) return 0;
-  if constexpr (wide) {
-    return series * bit_cast<Real>((bit_cast<u64>(anchored) + exponent_bias) << mantissa_bits);
-  } else {
-    return series * bit_cast<Real>((bit_cast<u32>(anchored) + exponent_bias) << mantissa_bits);
-  }
-}
-
-/// GELU and SiLU are both x * (1 + tanh(u)) / 2. This is u.
-template <Activation A, class Real>
+/// The sigmoid, SiLU and both GELUs are (1 + tanh(u)) / 2, or x times that. This is u; for the exact GELU, a fit that
+/// leaves the factor within 2e-5.
+template <Op O, class Real>
 GS_DEVICE Real gate_of(Real x) {
   constexpr double root = 0.7978845608028654;  // of 2 / pi
-  constexpr Real linear = root;
-  constexpr Real cubic = root * 0.044715;
-  return A == Activation::gelu ? x * (x * x * cubic + linear) : x * Real{0.5};
+  if constexpr (O == Op::gelu) return x * polynomial(min_of(x * x, Real{49}), -3.15807e-4, 3.679826e-2, 0.7977178);
+  return O == Op::gelu_tanh ? x * (x * x * Real(root * 0.044715) + Real(root)) : x * Real{0.5};
 }
 
-}  // namespace detail
-
-/// With `Coarse`, the result is for a type of at most 16 bits, and may be off by |x| / 4096.
-template <Activation A, bool Coarse, class Sum>
-GS_DEVICE Sum activate(Sum x) {
-  if constexpr (A == Activation::none) {
-    return x;
-  } else if constexpr (is_same<Sum, u32>) {
-    return static_cast<int>(x) < 0 ? 0 : x;
-  } else if constexpr (A == Activation::relu) {
-    return x < 0 ? 0 : x;  // NaN stays
+/// With `Coarse`, the result is for a type of at most 16 bits: see docs/epilogues.md.
+template <Op O, bool Coarse, class Real>
+GS_DEVICE Real apply_function(Real x) {
+  if constexpr (O == Op::floor) {
+    return round_of(x) > x ? round_of(x) - 1 : round_of(x);
+  } else if constexpr (O == Op::round) {
+    return round_of(x);
+  } else if constexpr (O == Op::sqrt) {
+    return square_root(x);
+  } else if constexpr (O == Op::exp) {
+    return exp_of(x);
+  } else if constexpr (O == Op::log) {
+    return log_of(x);
+  } else if constexpr (O == Op::erf) {
+    return erf_of(x);
   } else if constexpr (Coarse) {
-    const float half = x * 0.5F;
-    return half * approximate_tanh(detail::gate_of<A>(x)) + half;
-  } else {
-    // As a logistic function, which loses nothing to cancellation where tanh nears -1.
-    const Sum gate = detail::gate_of<A>(x);
-    const Sum small = detail::exp_of_negative(gate < 0 ? 2 * gate : -2 * gate);
-    return x * (gate < 0 ? small : 1) / (1 + small);
+    const float half = O == Op::sigmoid ? 0.5F : x * 0.5F;
+    return O == Op::tanh ? approximate_tanh(x) : half * approximate_tanh(gate_of<O>(x)) + half;
+  } else if constexpr (O == Op::tanh) {
+    return tanh_of(x);
+  } else if constexpr (O == Op::gelu) {
+    const Real tail = erfc_of(size_of(x) * Real(0.7071067811865476)) / 2;
+    return x * (x < 0 ? tail : 1 - tail);
+  } else {  // this form loses nothing to cancellation where tanh nears -1
+    return (O == Op::sigmoid ? 1 : x) * sigmoid_of(2 * gate_of<O>(x));
   }
 }
 
-/// Likewise, for an activation that the launch names.
-template <bool Coarse, class Sum>
-GS_DEVICE Sum activate(Activation activation, Sum x) {
-  if (activation == Activation::relu) return activate<Activation::relu, Coarse>(x);
-  if (activation == Activation::gelu) return activate<Activation::gelu, Coarse>(x);
-  return activation == Activation::silu ? activate<Activation::silu, Coarse>(x) : x;
+/// Integers are unsigned, so that they wrap.
+template <class Value>
+GS_DEVICE bool is_less(Value x, Value y) {
+  if constexpr (is_same<Value, u32>) return static_cast<int>(x) < static_cast<int>(y);
+  return x < y;
 }
 
-/// Activates and scales a value that is then rounded to `Output`.
-template <Fusion F, Type Output, class Sum>
-GS_DEVICE Sum conclude(Sum value, const Scalars<Sum>& scalars) {
-  value = activate<F.activation, bytes_of(Output) <= 2>(value);
-  if constexpr (F.scaled) value *= scalars.scale_d;
-  return value;
+/// An operation from `Op::negate` on. One that is not for such values is refused when the epilogue is read.
+template <Op O, bool Coarse, class Value>
+GS_DEVICE Value apply(Value x, Value y = {}, Value z = {}) {
+  if constexpr (O == Op::negate) return -x;
+  if constexpr (O == Op::add) return x + y;
+  if constexpr (O == Op::subtract) return x + -y;
+  if constexpr (O == Op::multiply) return x * y;
+  if constexpr (O == Op::conjugate) return conjugate_if(true, x);
+  if constexpr (O == Op::divide && !is_same<Value, u32>) return x / y;
+  if constexpr (!is_complex_sum<Value>) {
+    if constexpr (O == Op::less) return is_less(x, y) ? 1 : 0;
+    if constexpr (O == Op::less_equal) return is_less(x, y) || x == y ? 1 : 0;
+    if constexpr (O == Op::equal) return x == y ? 1 : 0;
+    if constexpr (O == Op::not_equal) return x != y ? 1 : 0;
+    if constexpr (O == Op::where) return x != 0 ? y : z;
+    if constexpr (O == Op::minimum) return is_less(y, x) || y != y ? y : x;
+    if constexpr (O == Op::maximum) return is_less(x, y) || y != y ? y : x;
+    if constexpr (O == Op::absolute) return is_less(x, Value{}) ? -x : x + 0;
+    if constexpr (O == Op::relu) return is_less(x, Value{}) ? 0 : x;
+    if constexpr (O >= Op::floor && !is_same<Value, u32>) return apply_function<O, Coarse>(x);
+  }
+  return x;
+}
+
+/// The operations that take the call's scalars. `c` counts only if they say so.
+template <class Value>
+GS_DEVICE Value apply_scalars(Op op, Value x, const Scalars<Value>& scalars, Value c) {
+  if (op == Op::times_alpha) return scalars.drops_sum ? Value{} : scalars.alpha * x;
+  if (op == Op::plus_c) return scalars.reads_c ? multiply_add(scalars.beta, c, x) : x;
+  if constexpr (is_same<Value, float>) return x * scalars.scale_d;
+  return x;
+}
+
+/// One element's part of `Config::epilogue`. `sum(gate)` gives a sum, and `element(operand)` a reference to the value of
+/// an operand that it reads or writes; both take a `Constant`.
+template <class Config, class Value, class Sums, class Elements>
+GS_DEVICE void evaluate(const Scalars<Value>& scalars, const Sums& sum, const Elements& element) {
+  constexpr int size = Config::epilogue.size;
+  Value values[size] = {};
+  for_constant<size>([&](auto i) {
+    constexpr Node node = Config::epilogue.nodes[i];
+    if constexpr (node.op == Op::constant) {
+      constexpr double number = Config::epilogue.constants[node.x];
+      values[i] = constant_of<Value>(number);
+    } else if constexpr (node.op == Op::sum) {
+      values[i] = as<Value>(sum(Constant<node.x>{}));
+    } else if constexpr (node.op == Op::input) {
+      values[i] = element(Constant<node.x>{});
+    } else if constexpr (node.op == Op::store) {
+      element(Constant<node.y>{}) = values[node.x];
+    } else if constexpr (node.op < Op::negate) {
+      values[i] = apply_scalars(node.op, values[node.x], scalars, element(Constant<operand_c>{}));
+    } else {
+      values[i] = apply<node.op, Config::epilogue.coarse>(values[node.x], values[node.y], values[node.z]);
+    }
+  });
+}
+
+/// For an activation that the launch names.
+template <bool Coarse, class Sum>
+GS_DEVICE Sum activate(Activation activation, Sum x) {
+  if (activation == Activation::relu) return apply<Op::relu, Coarse>(x);
+  if (activation == Activation::gelu) return apply<Op::gelu_tanh, Coarse>(x);
+  return activation == Activation::silu ? apply<Op::silu, Coarse>(x) : x;
 }
 
 }  // namespace gemmsmith::kernels

@@ -25,6 +25,42 @@ GS_DEVICE Complex<Real> operator*(Complex<Real> x, Complex<Real> y) {
   return {x.re * y.re - x.im * y.im, x.re * y.im + x.im * y.re};
 }
 
+template <class Real>
+GS_DEVICE Complex<Real> operator-(Complex<Real> x) {
+  return {-x.re, -x.im};
+}
+
+/// By Smith's method, which squares no part and so keeps the whole range.
+template <class Real>
+GS_DEVICE Complex<Real> operator/(Complex<Real> x, Complex<Real> y) {
+  if (max_of(y.re, -y.re) < max_of(y.im, -y.im)) {  // multiplies both by -i
+    x = {x.im, -x.re};
+    y = {y.im, -y.re};
+  }
+  const Real ratio = y.im / y.re;
+  const Real scale = y.re + y.im * ratio;
+  return {(x.re + x.im * ratio) / scale, (x.im - x.re * ratio) / scale};
+}
+
+/// A sum as one of the epilogue's values: the same, but that an integer may become f32.
+template <class Value, class Sum>
+GS_DEVICE Value as(Sum sum) {
+  if constexpr (is_same<Value, Sum>) {
+    return sum;
+  } else {
+    return static_cast<float>(static_cast<int>(sum));
+  }
+}
+
+template <class Value>
+GS_DEVICE Value constant_of(double number) {
+  if constexpr (is_complex_sum<Value>) {
+    return {static_cast<decltype(Value::re)>(number), 0};
+  } else {
+    return static_cast<Value>(number);
+  }
+}
+
 /// x * y + z, written so that every product can fuse with an addition.
 template <class T>
 GS_DEVICE T multiply_add(T x, T y, T z) {

@@ -28,6 +28,7 @@ constexpr int usual_count = 5;    // with the bias, which general kernels know t
 constexpr int max_named = 8;
 constexpr int tensor_count = operand_named + max_named;  // of roles
 constexpr int max_operands = 16;                         // of a pass
+constexpr int max_structured_modes = 16;                  // of a problem that has more than the usual epilogue
 
 enum class Activation : unsigned char { none, relu, gelu, silu };
 

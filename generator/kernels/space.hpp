@@ -60,6 +60,19 @@ struct Box {
   }
 };
 
+/// What a kernel knows of an operand. Those after D have a list of their own, which most kernels lack.
+template <class Config, int O>
+GS_CONSTEXPR auto find_operand_spec() {
+  if constexpr (O < operand_count) {
+    return Config::spec.operands[O];
+  } else {
+    return Config::extras[O - operand_count];
+  }
+}
+
+template <class Config, int O>
+constexpr auto operand_spec = find_operand_spec<Config, O>();
+
 GS_CONSTEXPR bool contains(u32 mask, int axis) { return (mask >> axis & 1U) != 0; }
 
 GS_CONSTEXPR int lowest_bit(u32 mask) {

@@ -1,6 +1,7 @@
 # The model stands alone, so that readers of specs can use it without the rest of the generator.
 add_library(gemmsmith_model STATIC
-  canonical.cpp check.cpp costs.cpp keys.cpp overlap.cpp solution.cpp target.cpp types.cpp view.cpp)
+  canonical.cpp check.cpp check_structure.cpp costs.cpp epilogue.cpp keys.cpp lowering.cpp overlap.cpp problem.cpp
+  solution.cpp target.cpp types.cpp view.cpp)
 target_link_libraries(gemmsmith_model PUBLIC gemmsmith_support PRIVATE gemmsmith_icuuc)
 
 # The cost constants are compiled in as text.

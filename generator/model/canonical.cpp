@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cstdlib>
 #include <map>
+#include <set>
+#include <span>
 #include <tuple>
 
 #include "generator/model/types.hpp"
@@ -14,36 +16,101 @@
 namespace gemmsmith {
 namespace {
 
-Storage storage_of(const Problem& problem, Operand operand) {
-  const Tensor& tensor = problem.tensor(operand);
-  return {
-      .type = tensor.type,
-      .location = {static_cast<Buffer>(operand)},
-      .conjugate = tensor.conjugate && is_complex(tensor.type),
-      .table_stride = problem.pointer_batch && operand != operand_bias ? nominal_batch_stride(problem, operand) : 0};
+Storage storage_of(const Problem& problem, Operand role) {
+  const Tensor& tensor = problem.tensor(role);
+  return {.type = tensor.type,
+          .location = {static_cast<Buffer>(role)},
+          .conjugate = tensor.conjugate && is_complex(tensor.type),
+          .table_stride = problem.pointer_batch && role < operand_count ? nominal_batch_stride(problem, role) : 0,
+          .within_sum = role > operand_bias && is_within_sum(problem, role)};
+}
+
+/// The labels that the problem's structure speaks of.
+std::set<Label> structured_labels(const Problem& problem) {
+  const Structure& structure = problem.structure;
+  std::set<Label> labels;
+  for (const std::optional<Label>& label : {structure.ragged, structure.gate, problem.label_of(operand_group_ends),
+                                            problem.label_of(operand_indices_a), problem.label_of(operand_indices_b)}) {
+    if (label) labels.insert(*label);
+  }
+  if (structure.triangle) labels.insert({structure.triangle->row, structure.triangle->column});
+  if (structure.triangular || structure.nonzeros) labels.insert({problem.row_label(), problem.summed_label(operand_a)});
+  for (const Window& window : structure.windows) labels.insert({window.position, window.tap});
+  for (const Operand input : {operand_a, operand_b}) {
+    if (is_packed(problem.tensors[input].type)) labels.insert(problem.summed_label(input));
+  }
+  for (const auto& [role, tensor] : problem.extras) {
+    for (std::size_t i = 0; i < tensor.labels.size(); ++i) {
+      if (problem.own_extent(role, i) > 1 && is_within_sum(problem, role)) labels.insert(tensor.labels[i]);
+    }
+  }
+  return labels;
+}
+
+/// Strides say nothing of a labelled mode, which may have one value or be read through indices.
+Group group_by_label(const Problem& problem, Label label) {
+  if (problem.is_summed(label)) return Group::k;
+  if (label == problem.label_of(operand_group_ends)) return Group::batch;
+  return output_group(problem.depends_on(operand_a, label) ? 1 : 0, problem.depends_on(operand_b, label) ? 1 : 0);
+}
+
+/// A window is a view whose rows overlap, and which starts in the padding.
+void slide_windows(const Problem& problem, std::map<Label, Mode>& by_label, Contraction& contraction) {
+  for (const Window& window : problem.structure.windows) {
+    i64& stride = by_label.at(window.position).stride[window.operand];
+    Storage& storage = contraction.operands[window.operand];
+    storage.location.offset_bytes -= window.padding * stride * bytes_of(storage.type);
+    by_label.at(window.tap).stride[window.operand] = stride * window.dilation;
+    stride *= window.stride;
+  }
 }
 
 /// One mode for each index that takes more than one value, with the strides of a diagonal added up.
-std::vector<Mode> modes_of(const Problem& problem, const Contraction& contraction) {
+std::vector<Mode> modes_of(const Problem& problem, const std::vector<Listed>& listed, Contraction& contraction) {
   std::map<Label, Mode> by_label;
-  for (const Operand operand : all_tensors) {
-    if (!problem.has(operand)) continue;
-    const Tensor& tensor = problem.tensor(operand);
+  for (const Label label : contraction.usual ? std::set<Label>() : structured_labels(problem))
+    by_label[label] = {.group = group_by_label(problem, label), .extent = problem.extents.at(label), .label = label};
+  for (int operand = 0; operand < contraction.operand_end(); ++operand) {
+    Storage& storage = contraction.storage(operand);
+    const auto role = static_cast<Operand>(storage.location.buffer);
+    const Tensor& tensor = problem.tensor(role);
     for (std::size_t i = 0; i < tensor.labels.size(); ++i) {
-      const i64 extent = problem.extents.at(tensor.labels[i]);
-      const i64 table_stride =
-          tensor.labels[i] == problem.pointer_batch ? contraction.storage(operand).table_stride : 0;
-      if (extent == 1 && table_stride == 0) continue;
-      Mode& mode = by_label.try_emplace(tensor.labels[i], Mode{Group::k, extent}).first->second;
+      const Label label = tensor.labels[i];
+      const i64 extent = problem.extents.at(label);
+      const i64 table_stride = label == problem.pointer_batch ? storage.table_stride : 0;
+      const bool stretches = operand >= operand_count && problem.own_extent(role, i) == 1;
+      if (stretches || (extent == 1 && table_stride == 0 && !by_label.contains(label))) continue;
+      if (label == problem.structure.gate && role >= operand_bias && role <= operand_scales_b && !storage.within_sum) {
+        storage.location.offset_bytes = listed[operand - operand_count].gate * tensor.strides[i] * bytes_of(tensor.type);
+        continue;
+      }
+      Mode& mode = by_label.try_emplace(label, Mode{Group::k, extent}).first->second;
       // An empty tensor may have any strides, so this sum can wrap; it is then never used.
       mode.stride[operand] = static_cast<i64>(static_cast<u64>(mode.stride[operand]) + tensor.strides[i]);
       if (table_stride != 0) mode.stride[operand] = table_stride;
-      if (operand == operand_d) mode.group = output_group(mode.stride[operand_a], mode.stride[operand_b]);
+      if (operand == operand_d && !mode.label) mode.group = output_group(mode.stride[operand_a], mode.stride[operand_b]);
     }
   }
+  slide_windows(problem, by_label, contraction);
   std::vector<Mode> modes;
   modes.reserve(by_label.size());
   for (const auto& [label, mode] : by_label) modes.push_back(mode);
+  return modes;
+}
+
+/// A list's members have nothing in common but their labels. Its modes are those of the largest member, with the list
+/// itself as a batch, and only say how large it is.
+std::vector<Mode> list_modes(const Problem& problem) {
+  std::vector<Mode> modes{{Group::batch, problem.structure.members->count}};
+  for (const auto& [label, extent] : problem.extents) {
+    Mode mode{.group = group_by_label(problem, label), .extent = std::max<i64>(extent, 1), .label = label};
+    for (int operand = 0; operand < operand_count; ++operand) {
+      const Tensor& tensor = problem.tensors[operand];
+      for (std::size_t i = 0; i < tensor.labels.size(); ++i)
+        mode.stride[operand] += tensor.labels[i] == label && extent > 0 ? tensor.strides[i] % (i64{1} << 40) : 0;
+    }
+    if (mode.group != Group::broadcast || problem.tensors[operand_d].has(label)) modes.push_back(mode);
+  }
   return modes;
 }
 
@@ -56,9 +123,9 @@ void simplify_if_empty(std::vector<Mode>& modes) {
   if (has_empty(false)) {
     modes = {Mode{Group::m, 0}};
   } else if (has_empty(true)) {
-    std::erase_if(modes, [](const Mode& mode) { return mode.group == Group::k; });
+    std::erase_if(modes, [](const Mode& mode) { return mode.group == Group::k && !mode.label; });
     for (Mode& mode : modes) {
-      mode.group = Group::broadcast;
+      if (mode.group != Group::k) mode.group = Group::broadcast;
       mode.stride[operand_a] = mode.stride[operand_b] = 0;
     }
     modes.push_back({Group::k, 0});
@@ -68,20 +135,19 @@ void simplify_if_empty(std::vector<Mode>& modes) {
 /// Counts a mode from its other end if that makes more of its strides positive.
 void prefer_positive_strides(Mode& mode, Contraction& contraction) {
   const auto sign = [&](Operand operand) { return std::clamp<i64>(mode.stride[operand], -1, 1); };
-  if (2 * sign(operand_a) + 2 * sign(operand_b) + 3 * sign(operand_d) >= 0) return;
-  for (const Operand operand : all_tensors) {
-    if (!contraction.has(operand)) continue;
+  if (mode.label || 2 * sign(operand_a) + 2 * sign(operand_b) + 3 * sign(operand_d) >= 0) return;
+  for (int operand = 0; operand < contraction.operand_end(); ++operand) {
     Storage& storage = contraction.storage(operand);
     storage.location.offset_bytes += (mode.extent - 1) * mode.stride[operand] * bytes_of(storage.type);
     mode.stride[operand] = -mode.stride[operand];
   }
 }
 
-bool fold_one_pair(std::vector<Mode>& modes) {
+bool fold_one_pair(std::vector<Mode>& modes, int operands) {
   for (Mode& inner : modes) {
     const auto outer = std::find_if(modes.begin(), modes.end(), [&](const Mode& mode) {
-      return &mode != &inner && mode.group == inner.group &&
-             std::all_of(all_tensors.begin(), all_tensors.end(),
+      return &mode != &inner && mode.group == inner.group && !mode.label && !inner.label &&
+             std::all_of(all_tensors.begin(), all_tensors.begin() + operands,
                          [&](Operand operand) { return continues(inner, mode, operand); });
     });
     if (outer == modes.end()) continue;
@@ -90,6 +156,10 @@ bool fold_one_pair(std::vector<Mode>& modes) {
     return true;
   }
   return false;
+}
+
+std::size_t place_in(const Tensor& tensor, Label label) {
+  return std::ranges::find(tensor.labels, label) - tensor.labels.begin();
 }
 
 /// The limit leaves room to round any extent up to whole tiles.
@@ -106,6 +176,37 @@ void refuse_endless(const Contraction& contraction) {
 bool Contraction::picks_pointer(const Mode& mode) const {
   return std::ranges::any_of(std::array{operand_a, operand_b, operand_c, operand_d},
                              [&](Operand operand) { return picks_pointer(mode, operand); });
+}
+
+std::optional<Operand> Contraction::place_of(Operand role) const {
+  for (int operand = operand_count; operand < operand_end(); ++operand) {
+    if (storage(operand).location.buffer == static_cast<Buffer>(role)) return static_cast<Operand>(operand);
+  }
+  return std::nullopt;
+}
+
+const Structure& Contraction::structure() const {
+  static const Structure dense;
+  return source ? source->structure : dense;
+}
+
+int Contraction::mode_of(std::optional<Label> label) const {
+  const auto mode = std::ranges::find(modes, label, &Mode::label);
+  return !label || mode == modes.end() ? -1 : static_cast<int>(mode - modes.begin());
+}
+
+i64 Contraction::own_extent(Operand role, Label label) const {
+  return source->own_extent(role, place_in(source->tensor(role), label));
+}
+
+i64 Contraction::own_stride(Operand role, Label label) const {
+  return source->tensor(role).strides[place_in(source->tensor(role), label)];
+}
+
+int Contraction::block_bits(Operand operand, const Mode& mode) const {
+  const auto role = static_cast<Operand>(storage(operand).location.buffer);
+  if (!storage(operand).within_sum || mode.stride[operand] == 0) return 0;
+  return source->block_bits(role, place_in(source->tensor(role), mode.label.value()));
 }
 
 i64 Contraction::extent(Group group) const {
@@ -136,6 +237,7 @@ double Contraction::distinct_bytes(Operand operand) const {
     if (mode.stride[operand] != 0) elements *= static_cast<double>(mode.extent);
     span += static_cast<double>(std::abs(mode.stride[operand]) * (mode.extent - 1));
   }
+  if (storage(operand).type == Type::packed_i4) elements /= 2;
   return std::min(elements, span) * element_bytes(operand);
 }
 
@@ -146,18 +248,19 @@ Group output_group(i64 stride_a, i64 stride_b) {
 
 void fold_modes(Contraction& contraction) {
   std::vector<Mode>& modes = contraction.modes;
-  std::erase_if(modes, [&](const Mode& mode) { return mode.extent == 1 && !contraction.picks_pointer(mode); });
+  std::erase_if(modes, [&](const Mode& mode) { return mode.extent == 1 && !mode.label && !contraction.picks_pointer(mode); });
   const auto key = [](const Mode& mode) {
-    return std::tuple(mode.group, std::abs(mode.stride[operand_d]), std::abs(mode.stride[operand_a]),
-                      std::abs(mode.stride[operand_b]), mode.extent, mode.stride);
+    return std::make_tuple(mode.group, std::abs(mode.stride[operand_d]), std::abs(mode.stride[operand_a]),
+                      std::abs(mode.stride[operand_b]), mode.extent, std::cref(mode.stride));
   };
   std::sort(modes.begin(), modes.end(), [&](const Mode& x, const Mode& y) { return key(x) < key(y); });
-  while (fold_one_pair(modes)) {
+  while (fold_one_pair(modes, contraction.operand_end())) {
   }
 }
 
 Contraction swap_operands(Contraction contraction) {
   std::swap(contraction.operands[operand_a], contraction.operands[operand_b]);
+  contraction.swapped = !contraction.swapped;
   for (Mode& mode : contraction.modes) {
     std::swap(mode.stride[operand_a], mode.stride[operand_b]);
     if (mode.group == Group::m || mode.group == Group::n) mode.group = mode.group == Group::m ? Group::n : Group::m;
@@ -167,19 +270,25 @@ Contraction swap_operands(Contraction contraction) {
 }
 
 Contraction canonical_form(const Problem& problem, const Conditions& conditions) {
-  Contraction contraction{.compute = problem.compute, .fusion = problem.fusion()};
-  if (problem.bias) contraction.bias.emplace();
-  for (const Operand operand : all_tensors) {
-    if (problem.has(operand)) contraction.storage(operand) = storage_of(problem, operand);
+  Contraction contraction{.compute = problem.compute, .fusion = problem.fusion(), .usual = problem.is_usual()};
+  for (const Operand operand : {operand_a, operand_b, operand_c, operand_d})
+    contraction.operands[operand] = storage_of(problem, operand);
+  const std::vector<Listed> listed = list_operands(problem);
+  for (const Listed& extra : listed) contraction.extras.push_back(storage_of(problem, extra.role));
+  if (!contraction.usual || contraction.fusion != Fusion{}) contraction.epilogue = lower_epilogue(problem, listed);
+  contraction.modes = modes_of(problem, listed, contraction);
+  if (problem.structure.members || std::ranges::any_of(contraction.modes, [](const Mode& mode) { return mode.label.has_value(); }) ||
+      std::ranges::any_of(contraction.extras, &Storage::within_sum)) {
+    contraction.source = std::make_shared<const Problem>(problem);
   }
-  contraction.modes = modes_of(problem, contraction);
+  if (problem.structure.members) contraction.modes = list_modes(problem);
   simplify_if_empty(contraction.modes);
   refuse_endless(contraction);
   for (Mode& mode : contraction.modes) prefer_positive_strides(mode, contraction);
-  for (const Operand operand : all_tensors) {
-    if (!problem.has(operand)) continue;
+  for (int operand = 0; operand < contraction.operand_end(); ++operand) {
     Storage& storage = contraction.storage(operand);
-    const int promised = std::clamp(conditions.alignment_bytes[operand], bytes_of(storage.type), 256);
+    const int least = is_packed(storage.type) ? 16 : bytes_of(storage.type);
+    const int promised = std::clamp(conditions.alignment_bytes[static_cast<int>(storage.location.buffer)], least, 256);
     storage.alignment_bytes = power_of_two_in(storage.location.offset_bytes, promised);
   }
   fold_modes(contraction);
@@ -189,22 +298,25 @@ Contraction canonical_form(const Problem& problem, const Conditions& conditions)
 
 std::string describe(const Contraction& contraction) {
   constexpr std::array group_names{"M", "N", "K", "batch", "broadcast"};
-  constexpr std::array headings{"stride in A", "in B", "in C", "in D", "in the bias"};
   std::string text;
+  const auto heading = [&](Operand operand) {
+    const Operand role = operand < operand_count ? operand : static_cast<Operand>(contraction.storage(operand).location.buffer);
+    return fmt::format("{}in {}", operand == operand_a ? "stride " : "", name_of(role));
+  };
   const auto add_row = [&](const char* group, const auto& extent, const auto& cell) {
     text += fmt::format("{:<10}{:>12}", group, extent);
-    for (const Operand operand : all_tensors) {
-      if (contraction.has(operand)) text += fmt::format("{:>14}", cell(operand));
-    }
-    text += '\n';
+    for (const Operand operand : std::span(all_tensors).first(contraction.operand_end()))
+      text += fmt::format("{:>{}}", cell(operand), std::max<std::size_t>(14, heading(operand).size() + 2));
   };
-  add_row("group", "extent", [&](Operand operand) { return headings[operand]; });
+  add_row("group", "extent", heading);
+  text += '\n';
   for (const Mode& mode : contraction.modes) {
     add_row(group_names[static_cast<int>(mode.group)], mode.extent, [&](Operand operand) {
       return contraction.picks_pointer(mode, operand) ? "pointers" : std::to_string(mode.stride[operand]);
     });
+    text += mode.label ? fmt::format("  index {}\n", label_text(*mode.label)) : "\n";
   }
-  if (contraction.operands[operand_a].location.buffer == Buffer::b) text += "A and B have changed places.\n";
+  if (contraction.swapped) text += "A and B have changed places.\n";
   return text;
 }
 

@@ -4,6 +4,8 @@
 // operand, and the strides alone decide its group. The passes of a plan (pack, multiply, reduce) are all contractions
 // of this one form.
 //
+// An index that a structure speaks of, such as a ragged one, keeps its label and is never folded or dropped.
+//
 // A batch of pointers is a mode like any other, with nominal strides that are too long to fold. An operand knows it by
 // that stride, so it stays one in every pass that reads or writes the operand in place, and in no other.
 #pragma once
@@ -15,7 +17,7 @@
 
 #include "generator/kernels/planes.hpp"
 #include "generator/kernels/space.hpp"
-#include "generator/model/problem.hpp"
+#include "generator/model/lowering.hpp"
 #include "generator/model/program.hpp"
 #include "generator/model/solution.hpp"
 #include "generator/model/target.hpp"
@@ -27,7 +29,8 @@ using kernels::Group;
 struct Mode {
   Group group = Group::m;
   i64 extent = 1;
-  std::array<i64, tensor_count> stride{};  // in elements; zero where the operand does not vary
+  std::array<i64, max_operands> stride{};  // in elements; zero where the operand does not vary
+  std::optional<Label> label;              // if the problem's structure speaks of it; it then stays as it is
 };
 
 /// Where an operand lies and what it holds.
@@ -43,6 +46,8 @@ struct Storage {
   /// Unless it is zero, the buffer is an array of pointers, from each of which the location's offset counts, and the
   /// mode with this stride picks one.
   i64 table_stride = 0;
+
+  bool within_sum = false;  // scales or zeros that apply term by term, whose strides are from block to block
 };
 
 struct Contraction {
@@ -50,21 +55,57 @@ struct Contraction {
   std::array<Storage, operand_count> operands;
   Compute compute = Compute::standard;
 
+  std::vector<Storage> extras;  // the operands after D; in a usual problem, just the bias
+
   // Only the pass that writes the caller's D has these.
-  std::optional<Storage> bias;
+  std::shared_ptr<const Expression> epilogue;  // null for `bare_epilogue`
   Fusion fusion;
 
+  /// The problem, if it is no dense product. Its structure speaks of the modes by their labels.
+  std::shared_ptr<const Problem> source;
+
+  bool usual = true;     // general kernels can run it
+  bool swapped = false;  // A is the problem's B
   bool unary = false;    // a pass with no B, whose terms are A's elements
   bool packs_d = false;  // its C and D in workspace stand for the caller's
 
-  [[nodiscard]] bool has(Operand operand) const { return operand != operand_bias || bias.has_value(); }
-  [[nodiscard]] const Storage& storage(Operand operand) const {
-    return operand == operand_bias ? bias.value() : operands[operand];
+  [[nodiscard]] int operand_end() const { return operand_count + static_cast<int>(extras.size()); }
+  [[nodiscard]] bool has(int operand) const { return operand < operand_end(); }
+  [[nodiscard]] const Storage& storage(int operand) const {
+    return operand < operand_count ? operands[operand] : extras[operand - operand_count];
   }
-  [[nodiscard]] Storage& storage(Operand operand) { return operand == operand_bias ? bias.value() : operands[operand]; }
+  [[nodiscard]] Storage& storage(int operand) {
+    return operand < operand_count ? operands[operand] : extras[operand - operand_count];
+  }
 
+  /// The place of the problem's operand with that role, if there is one.
+  [[nodiscard]] std::optional<Operand> place_of(Operand role) const;
+
+  /// The role of A or B in the problem, and the other way round.
+  [[nodiscard]] Operand role_of(Operand input) const { return swapped ? static_cast<Operand>(1 - input) : input; }
+
+  [[nodiscard]] const Expression& expression() const { return epilogue ? *epilogue : bare_epilogue; }
+  [[nodiscard]] const Structure& structure() const;
+
+  /// The number of the mode with that label, or -1.
+  [[nodiscard]] int mode_of(std::optional<Label> label) const;
+
+  /// The label along which the operand with that role has its one index.
+  [[nodiscard]] std::optional<Label> label_of(Operand role) const {
+    return source ? source->label_of(role) : std::nullopt;
+  }
+
+  /// Of the problem's operand with that role, along a label that it has.
+  [[nodiscard]] i64 own_extent(Operand role, Label label) const;
+  [[nodiscard]] i64 own_stride(Operand role, Label label) const;
+
+  /// Of an operand that is within the sum: a block along the mode has 2^bits of its values.
+  [[nodiscard]] int block_bits(Operand operand, const Mode& mode) const;
+
+  /// The type of the epilogue's values, in which sums also pass through workspace.
   [[nodiscard]] Type sum_type() const {
-    return operands[operand_a].planes.components > 1 ? Type::c64 : sum_type_of(operands[operand_a].type);
+    if (operands[operand_a].planes.components > 1) return Type::c64;
+    return scalar_type_of(operands[operand_a].type, operands[operand_d].type);
   }
   [[nodiscard]] int element_bytes(Operand operand) const { return bytes_of(storage(operand).type); }
   [[nodiscard]] bool writes_result() const { return packs_d || operands[operand_d].location.buffer == Buffer::d; }

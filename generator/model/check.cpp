@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "generator/model/epilogue.hpp"
 #include "generator/model/overlap.hpp"
 #include "generator/model/types.hpp"
 
@@ -39,8 +40,10 @@ void check_tensor(const Problem& problem, Operand operand) {
     refuse_part(Part::labels, operand, fmt::format("{} has {} indices; the limit is {}", name, rank, max_tensor_rank));
   }
   for (const Label label : tensor.labels) {
-    if (operand == operand_bias && !contains(problem.tensors[operand_d].labels, label)) {
-      refuse_part(Part::labels, operand, fmt::format("index '{}' of the bias is not one of D's", label_text(label)));
+    const bool is_fused = operand == operand_bias || operand >= operand_named;
+    if (is_fused && !problem.tensors[operand_d].has(label) && label != problem.label_of(operand_group_ends) &&
+        (operand != operand_bias || label != problem.structure.gate)) {
+      refuse_part(Part::labels, operand, fmt::format("index '{}' of {} is not one of D's", label_text(label), name));
     }
     const auto extent = problem.extents.find(label);
     if (extent == problem.extents.end()) {
@@ -64,6 +67,9 @@ void check_tensor(const Problem& problem, Operand operand) {
   if (tensor.conjugate && operand != operand_a && operand != operand_b) {
     refuse_part(Part::conjugate, operand, fmt::format("{} cannot be conjugated; only A and B can", name));
   }
+  if (!tensor.own_extents.empty() && (tensor.own_extents.size() != rank || std::ranges::min(tensor.own_extents) < 0)) {
+    refuse_part(Part::extents, operand, fmt::format("{} needs an extent that is not negative for each index", name));
+  }
   if (!try_view_of(problem, operand)) {
     refuse_part(Part::strides, operand,
                 fmt::format("the span of {} in bytes passes 63 bits: {}", name, layout_text(problem, operand)));
@@ -80,29 +86,36 @@ void check_types(const Problem& problem) {
                 fmt::format("unsupported mix of types: A is {}, B is {} and {} is {}. Supported: {}", name_of(a.type),
                             name_of(b.type), name_of(operand), name_of(type), supported_mixes()));
   }
-  if (problem.compute != Compute::standard && a.type != Type::f32 && a.type != Type::c64) {
+  if ((c.type == Type::i32) != (d.type == Type::i32)) {
+    refuse_part(Part::types, operand_c, "C and D must both be i32, or neither");
+  }
+  const bool splits = problem.compute == Compute::split;
+  if (problem.compute != Compute::standard && a.type != Type::f32 && a.type != Type::c64 &&
+      !(splits && bytes_of(a.type) >= 8)) {
     refuse_part(Part::types, std::nullopt,
-                fmt::format("compute {} is for f32 and c64 operands, not {}. Supported: {}", name_of(problem.compute),
-                            name_of(a.type), supported_mixes()));
+                fmt::format("compute {} is for {} operands, not {}. Supported: {}", name_of(problem.compute),
+                            splits ? "f32, f64, c64 and c128" : "f32 and c64", name_of(a.type), supported_mixes()));
   }
 }
 
 void check_fusion(const Problem& problem) {
   const Type input = problem.tensors[operand_a].type;
-  const auto allowed = problem.bias ? bias_types(input, problem.tensors[operand_b].type) : std::vector<Type>();
-  if (problem.bias && !contains(allowed, problem.bias->type)) {
-    std::string names;
-    for (const Type type : allowed) names += fmt::format("{}{}", names.empty() ? "" : " or ", name_of(type));
-    refuse_part(Part::types, operand_bias,
-                fmt::format("the bias is {}, but with {} operands it must be {}", name_of(problem.bias->type),
-                            name_of(input), names));
+  const Type scalar_type = problem.scalar_type();
+  if (const Tensor* const bias = problem.find(operand_bias)) {
+    std::vector<Type> allowed = bias_types(input, problem.tensors[operand_b].type);
+    std::erase_if(allowed, [&](Type type) { return sum_type_of(type) != scalar_type; });
+    if (!contains(allowed, bias->type)) {
+      refuse_part(Part::types, operand_bias,
+                  fmt::format("the bias is {}, but with {} operands it must be {}", name_of(bias->type), name_of(input),
+                              names_of(allowed)));
+    }
   }
   const bool smooth = problem.activation == Activation::gelu || problem.activation == Activation::silu;
-  if (is_complex(input) ? problem.activation != Activation::none : input == Type::i8 && smooth) {
+  if (is_complex(input) ? problem.activation != Activation::none : scalar_type == Type::i32 && smooth) {
     refuse_part(Part::activation, std::nullopt,
                 fmt::format("the activation {} is not for {} operands", name_of(problem.activation), name_of(input)));
   }
-  if (problem.scaled && sum_type_of(input) != Type::f32) {
+  if (problem.scaled && scalar_type != Type::f32) {
     refuse_part(Part::scales, std::nullopt,
                 fmt::format("scales are for operands that are summed in f32, not {}", name_of(input)));
   }
@@ -127,29 +140,24 @@ void check_pointer_batch(const Problem& problem, Label label) {
 
 /// Zero strides let the sum be longer than any span.
 void check_sum_length(const Problem& problem) {
-  const auto& [a, b, c, d] = problem.tensors;
-  std::vector<Label> summed;
-  for (const Tensor* input : {&a, &b}) {
-    for (const Label label : input->labels) {
-      if (problem.extents.at(label) == 0) return;
-      if (!contains(d.labels, label) && !contains(summed, label)) summed.push_back(label);
-    }
-  }
   i64 terms = 1;
-  for (const Label label : summed) {
-    if (__builtin_mul_overflow(terms, problem.extents.at(label), &terms)) {
-      refuse_part(Part::extents, std::nullopt, "the product of the summed extents passes 63 bits");
-    }
+  bool overflows = false;
+  for (const auto& [label, extent] : problem.extents) {
+    if (extent == 0 && (problem.depends_on(operand_a, label) || problem.depends_on(operand_b, label))) return;
+    if (problem.is_summed(label)) overflows = __builtin_mul_overflow(terms, extent, &terms) || overflows;
   }
+  if (overflows) refuse_part(Part::extents, std::nullopt, "the product of the summed extents passes 63 bits");
 }
 
-void check_output_addresses(const Problem& problem) {
-  const Overlap overlap = self_overlap(view_of(problem, operand_d));
+void check_output_addresses(const Problem& problem, Operand output) {
+  const Overlap overlap = self_overlap(view_of(problem, output));
   if (overlap == Overlap::no) return;
-  const std::string layout = layout_text(problem, operand_d);
-  if (overlap == Overlap::yes) refuse_part(Part::strides, operand_d, "two elements of D share an address: " + layout);
-  throw ProblemError(ErrorKind::unsupported, Part::strides, operand_d,
-                     "D is too finely interleaved to tell whether two of its elements share an address: " + layout);
+  const std::string layout = layout_text(problem, output);
+  if (overlap == Overlap::yes)
+    refuse_part(Part::strides, output, fmt::format("two elements of {} share an address: {}", name_of(output), layout));
+  throw ProblemError(ErrorKind::unsupported, Part::strides, output,
+                     fmt::format("{} is too finely interleaved to tell whether two of its elements share an address: {}",
+                                 name_of(output), layout));
 }
 
 }  // namespace
@@ -157,12 +165,13 @@ void check_output_addresses(const Problem& problem) {
 void check(const Problem& problem) {
   // D comes before C, which usually takes its layout from D and would take the blame for it.
   for (const Operand operand : {operand_a, operand_b, operand_d, operand_c}) check_tensor(problem, operand);
-  if (problem.bias) check_tensor(problem, operand_bias);
+  for (const auto& [operand, tensor] : problem.extras) check_tensor(problem, operand);
   if (problem.pointer_batch) check_pointer_batch(problem, *problem.pointer_batch);
   check_types(problem);
   check_fusion(problem);
+  if (!problem.is_usual()) check_structure(problem);
   check_sum_length(problem);
-  check_output_addresses(problem);
+  for (const Operand output : outputs_of(problem)) check_output_addresses(problem, output);
 }
 
 }  // namespace gemmsmith

@@ -29,4 +29,7 @@ Size size_of(const Contraction& canonical);
 /// the batch, and the group of the fastest mode of A, B and D: a capital if 16-byte accesses cannot follow it.
 std::string class_of(const Contraction& canonical, Compute compute);
 
+/// The end of that, such as "+ragged-m+gather". It is empty for a dense product.
+std::string operation_of(const Contraction& canonical);
+
 }  // namespace gemmsmith

@@ -158,7 +158,8 @@ struct Problem {
 
   /// The index of a rank-1 operand, such as the group ends.
   [[nodiscard]] std::optional<Label> label_of(Operand operand) const {
-    return has(operand) ? std::optional(tensor(operand).labels.at(0)) : std::nullopt;
+    const bool has_one = has(operand) && !tensor(operand).labels.empty();
+    return has_one ? std::optional(tensor(operand).labels[0]) : std::nullopt;
   }
 
   /// Of a triangular or sparse A, or of an operand that is packed: the index that it shares with the other input alone.
@@ -176,6 +177,9 @@ struct Problem {
 
   /// Whether it has nothing that version 1.0 lacked, which is what general kernels take.
   [[nodiscard]] bool is_usual() const;
+
+  /// Makes A, which has its two labels, a CSR matrix.
+  void set_csr(Type index_type, i64 nonzeros);
 
   /// One problem of a list.
   [[nodiscard]] Problem member(i64 number) const;

@@ -18,7 +18,7 @@ struct Kernel {
 };
 
 /// The tensors, and the scales, are in the order of `Operand`. Alpha and beta are buffers only in device memory.
-enum class Buffer { a, b, c, d, bias, alpha, beta, scale_a, scale_b, scale_c, scale_d, workspace };
+enum class Buffer { a, b, c, d, alpha = tensor_count, beta, scale_a, scale_b, scale_c, scale_d, workspace };
 
 constexpr Buffer scale_of(Operand operand) { return static_cast<Buffer>(static_cast<int>(Buffer::scale_a) + operand); }
 
@@ -36,6 +36,7 @@ struct TensorMapShape {
   std::array<u64, 5> extents{};
   std::array<u64, 5> stride_bytes{};  // the first is unused
   std::array<u32, 5> box{};
+  std::array<u32, 5> steps{1, 1, 1, 1, 1};  // between the elements that a box takes, of all those that it spans
   int swizzle_bytes = 0;        // 0, 32, 64 or 128
   int l2_promotion_bytes = 0;   // 0, 64, 128 or 256
   bool rounds_to_tf32 = false;  // of f32 elements, as they are loaded
@@ -55,9 +56,9 @@ struct TensorMapSlot {
   TensorMapShape shape;
 };
 
-/// Takes the bytes of the call's scalar, in the problem's sum type.
+/// Takes the bytes of a scalar, in the problem's sum type. The steps of a recursion use the last two.
 struct ScalarSlot {
-  enum class Which { alpha, beta };
+  enum class Which { alpha, beta, one, minus_one };
   std::size_t at = 0;
   Which which = Which::alpha;
 };
@@ -79,11 +80,26 @@ struct Launch {
   std::vector<ScalarSlot> scalars;
 };
 
+/// What the host writes at the start of the workspace, ahead of the launches: a record for each member of a list.
+struct Table {
+  /// A hole for a member's pointers to A, B, C and D, where the call has them on the host.
+  struct Slot {
+    std::size_t at = 0;
+    i64 member = 0;
+    bool has_terms = true;
+  };
+
+  std::vector<std::byte> bytes;
+  std::vector<Slot> slots;
+  bool swapped = false;  // B's pointer comes first
+};
+
 /// Launches run in order. Every kernel waits for the grid ahead of it, so all may be launched as dependents.
 struct Program {
   std::vector<Launch> launches;    // none when D is empty
   std::vector<Launch> zero_alpha;  // run in their place when alpha is zero: they touch neither A nor B
   i64 workspace_bytes = 0;
+  Table table;
   std::vector<Kernel> on_other_cards;  // that the solution launches only with another count of SMs
 };
 

@@ -14,7 +14,7 @@ namespace {
 constexpr int largest_product = 1 << 20;
 constexpr std::size_t most_keys = 32;  // of a family
 
-constexpr std::array<std::string_view, 5> family_names{"plain", "direct", "wgmma", "mma", "fma"};
+constexpr std::array<std::string_view, 7> family_names{"plain", "direct", "wgmma", "mma", "fma", "triangular", "sparse"};
 constexpr std::array<std::string_view, 4> loader_names{"tma", "gather", "pack-k", "pack-outer"};
 constexpr std::array<std::string_view, 4> storer_names{"tma", "threads", "workspace", "pack"};
 constexpr std::array<std::string_view, 8> staged_names{"none", "a", "b", "ab", "d", "ad", "bd", "abd"};
@@ -144,6 +144,16 @@ struct SharingList {
 template <class Visit>
 void for_fields(Solution& s, const Visit& visit) {
   if (s.family == Family::plain) return;
+  if (s.family == Family::triangular) {
+    visit("block", Number{s.block});
+    visit("copy", Choice<bool>{s.copies, flag_names});
+    return visit("general", Choice<General>{s.general, std::span(general_names).first(2)});
+  }
+  if (s.family == Family::sparse) {
+    visit("lanes", Number{s.lanes});
+    visit("vector", Number{s.vector});
+    return visit("span", Number{s.span});
+  }
   if (s.family == Family::direct) {
     visit("sharing", SharingList{s.sharing});
     visit("staged", Choice<Staged>{s.staged, staged_names});

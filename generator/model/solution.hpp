@@ -20,6 +20,8 @@ enum class Family {
   wgmma,   // tiles, on Hopper's tensor cores for warpgroups
   mma,     // tiles, on tensor cores for single warps
   fma,     // tiles, on no tensor cores
+  triangular,  // TRSM and TRMM
+  sparse,  // a CSR matrix
 };
 
 enum class Loader {
@@ -88,6 +90,13 @@ struct Solution {
   // The direct family.
   std::vector<kernels::Sharing> sharing;  // one for each mode of the canonical form
   Staged staged = Staged::none;
+
+  // The triangular family.
+  int block = 64;  // rows of the diagonal's blocks
+  bool copies = false;
+
+  // The sparse family.
+  int lanes = 1, vector = 1, span = 2048;
 
   [[nodiscard]] const Sides& sides_of(kernels::Group group) const { return sides[static_cast<int>(group)]; }
   Sides& sides_of(kernels::Group group) { return sides[static_cast<int>(group)]; }

@@ -38,8 +38,8 @@ bool all_parts_zero(const void* scalar) {
 }  // namespace
 
 std::string_view name_of(Type type) {
-  static constexpr std::array<std::string_view, all_types.size()> names{
-      "f16", "bf16", "f32", "f64", "c64", "c128", "i8", "i32", "e4m3", "e5m2", "e4m3fnuz", "e5m2fnuz"};
+  static constexpr std::array<std::string_view, type_count> names{
+      "f16", "bf16", "f32", "f64", "c64", "c128", "i8", "i32", "e4m3", "e5m2", "e4m3fnuz", "e5m2fnuz", "i64", "packed_i4", "packed_i8", "packed_e4m3", "packed_e5m2"};
   return names.at(static_cast<std::size_t>(type));
 }
 
@@ -54,7 +54,18 @@ std::string_view name_of(Activation activation) {
 }
 
 std::string_view name_of(Operand operand) {
-  return operand == operand_bias ? "the bias" : std::string_view("ABCD").substr(operand, 1);
+  static constexpr std::array<std::string_view, tensor_count> names{
+      "A", "B", "C", "D", "the bias", "A's scales", "B's scales", "A's zeros", "B's zeros", "A's indices", "B's indices",
+      "the group ends", "the row starts", "the columns", "the epilogue's 1st tensor", "the epilogue's 2nd tensor",
+      "the epilogue's 3rd tensor", "the epilogue's 4th tensor", "the epilogue's 5th tensor", "the epilogue's 6th tensor",
+      "the epilogue's 7th tensor", "the epilogue's 8th tensor"};
+  return names.at(operand);
+}
+
+std::string names_of(const std::vector<Type>& types) {
+  std::string names;
+  for (const Type type : types) (names += names.empty() ? "" : " or ") += name_of(type);
+  return names;
 }
 
 bool is_letter(Label label) { return u_isUAlphabetic(label) != 0 || (label > 0x7F && u_isdigit(label) != 0); }
@@ -68,7 +79,12 @@ std::string utf8_of(char32_t code_point) {
 
 std::string label_text(Label label) { return is_letter(label) ? utf8_of(label) : std::to_string(label); }
 
-std::optional<Type> parse_type(std::string_view name) { return find_by_name(all_types, name); }
+std::optional<Type> parse_type(std::string_view name) {
+  for (int type = 0; type < type_count; ++type) {
+    if (name_of(static_cast<Type>(type)) == name) return static_cast<Type>(type);
+  }
+  return std::nullopt;
+}
 
 std::optional<Compute> parse_compute(std::string_view name) { return find_by_name(all_computes, name); }
 
@@ -78,8 +94,9 @@ std::vector<Type> output_types(Type a, Type b) {
   if (is_fp8(a) && is_fp8(b)) {
     return {Type::bf16, Type::f16, Type::f32, Type::e4m3, Type::e5m2, Type::e4m3fnuz, Type::e5m2fnuz};
   }
-  if (a != b || a == Type::i32) return {};
-  if (a == Type::i8) return {Type::i32};
+  if (is_packed(a)) std::swap(a, b);
+  if (is_packed(b) ? bytes_of(a) != 2 : a != b || a == Type::i32 || a == Type::i64) return {};
+  if (a == Type::i8) return {Type::i32, Type::bf16, Type::f16, Type::f32};
   if (a == Type::f16 || a == Type::bf16) return {a, Type::f32};
   return {a};
 }
@@ -90,10 +107,18 @@ std::vector<Type> bias_types(Type a, Type b) {
   return types;
 }
 
+std::vector<Type> epilogue_types(Type scalar_type, bool output) {
+  if (scalar_type != Type::f32) return {scalar_type};
+  std::vector<Type> types = output_types(Type::e4m3, Type::e4m3);
+  if (!output) types.push_back(Type::i8);
+  return types;
+}
+
 std::string_view supported_mixes() {
-  return "f32, f64, c64 and c128 give their own type; f16 and bf16 give their own or f32; i8 gives i32; "
+  return "f32, f64, c64 and c128 give their own type; f16 and bf16, also against packed weights, give their own or f32; "
+         "i8 gives i32, f16, bf16 or f32; "
          "any two of e4m3, e5m2, e4m3fnuz and e5m2fnuz give f16, bf16, f32 or one of those four; "
-         "f32 and c64 may also have compute tf32 or split";
+         "f32 and c64 may also have compute tf32 or split, and f64 and c128 split";
 }
 
 Scalar make_scalar(Type sum_type, double real, double imaginary) {

@@ -15,6 +15,7 @@ namespace gemmsmith {
 inline constexpr std::array all_types{Type::f16, Type::bf16, Type::f32,  Type::f64,  Type::c64,      Type::c128,
                                       Type::i8,  Type::i32,  Type::e4m3, Type::e5m2, Type::e4m3fnuz, Type::e5m2fnuz};
 inline constexpr std::array packed_types{Type::packed_i4, Type::packed_i8, Type::packed_e4m3, Type::packed_e5m2};
+constexpr int type_count = static_cast<int>(packed_types.back()) + 1;
 inline constexpr std::array sum_types{Type::f32, Type::f64, Type::c64, Type::c128, Type::i32};
 inline constexpr std::array all_computes{Compute::standard, Compute::tf32, Compute::split};
 inline constexpr std::array all_activations{Activation::none, Activation::relu, Activation::gelu, Activation::silu};
@@ -22,6 +23,9 @@ inline constexpr std::array all_activations{Activation::none, Activation::relu, 
 std::string_view name_of(Type type);
 std::string_view name_of(Compute compute);
 std::string_view name_of(Activation activation);
+
+/// Such as "f16 or f32".
+std::string names_of(const std::vector<Type>& types);
 
 /// For messages, such as "A" or "the bias".
 std::string_view name_of(Operand operand);

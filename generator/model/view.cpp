@@ -2,9 +2,22 @@
 
 #include <algorithm>
 
+#include "generator/kernels/packing.hpp"
 #include "generator/support/error.hpp"
 
 namespace gemmsmith {
+namespace {
+
+/// A CSR matrix is its values, and packed weights are their bytes.
+i64 stored_extent(const Problem& problem, Operand operand, std::size_t place) {
+  const Tensor& tensor = problem.tensor(operand);
+  if (operand == operand_a && problem.structure.nonzeros) return place == 0 ? *problem.structure.nonzeros : 1;
+  const i64 extent = problem.own_extent(operand, place);
+  const bool is_row = is_packed(tensor.type) && problem.is_summed(tensor.labels[place]);
+  return is_row ? kernels::packed_row_bytes(tensor.type, std::min(extent, i64{1} << 62)) : extent;
+}
+
+}  // namespace
 
 bool View::is_packed() const {
   i64 filled = 1;
@@ -20,17 +33,19 @@ std::optional<View> try_view_of(const Problem& problem, Operand operand) {
   const Tensor& tensor = problem.tensor(operand);
   View view{.element_bytes = bytes_of(tensor.type)};
   view.axes.reserve(tensor.labels.size());
+  const bool is_sparse = operand == operand_a && problem.structure.nonzeros;
   bool overflows = false;
   for (std::size_t i = 0; i < tensor.labels.size(); ++i) {
     const Label label = tensor.labels[i];
-    const i64 extent = problem.extents.at(label);
+    const i64 extent = stored_extent(problem, operand, i);
+    const i64 stride = is_sparse ? 1 : tensor.strides[i];
     if (extent == 0) return View{.element_bytes = view.element_bytes, .empty = true};
-    if (extent == 1 || (label == problem.pointer_batch && operand != operand_bias)) continue;
+    if (extent == 1 || (label == problem.pointer_batch && operand < operand_count)) continue;
     const auto diagonal = std::ranges::find(view.axes, label, &View::Axis::label);
     if (diagonal == view.axes.end()) {
-      view.axes.push_back({.label = label, .extent = extent, .stride = tensor.strides[i]});
+      view.axes.push_back({.label = label, .extent = extent, .stride = stride});
     } else {
-      overflows |= __builtin_add_overflow(diagonal->stride, tensor.strides[i], &diagonal->stride);
+      overflows |= __builtin_add_overflow(diagonal->stride, stride, &diagonal->stride);
     }
   }
   if (overflows) return std::nullopt;

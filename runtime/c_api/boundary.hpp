@@ -19,17 +19,24 @@ struct gemmsmith_handle {
 
 /// Operands come one at a time and may be restated, so they are only compared when the problem is used.
 struct gemmsmith_problem {
+  struct Members {
+    gemmsmith::i64 count;
+    std::vector<gemmsmith::i64> extents, strides;
+  };
   struct Tensor {
     gemmsmith::Tensor tensor;
     std::vector<gemmsmith::i64> extents;
+    std::optional<Members> members;
   };
 
   /// Throws unless the problem is complete and valid.
   [[nodiscard]] gemmsmith::Problem checked() const;
 
-  std::array<std::optional<Tensor>, gemmsmith::tensor_count> tensors;
-  std::array<bool, gemmsmith::tensor_count> conjugate{};
-  gemmsmith::Problem rest;  // all but the tensors and extents
+  std::map<gemmsmith::Operand, Tensor> tensors;
+  std::array<bool, 2> conjugate{};
+  gemmsmith::Type index_type = gemmsmith::Type::i32;  // of a CSR matrix
+  bool device_pointers = false;
+  gemmsmith::Problem rest;  // of the extents, only those that windows state
 };
 
 struct gemmsmith_options {
@@ -64,6 +71,15 @@ Object& required(Object* pointer, const char* name) {
   if (pointer == nullptr) refuse(std::string(name) + " is null");
   return *pointer;
 }
+
+/// The C enumerations count in the order of the model's.
+template <class Value>
+Value enumerator(unsigned number, std::size_t count, const char* name) {
+  if (number >= count) refuse(std::to_string(static_cast<int>(number)) + " is not a " + name);
+  return static_cast<Value>(number);
+}
+
+inline Operand operand_of(gemmsmith_operand operand) { return enumerator<Operand>(operand, tensor_count, "gemmsmith_operand"); }
 
 /// Hands the caller the object that `fill` completes, or null if that fails.
 template <class Object, class Fill>

@@ -1,5 +1,6 @@
 // Plans and explanations.
 #include <algorithm>
+#include <cstring>
 #include <span>
 
 #include "generator/compile/source.hpp"
@@ -57,29 +58,27 @@ std::vector<gs::RankedCandidate> variations_of(const std::string& solution, cons
   return ranked;
 }
 
-/// A caller with a later header has a longer struct, which is fine while what this version cannot read is zero.
+/// A caller with an earlier header has a shorter struct. One with a later header has a longer one, which is fine while
+/// what this version cannot read is zero.
 gs::Inputs inputs_of(const gemmsmith_arguments& given) {
-  constexpr int64_t size = sizeof(gemmsmith_arguments);
+  constexpr int64_t first_size = offsetof(gemmsmith_arguments, operands);
+  constexpr int64_t known_size = first_size + gs::tensor_count * sizeof(void*);
   constexpr int64_t largest_size = 4096;
-  if (given.size < size || given.size > largest_size) {
+  if (given.size < first_size || given.size > largest_size) {
     gs::refuse("the size of the arguments is " + std::to_string(given.size) +
                "; set it to sizeof(gemmsmith_arguments)");
   }
-  const std::span unknown(reinterpret_cast<const char*>(&given) + size, given.size - size);
-  if (std::ranges::any_of(unknown, [](char byte) { return byte != 0; })) {
+  const std::span bytes(reinterpret_cast<const char*>(&given), given.size);
+  if (std::ranges::any_of(bytes.subspan(std::min(known_size, given.size)), [](char byte) { return byte != 0; })) {
     throw gs::Error(gs::ErrorKind::unsupported, "the arguments use fields of a later version of gemmsmith");
   }
-  return {given.alpha,
-          given.a,
-          given.b,
-          given.beta,
-          given.c,
-          given.d,
-          given.workspace,
-          given.workspace_bytes,
-          given.stream,
-          given.bias,
-          {given.scale_a, given.scale_b, given.scale_c, given.scale_d}};
+  gs::Inputs inputs{given.alpha, given.a, given.b, given.beta, given.c, given.d, given.workspace, given.workspace_bytes, given.stream,
+                    {given.scale_a, given.scale_b, given.scale_c, given.scale_d}};
+  std::memcpy(inputs.extras.data(), bytes.data() + first_size, std::min(known_size, given.size) - first_size);
+  if (std::any_of(inputs.extras.begin(), inputs.extras.begin() + gs::usual_count, [](const void* p) { return p != nullptr; }))
+    gs::refuse("A, B, C, D and the bias have fields of their own, and no place among the further operands");
+  inputs.extras[gs::operand_bias] = given.bias;
+  return inputs;
 }
 
 }  // namespace

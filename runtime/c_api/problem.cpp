@@ -2,7 +2,6 @@
 #include <algorithm>
 #include <bit>
 
-#include "generator/model/check.hpp"
 #include "generator/model/types.hpp"
 #include "generator/model/view.hpp"
 #include "runtime/c_api/boundary.hpp"
@@ -10,28 +9,19 @@
 namespace gs = gemmsmith;
 using gs::refuse;
 using gs::c_api::create;
+using gs::c_api::enumerator;
 using gs::c_api::guarded;
+using gs::c_api::operand_of;
 using gs::c_api::required;
 
 namespace {
 
-static_assert(GEMMSMITH_E5M2FNUZ == static_cast<int>(gs::all_types.back()));
+static_assert(GEMMSMITH_PACKED_E5M2 + 1 == gs::type_count && int{GEMMSMITH_NAMED} == gs::operand_named);
 static_assert(GEMMSMITH_COMPUTE_SPLIT == static_cast<int>(gs::all_computes.back()));
 static_assert(GEMMSMITH_ACTIVATION_SILU == static_cast<int>(gs::all_activations.back()));
 
 /// No kernel gains from more, and it fits an int.
 constexpr int64_t max_alignment_bytes = int64_t{1} << 30;
-
-/// The C enumerations count in the order of the model's.
-template <class Value>
-Value enumerator(unsigned number, std::size_t count, const char* name) {
-  if (number >= count) refuse(std::to_string(static_cast<int>(number)) + " is not a " + name);
-  return static_cast<Value>(number);
-}
-
-gs::Operand operand_of(gemmsmith_operand operand) {
-  return enumerator<gs::Operand>(operand, gs::tensor_count, "gemmsmith_operand");
-}
 
 gs::Jit jit_of(gemmsmith_jit jit) { return enumerator<gs::Jit>(jit, GEMMSMITH_JIT_BUILTIN + 1, "gemmsmith_jit"); }
 
@@ -41,27 +31,6 @@ gemmsmith_status on_options(gemmsmith_options* options, const Body& body) {
 }
 
 }  // namespace
-
-gs::Problem gemmsmith_problem::checked() const {
-  gs::Problem problem = rest;
-  for (const gs::Operand operand : {gs::operand_a, gs::operand_b, gs::operand_d, gs::operand_c, gs::operand_bias}) {
-    if (operand == gs::operand_bias && !tensors[operand]) continue;
-    const std::string name(gs::name_of(operand));
-    const auto& stated = tensors[operand] || operand != gs::operand_c ? tensors[operand] : tensors[gs::operand_d];
-    if (!stated) refuse(name + " has not been set");
-    gs::Tensor& tensor = operand == gs::operand_bias ? problem.bias.emplace() : problem.tensors[operand];
-    tensor = stated->tensor;
-    tensor.conjugate = conjugate[operand];
-    for (std::size_t i = 0; i < stated->extents.size(); ++i) {
-      const auto [label, extent] = *problem.extents.try_emplace(stated->tensor.labels[i], stated->extents[i]).first;
-      if (extent == stated->extents[i]) continue;
-      refuse("index '" + gs::label_text(label) + "' has two extents: " + std::to_string(extent) + ", then " +
-             std::to_string(stated->extents[i]) + " in " + name);
-    }
-  }
-  gs::check(problem);
-  return problem;
-}
 
 gemmsmith_status gemmsmith_problem_create(gemmsmith_problem** problem) {
   return create(problem, [](gemmsmith_problem& /*made*/) {});
@@ -82,18 +51,24 @@ gemmsmith_status gemmsmith_problem_set_tensor(gemmsmith_problem* problem, gemmsm
 
     gemmsmith_problem::Tensor stated;
     stated.extents.assign(extents, extents + rank);
-    stated.tensor.type = enumerator<gs::Type>(type, gs::all_types.size(), "gemmsmith_type");
+    stated.tensor.type = enumerator<gs::Type>(type, gs::type_count, "gemmsmith_type");
     stated.tensor.labels.assign(labels, labels + rank);
-    stated.tensor.strides =
-        strides == nullptr ? gs::packed_strides(stated.extents) : std::vector(strides, strides + rank);
-    required(problem, "the problem").tensors[operand] = std::move(stated);
+    if (strides != nullptr) {
+      stated.tensor.strides.assign(strides, strides + rank);
+    } else {
+      std::vector<gs::i64> stored = stated.extents;
+      if (rank > 0 && is_packed(stated.tensor.type)) stored.back() = gemmsmith_packed_row_bytes(type, stored.back());
+      stated.tensor.strides = gs::packed_strides(stored);
+    }
+    required(problem, "the problem").tensors[operand_of(operand)] = std::move(stated);
   });
 }
 
 gemmsmith_status gemmsmith_problem_set_conjugate(gemmsmith_problem* problem, gemmsmith_operand operand, int conjugate) {
   return guarded([&] {
     if (operand_of(operand) > gs::operand_b && conjugate != 0) refuse("only A and B can be conjugated");
-    required(problem, "the problem").conjugate[operand] = conjugate != 0;
+    gemmsmith_problem& stated = required(problem, "the problem");
+    if (operand <= GEMMSMITH_B) stated.conjugate[operand] = conjugate != 0;
   });
 }
 

@@ -5,6 +5,7 @@
 #include <array>
 #include <cstddef>
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -106,6 +107,11 @@ class Device {
 
   /// `arguments` are the launch's with the slots filled, aligned to 128 bytes and valid until the return.
   virtual void launch(const Function& function, const Launch& launch, const std::byte* arguments, const Call& call) = 0;
+
+  /// Queues a copy of these bytes as they are now. A graph that captures it keeps them as long as the device lasts.
+  virtual void upload(void* target, std::span<const std::byte> bytes, Stream stream) {
+    copy(target, bytes.data(), std::ssize(bytes), stream);
+  }
 
   /// From a private pool, in stream order, aligned to `workspace_alignment`.
   virtual void* acquire_workspace(i64 bytes, Stream stream) = 0;

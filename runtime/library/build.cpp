@@ -42,7 +42,13 @@ std::map<std::string, Kernel> kernels_for(const Library& library, const std::str
   for (const LibraryEntry* entry : library.entries()) {
     if (entry->solution == builtin_solution) {
       // For every card of the architecture, whichever one is at hand.
-      if (entry->platform == platform) std::ranges::for_each(builtin_kernels(target_for(target.arch)), add);
+      if (entry->platform != platform) continue;
+      const Target usual_card = target_for(target.arch);
+      std::ranges::for_each(builtin_kernels(usual_card), add);
+      for (const LibraryEntry& typical : builtin_operation_entries(target.arch)) {
+        if (assess(typical.problem, typical.conditions, usual_card, typical.solution))
+          collect(generate(typical.problem, typical.conditions, usual_card, typical.solution));
+      }
       continue;
     }
     if (!serves(entry->platform, platform)) continue;

@@ -15,8 +15,12 @@ class CallCheck {
  public:
   CallCheck(const Problem& problem, const std::array<int, tensor_count>& alignment_bytes, i64 workspace_bytes);
 
-  /// Refuses a null or misaligned pointer to an operand that is used, and a bias that the problem lacks.
-  void check_pointer(Operand operand, const void* pointer) const;
+  /// Refuses a null or misaligned pointer to an operand that is used, and an operand that the problem lacks. Returns
+  /// null for one that has no elements.
+  const void* checked_pointer(Operand operand, const void* pointer) const;
+
+  /// Likewise for one member's pointer, of a list that has them on the host.
+  void check_member(Operand operand, i64 member, const void* pointer) const;
 
   /// Refuses a workspace that is too small or misaligned.
   void check_workspace(const void* workspace, i64 bytes) const;
@@ -25,21 +29,32 @@ class CallCheck {
   void check_scalars(const Call& call) const;
 
   /// Refuses a call that writes where it reads. An overlap that cannot be decided cheaply is taken on trust, and so is
-  /// all that a batch of pointers points to.
+  /// all that an array of pointers points to.
   void check_overlaps(const Call& call) const;
 
  private:
-  [[nodiscard]] bool is_table(Operand operand) const { return pointer_batch_ && operand != operand_bias; }
+  struct Facts {
+    int element_bytes = 0;  // zero for an operand that the problem lacks
+    int alignment_bytes = 1;
+    bool is_empty = false;
+  };
 
-  std::array<int, tensor_count> alignment_bytes_;
-  std::array<int, tensor_count> element_bytes_{};
+  /// An operand that must not meet an output, or the workspace.
+  struct Pair {
+    Operand operand;
+    std::optional<Operand> output;
+    bool may_coincide;  // if they start at one address, since they are then the same view
+    OverlapTest test;
+  };
+
+  [[nodiscard]] bool is_table(Operand operand) const { return has_tables_ && operand < operand_count; }
+
+  std::array<Facts, tensor_count> facts_;
   Fusion fusion_;
-  bool pointer_batch_;
+  bool has_tables_;
   int scalar_bytes_;
   i64 workspace_bytes_;
-  bool c_is_like_d_ = false;                 // so at one address they are the same view
-  std::vector<OverlapTest> with_d_;          // for each operand
-  std::vector<OverlapTest> with_workspace_;  // likewise, if the plan has any workspace
+  std::vector<Pair> pairs_;
   std::optional<OverlapTest> scalar_with_d_, scalar_with_workspace_;
 };
 

@@ -23,10 +23,11 @@ Plan::Plan(std::shared_ptr<Handle> handle, Problem problem, const Conditions& co
            Reach::Limit limit)
     : handle_(std::move(handle)),
       problem_(std::move(problem)),
-      scalar_type_(sum_type_of(problem_.tensors[operand_a].type)),
-      empty_sum_(std::ranges::any_of(problem_.extents, [](const auto& index) { return index.second == 0; })),
+      scalar_type_(problem_.scalar_type()),
+      empty_sum_(!problem_.structure.members && std::ranges::any_of(problem_.extents, [](const auto& index) { return index.second == 0; })),
       workspace_bytes_(program.workspace_bytes),
-      check_(problem_, conditions.alignment_bytes, workspace_bytes_) {
+      check_(problem_, conditions.alignment_bytes, workspace_bytes_),
+      table_(std::move(program.table)) {
   if (const std::string& record = handle_->settings().record; !record.empty()) {
     tally_ = tally_for(record, problem_, conditions);
   }
@@ -70,7 +71,9 @@ void Plan::execute(const Inputs& inputs) const {
 void Plan::enqueue(const std::vector<Step>& steps, Call& call, const Inputs& inputs, bool& launched) const {
   Device& device = handle_->device();
   const DeviceScope scope(device);
+  const std::vector<std::byte> table = filled_table(call);
   const auto run_all = [&] {
+    if (!table.empty()) device.upload(call.workspace, table, call.stream);
     for (const Step& step : steps) {
       if (step.launch.packs_c && call.operands[operand_c] == nullptr) continue;
       run(step, call, inputs);
@@ -91,20 +94,22 @@ void Plan::enqueue(const std::vector<Step>& steps, Call& call, const Inputs& inp
 
 Call Plan::checked_call(const Inputs& inputs, bool zero_alpha) const {
   Call call{.problem = &problem_, .stream = inputs.stream};
-  const auto use = [&](Operand operand, const void* pointer) {
-    check_.check_pointer(operand, pointer);
-    call.operands[operand] = pointer;
-  };
-  if (!zero_alpha && !empty_sum_) {
+  const auto use = [&](Operand operand, const void* pointer) { call.operands[operand] = check_.checked_pointer(operand, pointer); };
+  const bool multiplies = !zero_alpha && !empty_sum_;
+  if (problem_.structure.triangular && !is_zero(scalar_type_, inputs.beta)) refuse("with a triangular A, beta must be zero");
+  if (multiplies) {
     use(operand_a, inputs.a);
     use(operand_b, inputs.b);
   }
   if (problem_.device_scalars || !is_zero(scalar_type_, inputs.beta)) use(operand_c, inputs.c);
   use(operand_d, inputs.d);
-  if (problem_.bias || inputs.bias != nullptr) use(operand_bias, inputs.bias);
+  for (const Operand extra : std::span(all_tensors).subspan(operand_count)) {
+    const bool is_of_factors = extra > operand_bias && extra < operand_named && extra != operand_group_ends;
+    if (problem_.has(extra) ? multiplies || !is_of_factors : inputs.extras[extra] != nullptr) use(extra, inputs.extras[extra]);
+  }
   if (problem_.device_scalars) call.scalars = {inputs.alpha, inputs.beta};
   call.scales = inputs.scales;
-  if (!zero_alpha && workspace_bytes_ > 0) {
+  if ((!zero_alpha || !table_.bytes.empty()) && workspace_bytes_ > 0) {
     if (inputs.workspace != nullptr) check_.check_workspace(inputs.workspace, inputs.workspace_bytes);
     call.workspace = inputs.workspace;
     call.workspace_bytes = workspace_bytes_;
@@ -112,6 +117,21 @@ Call Plan::checked_call(const Inputs& inputs, bool zero_alpha) const {
   check_.check_scalars(call);
   check_.check_overlaps(call);
   return call;
+}
+
+std::vector<std::byte> Plan::filled_table(const Call& call) const {
+  std::vector<std::byte> bytes = table_.bytes;
+  for (const Table::Slot& slot : table_.slots) {
+    std::array<const void*, operand_count> pointers{};
+    for (const Operand operand : {operand_a, operand_b, operand_c, operand_d}) {
+      if (call.operands[operand] == nullptr || (operand <= operand_b && !slot.has_terms)) continue;
+      pointers[operand] = static_cast<const void* const*>(call.operands[operand])[slot.member];
+      check_.check_member(operand, slot.member, pointers[operand]);
+    }
+    if (table_.swapped) std::swap(pointers[operand_a], pointers[operand_b]);
+    std::memcpy(bytes.data() + slot.at, pointers.data(), sizeof pointers);
+  }
+  return bytes;
 }
 
 void Plan::run(const Step& step, const Call& call, const Inputs& inputs) const {
@@ -130,7 +150,9 @@ void Plan::run(const Step& step, const Call& call, const Inputs& inputs) const {
       device.encode_tensor_map(slot.shape, address, *new (arguments + slot.at) kernels::TensorMap{});
   }
   for (const ScalarSlot& slot : launch.scalars) {
-    const void* scalar = slot.which == ScalarSlot::Which::alpha ? inputs.alpha : inputs.beta;
+    using enum ScalarSlot::Which;
+    const Scalar constant = slot.which > beta ? make_scalar(scalar_type_, slot.which == one ? 1 : -1) : Scalar{};
+    const void* scalar = slot.which == alpha ? inputs.alpha : slot.which == beta ? inputs.beta : &constant;
     std::memcpy(arguments + slot.at, scalar, bytes_of(scalar_type_));
   }
   device.launch(*step.function, launch, arguments, call);

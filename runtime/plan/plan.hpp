@@ -23,8 +23,8 @@ struct Inputs {
   void* workspace = nullptr;
   i64 workspace_bytes = 0;
   Stream stream = nullptr;
-  const void* bias = nullptr;
   std::array<const void*, operand_count> scales{};
+  std::array<const void*, tensor_count> extras{};  // the operands after D, by role
 };
 
 class Plan {
@@ -52,6 +52,7 @@ class Plan {
   [[nodiscard]] std::vector<Step> bind(std::vector<Launch> launches, std::span<const Function* const> functions) const;
   [[nodiscard]] Call checked_call(const Inputs& inputs, bool zero_alpha) const;
   void enqueue(const std::vector<Step>& steps, Call& call, const Inputs& inputs, bool& launched) const;
+  [[nodiscard]] std::vector<std::byte> filled_table(const Call& call) const;
   void run(const Step& step, const Call& call, const Inputs& inputs) const;
 
   std::shared_ptr<Handle> handle_;
@@ -61,6 +62,7 @@ class Plan {
   i64 workspace_bytes_;
   CallCheck check_;
   std::shared_ptr<Tally> tally_;  // null unless recording
+  Table table_;
   std::vector<Step> steps_;
   std::vector<Step> zero_alpha_steps_;
 };

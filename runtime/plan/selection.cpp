@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "generator/model/keys.hpp"
+#include "generator/support/error.hpp"
 #include "runtime/library/builtin.hpp"
 
 namespace gemmsmith {
@@ -27,8 +28,11 @@ Jit jit_for(const Handle& handle, const Options& options) {
 
 Selection forced(const Handle& handle, const Problem& problem, const Conditions& conditions, std::string solution) {
   const bool builtin = solution == builtin_solution;
-  if (builtin)
-    solution = builtin_candidates(problem, conditions, handle.target(), /*all=*/false).at(0).candidate.solution;
+  if (builtin) {
+    const std::vector<RankedCandidate> ranked = builtin_candidates(problem, conditions, handle.target(), /*all=*/false);
+    if (ranked.empty()) throw Error(ErrorKind::unsupported, "the built-in set has no solution for this operation");
+    solution = ranked[0].candidate.solution;
+  }
   Program program = generate(problem, conditions, handle.target(), solution);
   return {.solution = std::move(solution),
           .reason = builtin ? "it is the built-in set's choice, which was forced" : "it was forced",
@@ -54,10 +58,10 @@ void warn_of_plain(const Handle& handle, const Problem& problem, const Condition
 
 Conditions conditions_for(const Problem& problem, const Options& options) {
   Conditions conditions = options.conditions;
-  for (const Operand operand : all_tensors) {
-    if (!problem.has(operand)) continue;
+  for (const Operand operand : problem.operands()) {
+    const Type type = problem.tensor(operand).type;
     int& alignment_bytes = conditions.alignment_bytes[operand];
-    alignment_bytes = std::max(alignment_bytes, bytes_of(problem.tensor(operand).type));
+    alignment_bytes = std::max(alignment_bytes, is_packed(type) ? useful_alignment_bytes : bytes_of(type));
   }
   return conditions;
 }
@@ -84,7 +88,11 @@ Choice select(Handle& handle, const Problem& problem, const Options& options) {
     return {forced(handle, problem, conditions, options.solution), jit_for(handle, options)};
 
   const auto choose = [&] {
-    const Jit jit = jit_for(handle, options);
+    Jit jit = jit_for(handle, options);
+    if (!problem.is_usual() && (jit == Jit::background || jit == Jit::builtin)) {
+      if (auto ready = handle.selector()->recall(problem, conditions, reach_of(handle, jit))) return Choice{std::move(*ready), jit};
+      jit = Jit::wait;
+    }
     return Choice{handle.selector()->select(problem, conditions, reach_of(handle, jit)), jit};
   };
   Choice choice = choose();
@@ -94,7 +102,7 @@ Choice select(Handle& handle, const Problem& problem, const Options& options) {
     choice = choose();
   }
   if (handle.settings().logging && choice.jit != asked_jit(handle, options))
-    handle.settings().log("there are no built-in kernels for " + handle.platform() +
+    handle.settings().log("there are no built-in kernels for " + (handle.has_builtin() ? "this operation" : handle.platform()) +
                           ", so this plan waits for the compiler");
   if (choice.predicted_us > large_us && choice.solution == "plain")
     warn_of_plain(handle, problem, conditions, choice.jit);

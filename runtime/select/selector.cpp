@@ -6,6 +6,7 @@
 #include <set>
 
 #include "generator/support/hash.hpp"
+#include "runtime/library/builtin.hpp"
 #include "runtime/library/problem_text.hpp"
 #include "runtime/select/catalogue.hpp"
 
@@ -39,14 +40,28 @@ double rescaled_us(const IndexLine& line, const Size& size) {
          std::max(measured_us(line) - launch_us, 0.0) * std::max(products / tuned_products, elements / tuned_elements);
 }
 
+/// For a problem that general kernels do not take: the solutions that are built in for its kind of operation, whose
+/// kernels may or may not be this very problem's, and the plain one where it is not much slower.
+std::vector<BuiltinChoice> operation_choices(const Contraction& canonical, const Conditions& conditions, const Target& target) {
+  constexpr double tolerable_us = 20;
+  std::vector<BuiltinChoice> choices;
+  for (const Solution& solution : builtin_operations(target.arch, operation_of(canonical))) {
+    if (const auto prediction = predict(canonical, solution, conditions, target)) choices.push_back({solution, *prediction});
+  }
+  const std::optional<Prediction> plain = predict(canonical, {}, conditions, target);
+  if (plain && (plain->us < tolerable_us || canonical.is_empty())) choices.push_back({{}, *plain});
+  return choices;
+}
+
 }  // namespace
 
 std::vector<RankedCandidate> builtin_candidates(const Problem& problem, const Conditions& conditions,
                                                 const Target& target, bool all) {
   const Contraction canonical = canonical_form(problem, conditions);
   std::vector<RankedCandidate> ranked;
+  const Conditions modest = with_modest_workspace(conditions, canonical);
   for (const auto& [solution, prediction] :
-       builtin_choices(canonical, with_modest_workspace(conditions, canonical), target, all)) {
+       canonical.usual ? builtin_choices(canonical, modest, target, all) : operation_choices(canonical, modest, target)) {
     ranked.push_back({{to_string(solution), prediction.us, prediction.workspace_bytes}, "the built-in set"});
   }
   std::ranges::stable_sort(ranked, {}, [](const RankedCandidate& each) { return each.candidate.predicted_us; });
@@ -104,7 +119,7 @@ class Selector::Query {
   void add_exact() {
     if (sources_ == decltype(sources_){}) return;
     add_entries(Option::exact, canonical_);
-    if (canonical_.fusion == Fusion{}) return;
+    if (canonical_.source || (canonical_.fusion == Fusion{} && canonical_.usual)) return;
     const Problem bare{.extents = problem_.extents,
                        .tensors = problem_.tensors,
                        .compute = problem_.compute,
@@ -116,7 +131,7 @@ class Selector::Query {
 
   void add_builtin(bool all) {
     if (!reach_.builtin) return;
-    for (BuiltinChoice& choice : builtin_choices(canonical_, modest_, target_, all))
+    for (BuiltinChoice& choice : canonical_.usual ? builtin_choices(canonical_, modest_, target_, all) : operation_choices(canonical_, modest_, target_))
       add({Option::builtin, std::move(choice.solution), choice.prediction, choice.prediction.us});
   }
 
@@ -162,9 +177,9 @@ class Selector::Query {
   std::optional<Selection> take() {
     for (; !options_.empty(); options_.erase(options_.begin())) {
       const Option& option = options_[0];
-      if (std::optional<Program> program = program_of(option.solution, option.kind == Option::builtin))
-        return Selection{text_of(option), reason_for(option), option.prediction.us, option.kind == Option::builtin,
-                         std::move(*program)};
+      const bool at_hand = option.kind == Option::builtin && canonical_.usual;
+      if (std::optional<Program> program = program_of(option.solution, at_hand))
+        return Selection{text_of(option), reason_for(option), option.prediction.us, at_hand, std::move(*program)};
     }
     return std::nullopt;
   }
@@ -192,7 +207,7 @@ class Selector::Query {
                                                        ? predict(canonical_, option.solution, conditions_, target_)
                                                        : option.prediction;
       // A list of what is built in or in the library leaves out what a plan could not have.
-      if (reach_.limit == Reach::library && option.kind != Option::builtin && !program_of(option.solution)) continue;
+      if (reach_.limit == Reach::library && (option.kind != Option::builtin || !canonical_.usual) && !program_of(option.solution)) continue;
       if (!prediction || !seen.insert(text_of(option)).second) continue;
       ranked.push_back({{text_of(option), prediction->us, prediction->workspace_bytes},
                         origin_of(option),

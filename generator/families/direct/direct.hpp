@@ -9,6 +9,7 @@ namespace gemmsmith {
 struct DirectPlan {
   Contraction pass;  // modes in the kernel's order
   kernels::DirectSpec spec{};
+  std::vector<kernels::DirectOperand> extras;
   kernels::Steps steps{};
   i64 work_items = 0;
   int shared_bytes = 0;  // partial sums, then the stages

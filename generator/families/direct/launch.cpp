@@ -61,7 +61,7 @@ Refusal make_passes(const Contraction& canonical, const Solution& solution, Pass
 
 Launch direct_launch(const DirectPlan& plan) {
   const kernels::DirectSpec& spec = plan.spec;
-  Launch launch{.kernel = remembered_unit(spec, {}, [&] { return direct_kernel(spec); }),
+  Launch launch{.kernel = remembered_unit(spec, key_of_rest(plan.extras, plan.pass.epilogue), [&] { return direct_kernel(spec, plan.extras, plan.pass.expression()); }),
                 .blocks = static_cast<u32>(plan.work_items),
                 .threads = spec.block_threads(),
                 .shared_bytes = plan.shared_bytes,
@@ -77,9 +77,9 @@ Launch direct_launch(const DirectPlan& plan) {
   }
   std::vector<Operand> operands = operands_of(spec.role);
   if (plan.pass.writes_result()) operands.push_back(operand_c);
-  if (plan.pass.bias) operands.push_back(operand_bias);
-  for (const Operand operand : operands) arguments.bind_view(operand, plan.pass.storage(operand), plan.pass.modes);
+  for (const Operand operand : operands) arguments.bind_view(arguments->views[operand], plan.pass, operand);
   arguments.finish();
+  append_extra_views(plan.pass, launch);
   return launch;
 }
 

@@ -85,10 +85,12 @@ Refusal make_stage(Operand operand, DirectPlan& plan) {
 Refusal describe_operand(Operand operand, bool staged, DirectPlan& plan) {
   const Contraction& pass = plan.pass;
   const kernels::DirectSpec& spec = plan.spec;
-  kernels::DirectOperand& result = plan.spec.operands[operand];
+  kernels::DirectOperand& result = operand < operand_count ? plan.spec.operands[operand] : plan.extras.emplace_back();
+  const bool is_output = pass.expression().writes(operand);
   const Storage& storage = pass.storage(operand);
   result = {.type = storage.type, .vector = 1, .conjugate = storage.conjugate};
   if (operand == operand_b && spec.role != DirectRole::multiply) return {};
+  if (operand >= operand_count && !is_output && !pass.expression().reads(operand)) return {};
 
   int wide_axis = -1;
   for (int axis = 0; axis < spec.space.rank; ++axis) {
@@ -98,7 +100,7 @@ Refusal describe_operand(Operand operand, bool staged, DirectPlan& plan) {
     if (pass.picks_pointer(mode, operand)) result.table_axes |= 1U << axis;
     const int vector = power_of_two_in(spec.sharing[axis].vector, aligned_vector(pass, operand, mode));
     const int word = 16 / pass.element_bytes(operand);
-    const bool shifts = operand != operand_d && mode.stride[operand] == 1 && spec.sharing[axis].vector % word == 0 &&
+    const bool shifts = !is_output && mode.stride[operand] == 1 && spec.sharing[axis].vector % word == 0 &&
                         vector * pass.element_bytes(operand) < 4 && storage.table_stride == 0;
     if (staged || (shifts ? word : vector) <= result.vector) continue;
     wide_axis = axis;
@@ -214,7 +216,9 @@ Refusal make_direct_plan(const Contraction& pass, DirectRole role, const Solutio
   for (const Operand operand : {operand_a, operand_b, operand_c, operand_d}) {
     if (refusal.empty()) refusal = describe_operand(operand, is_staged(solution.staged, operand), plan);
   }
-  if (refusal.empty() && pass.bias) refusal = describe_operand(operand_bias, false, plan);
+  spec.extras = static_cast<int>(pass.extras.size());
+  for (int extra = operand_count; extra < pass.operand_end() && refusal.empty(); ++extra)
+    refusal = describe_operand(static_cast<Operand>(extra), false, plan);
   if (refusal.empty() && plan.shared_bytes > max_direct_shared_bytes) {
     return fmt::format("it needs {} bytes of shared memory, of at most {}", plan.shared_bytes, max_direct_shared_bytes);
   }

@@ -59,8 +59,8 @@ Box::Run Box::run_of(Operand operand) const {
 
 Refusal Box::complete(std::span<const Operand> operands) {
   // An operand that is small in memory is still moved for every box, so all count for something.
-  std::array<double, tensor_count> weights{};
-  std::array<Run, tensor_count> runs{};
+  std::array<double, usual_count> weights{};
+  std::array<Run, usual_count> runs{};
   for (const Operand operand : operands) weights[operand] = pass_.distinct_bytes(operand);
   const double all_bytes = std::reduce(weights.begin(), weights.end());
   for (const Operand operand : operands) {
@@ -69,7 +69,7 @@ Refusal Box::complete(std::span<const Operand> operands) {
   }
 
   while (true) {
-    std::array<double, tensor_count> run_costs{};
+    std::array<double, usual_count> run_costs{};
     for (const Operand operand : operands) run_costs[operand] = weights[operand] * run_cost_bytes / runs[operand].bytes;
     const double cost = 1 + std::reduce(run_costs.begin(), run_costs.end());
     const Mode* best = nullptr;
@@ -186,7 +186,7 @@ Refusal Box::write_loops(int slices, kernels::BoxArguments& arguments) const {
     kernels::Loop& loop = arguments.loops[arguments.loop_count++];
     loop.boxes = kernels::make_divisor(boxes(*mode));
     loop.excess = excess_of(*mode);
-    for (const Operand operand : all_tensors) {
+    for (const Operand operand : std::span(all_tensors).first(usual_count)) {
       if (pass_.has(operand) && !pass_.picks_pointer(*mode, operand))
         loop.stride_bytes[operand] = offset_of({.mode = mode, .level = side(*mode).bits}, operand);
     }

@@ -63,7 +63,7 @@ class Box {
     output.guards = guards_;
     write_walk(operand_d, order, output.d, arguments);
     if (pass_.writes_result()) write_walk(operand_c, order, output.c, arguments);
-    if (pass_.bias) write_walk(operand_bias, order, output.bias, arguments);
+    if (pass_.has(operand_bias)) write_walk(operand_bias, order, output.bias, arguments);
   }
 
   /// With the counts of work items and steps.

@@ -77,8 +77,8 @@ KernelForm make_form(const Solution& solution, const Factors& factors, const Tar
   if (!form.refusal.empty()) return form;
   const Tiling& tiling = form.tiling;
   form.kernel = stores_by_tma(solution.storer)
-                    ? tiled_kernel(solution.family, tiling.atom.part, tiling.spec)
-                    : general_kernel(solution.family, tiling.atom.part, tiling.spec,
+                    ? tiled_kernel(solution.family, tiling.unit())
+                    : general_kernel(solution.family, tiling.unit(),
                                      types_where([&](Type type) { return has_output(factors.a, type); }));
   return form;
 }
@@ -163,13 +163,13 @@ Kernel thin_kernel(Type sum_type) {
     const std::string inputs = types_where([&](Type type) { return sum_type_of(type) == sum_type; });
     const std::string outputs =
         types_where([&](Type type) { return sum_type_of(type) == sum_type && type != Type::i8; });
-    return box_kernel("thin", name_of(sum_type),
+    return fixed_kernel("general/thin", name_of(sum_type),
                       fmt::format("ThinKernel<Type::{}, {}, {}>", name_of(sum_type), inputs, outputs));
   });
 }
 
 Kernel copy_kernel(int element_bytes) {
-  return box_kernel("copy", std::to_string(element_bytes), fmt::format("CopyKernel<{}>", element_bytes));
+  return fixed_kernel("general/copy", std::to_string(element_bytes), fmt::format("CopyKernel<{}>", element_bytes));
 }
 
 }  // namespace gemmsmith

@@ -36,7 +36,7 @@ constexpr bool has_output(Type input, Type output) {
 
 inline bool has_outputs(Type input, const Contraction& pass) {
   return has_output(input, pass.operands[operand_c].type) && has_output(input, pass.operands[operand_d].type) &&
-         (!pass.bias || has_output(input, pass.bias->type));
+         (!pass.has(operand_bias) || has_output(input, pass.storage(operand_bias).type));
 }
 
 Kernel thin_kernel(Type sum_type);

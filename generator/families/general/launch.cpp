@@ -196,7 +196,6 @@ Refusal take_modes(const GeneralPasses& passes, const Route& route, int slices, 
   }
   tiling.product.operands = product.operands;
   tiling.product.packs_d = product.packs_d;
-  tiling.product.bias = product.bias;
   tiling.product.fusion = product.fusion;
 
   const i64 steps = tiling.tiles(Group::k);
@@ -227,6 +226,7 @@ Refusal make_tma_product(const GeneralPasses& passes, const KernelForm& form, co
   if (stores_by_tma) return {};
 
   Contraction tile = tiling.product;
+  tile.extras = passes.product.extras;
   tile.modes.resize(2);
   Box::Room room = room_of(spec);
   room.bits[static_cast<int>(Group::k)] = 0;
@@ -239,6 +239,8 @@ Refusal make_tma_product(const GeneralPasses& passes, const KernelForm& form, co
   ArgumentWriter<kernels::TileOutput> arguments(launch);
   write_tile_output(box, numbered(rows), numbered(columns), spec, bytes_of(tile.sum_type()), arguments->output,
                     arguments);
+  tiling.product.extras = tile.extras;
+  if (tile.has(operand_bias)) arguments.bind_view(arguments->bias, tiling.product, operand_bias);
   for (const int axis : {0, 1}) arguments->excess[axis] = box.excess_of(tile.modes[axis]);
   arguments.finish();
   launch.arguments.grow_to(sizeof(kernels::GeneralTiledArguments));

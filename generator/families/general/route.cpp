@@ -210,7 +210,8 @@ GeneralPasses passes_of(const Contraction& oriented, const Route& route, int spl
     }
     std::erase_if(product.modes, [](const Mode& mode) { return mode.group == Group::broadcast; });
     product.operands[operand_c] = product.operands[operand_d];
-    product.bias.reset();
+    product.extras.clear();
+    product.epilogue = nullptr;
     product.fusion = {};
     passes.unpack = reduction_pass(oriented, product.operands[operand_d], std::move(unpacked));
     passes.slice_bytes = slice_elements * product.element_bytes(operand_d);

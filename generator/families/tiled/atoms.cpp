@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "generator/families/tiled/amd.hpp"
+#include "generator/kernels/packing.hpp"
 
 namespace gemmsmith {
 namespace {
@@ -34,7 +35,7 @@ bool is_narrow(Type type) { return bytes_of(type) <= 2 && type != Type::e4m3fnuz
 int components_of(Type type) { return is_complex(type) ? 2 : 1; }
 
 std::optional<Atom> wgmma_atom(Type a, Type b, Compute compute, const Target& target) {
-  const bool tf32 = compute != Compute::standard;
+  const bool tf32 = compute != Compute::standard && bytes_of(a) == 4 * components_of(a);
   if (!target.has_wgmma || !(tf32 || (is_narrow(a) && is_narrow(b)))) return std::nullopt;
   const int bytes = tf32 ? 4 : bytes_of(a);
   const kernels::Planes planes{components_of(a), compute == Compute::split ? 2 : 1};
@@ -105,18 +106,35 @@ Atom fma_atom(Type type, const Target& target) {
           .usual_k = 16};
 }
 
+std::optional<Atom> dense_atom(Family family, Type a, Type b, Compute compute, const Target& target) {
+  if (family == Family::wgmma) return wgmma_atom(a, b, compute, target);
+  if (is_amd(target.arch)) {
+    return family == Family::fma ? fma_atom_for_amd(fma_atom(a, target), a, target) : matrix_core_atom(a, b, target);
+  }
+  if (family == Family::fma) return fma_atom(a, target);
+  const std::optional<Atom> narrow = mma_atom(a, b, compute, target);
+  return narrow ? narrow : f64_atom(a, target);
+}
+
 }  // namespace
 
 std::optional<Atom> atom_for(Family family, const Contraction& contraction, const Target& target) {
   const Type a = contraction.operands[operand_a].type;
   const Type b = contraction.operands[operand_b].type;
-  if (family == Family::wgmma) return wgmma_atom(a, b, contraction.compute, target);
-  if (is_amd(target.arch)) {
-    return family == Family::fma ? fma_atom_for_amd(fma_atom(a, target), a, target) : matrix_core_atom(a, b, target);
+  std::optional<Atom> atom = dense_atom(family, is_packed(a) ? b : a, is_packed(b) ? a : b, contraction.compute, target);
+  if (!atom || !contraction.source) return atom;
+  atom->gates = contraction.structure().gate ? 2 : 1;
+  const bool decodes = is_packed(a) || is_packed(b);
+  if (!decodes && std::ranges::none_of(contraction.extras, &Storage::within_sum)) return atom;
+  // Only the atoms of NVIDIA's narrow tensor cores take scales along the sum, and decode.
+  if (family == Family::fma || is_amd(target.arch) || bytes_of(a) > 2 || !is_narrow(a) || !is_narrow(b) || target.capability < 80) return std::nullopt;
+  if (decodes) {
+    atom->k = atom->usual_k = kernels::packed_line_terms(is_packed(a) ? a : b);
+    atom->k_major_only[operand_a] = true;
+  } else if (!atom->in_warpgroups) {
+    atom->sum_registers = 2;
   }
-  if (family == Family::fma) return fma_atom(a, target);
-  const std::optional<Atom> narrow = mma_atom(a, b, contraction.compute, target);
-  return narrow ? narrow : f64_atom(a, target);
+  return atom;
 }
 
 }  // namespace gemmsmith

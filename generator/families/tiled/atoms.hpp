@@ -39,6 +39,7 @@ struct Atom {
   int widened_components = 0;             // of each element that it loads, which it converts to f64
   kernels::Planes planes = {};            // several must be made by a pack
 
+  int gates = 1;  // a tile has so many times the columns that a solution names
   kernels::MatrixInstruction instruction = {};
   int usual_k = 0;  // of a step; 0 for 128 bytes
   std::array<double, 2> fragment_loads{

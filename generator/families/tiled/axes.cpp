@@ -51,7 +51,7 @@ Precedence precedence_in(Group group, const Contraction& contraction, const Solu
 /// Whether `next` may join an axis that ends with `last`.
 bool may_join(const Contraction& contraction, const Solution& solution, const Mode& first, const Mode& last,
               const Mode& next) {
-  if (contraction.picks_pointer(next)) return false;
+  if (contraction.picks_pointer(next) || first.label || next.label) return false;
   for (const Operand operand : {operand_a, operand_b, operand_d}) {
     const bool output = operand == operand_d;
     const bool in_workspace = output ? solution.storer == Storer::workspace : packs(solution.loaders[operand]);
@@ -81,6 +81,8 @@ Refusal add_group(const Contraction& arranged, const Solution& solution, Group g
   const auto begin = std::find_if(arranged.modes.begin(), arranged.modes.end(), in_group);
   std::span<const Mode> modes(begin, std::find_if_not(begin, arranged.modes.end(), in_group));
   const Sides& sides = solution.sides_of(group);
+  const std::span<const Mode> gate = modes.last(!modes.empty() && is_gate(arranged, modes.back()) ? 1 : 0);
+  modes = modes.first(modes.size() - gate.size());
   if (sides.size() > modes.size())
     return fmt::format("{} sides are given for a group of {} modes", sides.size(), modes.size());
   for (std::size_t i = 0; !modes.empty(); ++i) {
@@ -95,7 +97,7 @@ Refusal add_group(const Contraction& arranged, const Solution& solution, Group g
     if (!refusal.empty()) return refusal;
     modes = modes.subspan(count);
   }
-  return {};
+  return gate.empty() ? Refusal{} : add_axis(tiling, gate, 2);
 }
 
 /// A step takes all the planes of its part of the sum.
@@ -221,7 +223,7 @@ Contraction arrange_modes(const Contraction& canonical, const Solution& solution
     if (mode.group == Group::broadcast && solution.storer != Storer::workspace) mode.group = Group::batch;
   }
   for (const Group group : {Group::m, Group::n, Group::k}) {
-    if (std::none_of(modes.begin(), modes.end(), [&](const Mode& mode) { return mode.group == group; })) {
+    if (std::none_of(modes.begin(), modes.end(), [&](const Mode& mode) { return mode.group == group && !is_gate(contraction, mode); })) {
       modes.push_back({group, 1});
     }
   }
@@ -233,6 +235,11 @@ Contraction arrange_modes(const Contraction& canonical, const Solution& solution
     const Precedence precedence = precedence_in(std::min(mode.group, Group::batch), contraction, solution);
     std::size_t place = 0;
     while (place < precedence.leaders.size() && contraction.fastest_mode(precedence.leaders[place]) != &mode) ++place;
+    // A gate's side is implied, and the groups and a window's taps have none.
+    const auto is_tap = [&](const Window& window) { return window.tap == mode.label; };
+    if (mode.label && (is_gate(contraction, mode) || mode.label == contraction.label_of(operand_group_ends) ||
+                       std::ranges::any_of(contraction.structure().windows, is_tap)))
+      place = precedence.leaders.size() + 1;
     keyed.push_back({{mode.group, place, stride_rank(mode, precedence.rest)}, mode});
   }
   std::stable_sort(keyed.begin(), keyed.end(), [](const auto& x, const auto& y) { return x.first < y.first; });
@@ -243,8 +250,11 @@ Contraction arrange_modes(const Contraction& canonical, const Solution& solution
 Refusal make_axes(const Contraction& arranged, const Solution& solution, Tiling& tiling) {
   if (arranged.is_empty()) return "there is nothing to multiply";
   tiling.product.operands = arranged.operands;
+  tiling.product.source = arranged.source;
+  tiling.product.swapped = arranged.swapped;
+  if (solution.storer != Storer::workspace || arranged.source) tiling.product.extras = arranged.extras;
   if (solution.storer != Storer::workspace) {
-    tiling.product.bias = arranged.bias;
+    tiling.product.epilogue = arranged.epilogue;
     tiling.product.fusion = tiling.spec.fusion = arranged.fusion;
   }
   tiling.product.modes.reserve(arranged.modes.size() + 2);
@@ -254,9 +264,15 @@ Refusal make_axes(const Contraction& arranged, const Solution& solution, Tiling&
     if (refusal.empty() && group == Group::k) refusal = add_planes(tiling);
     if (!refusal.empty()) return refusal;
   }
-  if (Refusal refusal = check_sizes(arranged, solution, tiling); !refusal.empty()) return refusal;
+  Refusal refusal = arranged.source ? describe_structure(tiling) : Refusal{};
+  if (refusal.empty()) refusal = check_sizes(arranged, solution, tiling);
+  if (!refusal.empty()) return refusal;
 
   Workspace workspace;
+  if (const int groups = tiling.spec.structure.groups; groups >= 0) {
+    tiling.group_table = workspace.take(Type::i64, tiling.extent(groups) + 1).location;
+    tiling.steps.total = tiling.steps.per_slice = static_cast<int>(tiling.tiles(Group::k));
+  }
   for (const Operand operand : {operand_a, operand_b}) {
     if (packs(solution.loaders[operand])) add_pack(operand, solution.loaders[operand], workspace, tiling);
   }

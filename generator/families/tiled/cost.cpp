@@ -45,6 +45,7 @@ class Model : TiledCosts {
         launch_us + (spec_.cluster() > 1 ? cluster_launch_us : 0) + (spec_.blocks_per_sm == 1 ? full_sm_launch_us : 0);
     us += closely_overlapped(sm, memory) + memory_exposure * std::min(sm, memory);
     if (tiling_.tail.items > 0) us += tail_launch_us + finishing_clocks() / target_.clocks_per_us;
+    if (spec_.structure.ragged >= 0) us += tail_launch_us;
     for (const Contraction& pack : tiling_.packs) us += pass_weight * predict_pass_us(pack, target_);
     return us + (tiling_.reduction ? predict_pass_us(*tiling_.reduction, target_) : 0);
   }
@@ -101,7 +102,21 @@ class Model : TiledCosts {
   }
 
   [[nodiscard]] double tensor_clocks() const {
-    return 1.0 * spec_.rows.size() * spec_.space.size(Group::n) * spec_.tile_k() / tiling_.atom.products_per_clock;
+    return busy_part() * spec_.rows.size() * spec_.space.size(Group::n) * spec_.tile_k() / tiling_.atom.products_per_clock;
+  }
+
+  /// In a group's last tile, the warpgroups that have no rows idle.
+  [[nodiscard]] double busy_part() const {
+    if (!tiling_.has_ragged_output() || spec_.structure.ragged != spec_.rows.spans[0].axis) return 1;
+    const double idle = std::max(1 - 4.0 / spec_.warps_m, 0.0) / 2;
+    return 1 - idle * std::min(static_cast<double>(tiling_.extent(spec_.structure.groups)) / tiling_.ragged_tiles(), 1.0);
+  }
+
+  /// Of a step's packed weights. An estimate: two or three instructions for each, at half the SM's rate.
+  [[nodiscard]] double decode_clocks() const {
+    const double instructions = spec_.operands[operand_a].type == Type::packed_i4 ? 2 : 3;
+    const double lone = spec_.consumer_threads() * neighbours_ <= 128 ? 1.6 : 1;
+    return spec_.decodes() ? spec_.rows.size() * spec_.warps_n * spec_.tile_k() * instructions / 80 * lone : 0;
   }
 
   /// Of one step of all the blocks on an SM.
@@ -116,7 +131,7 @@ class Model : TiledCosts {
     const double fragments = loaded * tiling_.product.element_bytes(operand_a) / fragment_bytes_per_clock;
     const double widening = elements * tiling_.atom.widened_components / widened_per_clock;
     const double busy = std::max({tensor_weight * tensor_clocks(), fragments, widening}) + fragment_weight * fragments +
-                        widening_weight * widening;
+                        widening_weight * widening + decode_clocks();
     const double clocks = neighbours_ * busy * (warps * neighbours_ <= 4 ? 1 + lone_warp_weight : 1) +
                           warp_step_overhead * 4 / (warps * neighbours_);
     const double gathers = gather_clocks(operand_a) + gather_clocks(operand_b);
@@ -138,8 +153,8 @@ class Model : TiledCosts {
     // An instruction reads 32 bytes for each of its 64 rows and its columns, and takes n / 2 clocks.
     const double n = spec_.space.size(Group::n);
     const double shared =
-        (tensor_clocks() / (n / 2) * (64 + n) * 32 + fill_weight * spec_.shared.stage_bytes) / shared_bytes_per_clock;
-    const double busy = std::max({tensor_clocks(), shared, min_step}) + promotion_clocks() + shared_power * shared +
+        (tensor_clocks() / (n / 2) * ((spec_.decodes() ? 0 : 64) + n) * 32 + fill_weight * spec_.shared.stage_bytes) / shared_bytes_per_clock;
+    const double busy = std::max({tensor_clocks(), shared, min_step, decode_clocks()}) + 0.3 * std::min(tensor_clocks(), decode_clocks()) + promotion_clocks() + shared_power * shared +
                         l2_power * l2_clocks();
     return busy * (1 - idle_power * (1 - busy_sms_ / target_.sm_count)) + step_overhead +
            (spec_.warps_m == 4 ? lone_step_overhead : 0) + shallow_ring * latency / (spec_.stages - 1);
@@ -174,7 +189,10 @@ class Model : TiledCosts {
   [[nodiscard]] double staging_clocks() const {
     const kernels::TileLayout& layout = spec_.operands[operand_d].layout;
     const double scattered = tiling_.scatters() ? scattered_staging * layout.bytes() / layout.element_bytes : 0;
-    return layout.bytes() / staging_bytes_per_clock + scattered + subtile_overhead;
+    const double computed = 1.0 * layout.bytes() / layout.element_bytes * tiling_.product.expression().instructions() / 128;
+    double bytes = layout.bytes();
+    for (const kernels::OperandSpec& extra : tiling_.extras) bytes += extra.path < Path::rows ? extra.layout.bytes() : 0;
+    return bytes / staging_bytes_per_clock + scattered + computed + subtile_overhead;
   }
 
   /// TMA empties buffers in the background; threads, and subtiles that wait for a buffer, hold the consumer up.
@@ -195,7 +213,8 @@ class Model : TiledCosts {
       const double run = (path(operand_d) == Path::shifted ? store_shifted_run : store_run) + store_mode * d.modes;
       clocks += spec_.subtiles * std::max(write_clocks(), d.warp_runs * run / warpgroups);
     }
-    if (!reads_c_) return clocks;
+    const auto is_buffered_input = [&](Operand o) { return tiling_.spec_of(o).path < Path::rows && !tiling_.writes(o); };
+    if (!reads_c_ && std::ranges::none_of(tiling_.extra_operands(), is_buffered_input)) return clocks;
     const int fetched_late = spec_.subtiles - (path(operand_c) == Path::tma ? spec_.buffers : 0);
     return clocks + fetched_late * (c_latency + gather_stall * gather_clocks(operand_c) / warpgroups) +
            spec_.subtiles * staging / 2;
@@ -248,7 +267,10 @@ class Model : TiledCosts {
     for (const Operand operand : {operand_a, operand_b, operand_c, operand_d}) {
       if (operand == operand_c && !reads_c_) continue;
       const double bytes = tiling_.product.distinct_bytes(operand);
-      total += bytes * weight_of(operand, bytes);
+      total += bytes * weight_of(operand, bytes) * (operand > operand_b && spec_.structure.row >= 0 ? 0.5 : 1);
+    }
+    for (const Operand extra : tiling_.extra_operands()) {
+      if (tiling_.spec_of(extra).path < Path::rows) total += tiling_.product.distinct_bytes(extra);
     }
     // Blocks at different places in the sum share their loads only if the operands stay in the L2.
     const double cached = tail_cached_part * static_cast<double>(target_.l2_bytes);

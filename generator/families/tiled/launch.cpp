@@ -60,8 +60,11 @@ bool is_passing(Operand operand, const Tiling& tiling, const Target& target) {
   const auto extent = [&](Group group) { return static_cast<double>(tiling.product.extent(group)); };
   const double slices =
       tiling.spec.space.slice_axis < 0 ? 1 : static_cast<double>(tiling.extent(tiling.spec.space.slice_axis));
+  const int ragged = tiling.spec.structure.ragged;
+  const bool is_cut = ragged >= 0 && kernels::contains(tiling.spec.operands[operand].axes, ragged);
   const double loaded =
-      extent(operand == operand_a ? Group::m : Group::n) * extent(Group::k) * extent(Group::batch) / slices;
+      extent(operand == operand_a ? Group::m : Group::n) * extent(Group::k) * extent(Group::batch) / slices /
+      (is_cut ? static_cast<double>(tiling.extent(tiling.spec.structure.groups)) : 1) / (tiling.spec.operands[operand].type == Type::packed_i4 ? 2 : 1);
   const bool repeats =
       loaded * tiling.product.element_bytes(operand) > repeated_loads * tiling.product.distinct_bytes(operand);
   return !repeats && readers_of(operand, tiling) <= (one_wave ? 4 : 1);
@@ -76,23 +79,78 @@ bool fetches_ahead(Operand operand, const Tiling& tiling) {
          readers_of(operand, tiling) <= 4 && tiling.tiles(first.axis) == tiling.steps.total;
 }
 
+Location base_of(Operand operand, const Tiling& tiling) {
+  Location location = tiling.product.storage(operand).location;
+  location.offset_bytes += tiling.map_of(operand).shift_bytes;
+  return location;
+}
+
+/// For TMA, a view's strides count steps of the map's last dimension.
+void count_in_rest_steps(kernels::View& view, Operand operand, const Tiling& tiling) {
+  const Contraction& product = tiling.product;
+  const i64 step_bytes = tiling.map_of(operand).rest_step_bytes;
+  for (std::size_t i = 0; i < product.modes.size() && step_bytes != 0; ++i)
+    view.stride[i] = product.modes[i].stride[operand] * product.element_bytes(operand) / step_bytes;
+}
+
 void bind_operand(Operand operand, const Tiling& tiling, const Target& target,
                   ArgumentWriter<kernels::TiledArguments>& arguments) {
-  const Contraction& product = tiling.product;
-  if (operand == operand_c && !product.writes_result()) return;
-  if (tiling.spec.operands[operand].path != kernels::Path::tma) {
-    return arguments.bind_view(operand, product.operands[operand], product.modes);
-  }
-  TensorMapShape map = tiling.maps[operand];
+  if (operand == operand_c && !tiling.product.writes_result()) return;
+  if (tiling.spec.operands[operand].path != kernels::Path::tma)
+    return arguments.bind_view(arguments->views[operand], tiling.product, operand);
+  TensorMapShape map = tiling.maps[operand].shape;
   if (fetches_ahead(operand, tiling)) map.l2_promotion_bytes = 256;
-  arguments.bind(arguments->maps[operand], product.operands[operand].location, map);
+  arguments.bind(arguments->maps[operand], base_of(operand, tiling), map);
   arguments->passing[operand] = is_passing(operand, tiling, target);
-  if (const i64 step_bytes = tiling.rest_step_bytes[operand]; step_bytes != 0) {
-    for (std::size_t i = 0; i < product.modes.size(); ++i) {
-      arguments->views[operand].stride[i] =
-          product.modes[i].stride[operand] * product.element_bytes(operand) / step_bytes;
-    }
+  count_in_rest_steps(arguments->views[operand], operand, tiling);
+}
+
+void bind_structure(const Tiling& tiling, ArgumentWriter<kernels::TiledArguments>& arguments) {
+  const Contraction& product = tiling.product;
+  kernels::ArrayEdge* edge = arguments->windows;
+  for (const Window& window : product.structure().windows)
+    *edge++ = {static_cast<int>(product.own_extent(window.operand, window.position)), static_cast<int>(window.padding)};
+  for (const Operand input : {operand_a, operand_b}) {
+    if (const std::optional<Label> label = product.label_of(indices_of(product.role_of(input))))
+      arguments->gathered[input].extent = static_cast<int>(product.own_extent(product.role_of(input), *label));
   }
+  if (tiling.spec.structure.ragged >= 0) arguments.bind(arguments->groups.table, tiling.group_table);
+  if (!tiling.has_ragged_output()) return;
+  const i64 batches = tiling.tiles(Group::batch) / tiling.extent(tiling.spec.structure.groups);
+  arguments->groups.items_per_tile = make_divisor(tiling.items_per_ragged_tile());
+  arguments->groups.crossing = make_divisor(tiling.items_per_ragged_tile() / batches);
+}
+
+void append_extras(const Tiling& tiling, Launch& launch) {
+  const auto uses_tma = [&](Operand operand) { return tiling.spec_of(operand).path == kernels::Path::tma; };
+  for (const Operand operand : tiling.extra_operands()) {
+    if (!uses_tma(operand)) continue;
+    ArgumentWriter<kernels::TensorMap> map(launch);
+    map.bind(*map, base_of(operand, tiling), tiling.map_of(operand).shape);
+    map.finish();
+  }
+  append_extra_views(tiling.product, launch, [&](kernels::View& view, Operand operand) {
+    if (uses_tma(operand)) count_in_rest_steps(view, operand, tiling);
+  });
+}
+
+Launch group_table_launch(const Tiling& tiling) {
+  using kernels::GroupTableArguments;
+  const kernels::StructureSpec& structure = tiling.spec.structure;
+  const Operand ends = tiling.product.place_of(operand_group_ends).value();
+  Launch launch{.kernel = fixed_kernel("group_table", "", "GroupTableKernel"),
+                .threads = GroupTableArguments::threads,
+                .shared_bytes = GroupTableArguments::threads * 4};
+  ArgumentWriter<GroupTableArguments> arguments(launch);
+  arguments.bind(arguments->ends, tiling.product.storage(ends).location);
+  arguments.bind(arguments->table, tiling.group_table);
+  arguments->stride_bytes = tiling.stride(structure.groups, ends) * tiling.product.element_bytes(ends);
+  arguments->type = tiling.product.storage(ends).type;
+  arguments->groups = static_cast<int>(tiling.extent(structure.groups));
+  arguments->extent = static_cast<int>(tiling.extent(structure.ragged));
+  arguments->side = tiling.spec.space.axes[structure.ragged].side;
+  arguments.finish();
+  return launch;
 }
 
 void write_arguments(const Tiling& tiling, const Target& target, Launch& launch) {
@@ -120,14 +178,16 @@ void write_arguments(const Tiling& tiling, const Target& target, Launch& launch)
   }
   for (const Operand operand : {operand_a, operand_b, operand_c, operand_d})
     bind_operand(operand, tiling, target, arguments);
-  if (tiling.product.bias) arguments.bind_view(operand_bias, *tiling.product.bias, tiling.product.modes);
+  if (tiling.product.source) bind_structure(tiling, arguments);
   arguments.finish();
+  append_extras(tiling, launch);
 }
 
 Launch tail_launch(const Tiling& tiling, const Target& target) {
-  const kernels::TiledSpec spec = tail_spec(tiling.spec);
+  const Tiling tail = tail_tiling(tiling);
+  const kernels::TiledSpec& spec = tail.spec;
   Launch launch{
-      .kernel = remembered_unit(spec, tiling.atom.part.name, [&] { return tail_kernel(tiling.atom.part, spec); }),
+      .kernel = remembered_unit(spec, tail.variant(), [&] { return tail_kernel(tail.unit()); }),
       .blocks = static_cast<u32>(tiling.tail.items * spec.cluster() * spec.subtiles),
       .threads = spec.consumer_threads(),
       .shared_bytes = spec.shared.total_bytes};
@@ -150,7 +210,8 @@ Launch tiled_launch(Kernel kernel, const Tiling& tiling, const Target& target) {
   // Uniform warps gain nothing by staying, and leave it to the hardware to fit as many blocks as it can.
   const bool stays = (spec.producers > 0 && spec.cluster_k == 1) || spec.streams;
   const i64 items = std::max(tiling.work_items(), tiling.tail.shares);
-  const i64 clusters = stays ? std::min(items, tiling.resident_clusters(target)) : items;
+  // Groups may have twice as many tiles as random ones would.
+  const i64 clusters = stays ? std::min(tiling.has_ragged_output() ? 2 * items : items, tiling.resident_clusters(target)) : items;
   Launch launch{.kernel = std::move(kernel),
                 .blocks = static_cast<u32>(clusters * spec.cluster()),
                 .threads = spec.threads(),
@@ -178,8 +239,9 @@ Refusal add_tiled(const Contraction& canonical, const Solution& solution, const 
   const double spare = has_passes ? spare_us(predict_on(usual_card, tiling)) : 0;
   for (const Contraction& pack : tiling.packs)
     program.launches.push_back(pass_launch(pack, kernels::DirectRole::copy, usual_card, spare));
-  const auto emit = [&] { return tiled_kernel(solution.family, tiling.atom.part, tiling.spec); };
-  program.launches.push_back(tiled_launch(remembered_unit(tiling.spec, tiling.atom.part.name, emit), tiling, target));
+  if (tiling.spec.structure.ragged >= 0) program.launches.push_back(group_table_launch(tiling));
+  const auto emit = [&] { return tiled_kernel(solution.family, tiling.unit()); };
+  program.launches.push_back(tiled_launch(remembered_unit(tiling.spec, tiling.variant(), emit), tiling, target));
   if (tiling.tail.items > 0) {
     program.launches.push_back(tail_launch(tiling, target));
   } else if (tiling.spec.streams) {

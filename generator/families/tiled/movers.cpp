@@ -5,6 +5,7 @@
 #include <bit>
 
 #include "generator/families/tiled/tiling.hpp"
+#include "generator/kernels/packing.hpp"
 #include "generator/model/types.hpp"
 
 namespace gemmsmith {
@@ -52,8 +53,7 @@ Box in_memory_order(Box box, Operand operand, const Tiling& tiling) {
 }
 
 /// Sets `axes` and `linear_axes`.
-template <class Spec>
-void find_axes(Operand operand, const Tiling& tiling, Spec& spec) {
+void find_axes(Operand operand, const Tiling& tiling, OperandSpec& spec) {
   for (int axis = 0; axis < tiling.spec.space.rank; ++axis) {
     const std::span<const Mode> modes = tiling.modes_of(axis);
     bool varies = false;
@@ -67,23 +67,10 @@ void find_axes(Operand operand, const Tiling& tiling, Spec& spec) {
   }
 }
 
-Refusal describe_bias(Tiling& tiling) {
-  if (!tiling.product.bias) return {};
-  kernels::TiledSpec& spec = tiling.spec;
-  spec.bias.type = tiling.product.bias->type;
-  find_axes(operand_bias, tiling, spec.bias);
-  const auto varies_in = [&](Box box) {
-    return std::ranges::any_of(spans_of(box), [&](Span span) { return kernels::contains(spec.bias.axes, span.axis); });
-  };
-  spec.bias.along_rows = !varies_in(spec.columns);
-  if (spec.bias.along_rows || !varies_in(spec.rows)) return {};
-  return "a bias that varies along both the rows and the columns of a tile needs d=workspace";
-}
-
 void describe_operand(Operand operand, Tiling& tiling) {
-  OperandSpec& spec = tiling.spec.operands[operand];
-  spec.type = tiling.product.operands[operand].type;
-  spec.conjugate = tiling.product.operands[operand].conjugate;
+  OperandSpec& spec = tiling.spec_of(operand);
+  spec.type = tiling.product.storage(operand).type;
+  spec.conjugate = tiling.product.storage(operand).conjugate;
   spec.rounds_to_tf32 = tiling.atom.truncates_f32 && operand <= operand_b;
   find_axes(operand, tiling, spec);
   for (int axis = 0; axis < tiling.spec.space.rank; ++axis) {
@@ -91,17 +78,30 @@ void describe_operand(Operand operand, Tiling& tiling) {
   }
 }
 
+/// Whether neighbours along the axis may differ in where they lie, or in whether they exist.
+bool is_irregular(Operand operand, int axis, const kernels::TiledSpec& spec) {
+  const kernels::StructureSpec& s = spec.structure;
+  if (operand > operand_b) return axis == s.row || axis == s.column;
+  const auto slides = [&](const kernels::WindowSpec& window) { return axis == window.position || axis == window.tap; };
+  return axis == spec.inputs[operand].gathered ||
+         (s.windowed == operand && std::any_of(s.windows, s.windows + s.window_count, slides));
+}
+
 /// Threads move the widest aligned runs that the strides allow, or shifted ones where those would be narrow.
 void use_threads(Operand operand, Tiling& tiling) {
-  OperandSpec& spec = tiling.spec.operands[operand];
-  const Storage& storage = tiling.product.operands[operand];
+  OperandSpec& spec = tiling.spec_of(operand);
+  const Storage& storage = tiling.product.storage(operand);
   const int element_bytes = spec.layout.element_bytes;
   spec.walk = in_memory_order(join(spec.layout.along, spec.layout.across), operand, tiling);
   spec.path = Path::vectors;
   spec.vector = 1;
   spec.boxes = {};
   const Span first = spec.walk.spans[0];
-  if (first.axis != spec.layout.along.spans[0].axis || tiling.stride(first.axis, operand) != 1) return;
+  if (first.axis != spec.layout.along.spans[0].axis || tiling.stride(first.axis, operand) != 1 || is_irregular(operand, first.axis, tiling.spec)) return;
+  if (is_packed(spec.type)) {
+    spec.vector = 16;
+    return;
+  }
 
   const bool linear = kernels::contains(spec.linear_axes, first.axis);
   const kernels::Axis& axis = tiling.spec.space.axes[first.axis];
@@ -114,8 +114,15 @@ void use_threads(Operand operand, Tiling& tiling) {
   // A run is moved whole or not at all.
   if (operand != operand_d || !storage.padded)
     bytes = power_of_two_in(tiling.extent(first.axis) * element_bytes, bytes);
+  if (first.axis == tiling.spec.structure.ragged) bytes = element_bytes;
+  if (operand <= operand_b && tiling.spec.structure.windowed == operand) {
+    for (const Window& window : tiling.product.structure().windows)
+      bytes = power_of_two_in(tiling.product.own_stride(window.operand, window.position) * element_bytes, bytes);
+  }
 
-  if (bytes < 8 && linear && first.side * element_bytes % 16 == 0 && storage.table_stride == 0) {
+  // A shifted load has to know the view's two ends.
+  const bool has_ends = storage.table_stride == 0 && (operand > operand_b || !is_indirect(tiling.product, operand));
+  if (bytes < 8 && linear && first.side * element_bytes % 16 == 0 && has_ends) {
     spec.path = Path::shifted;
     bytes = 16;
   }
@@ -126,7 +133,11 @@ Refusal make_input(Operand operand, const Solution& solution, Tiling& tiling) {
   const kernels::Space& space = tiling.spec.space;
   const Box own = box_of(space, operand == operand_a ? Group::m : Group::n);
   const Box outer = join(own, box_of(space, Group::batch));
-  const Box sum = box_of(space, Group::k);
+  Box sum = box_of(space, Group::k);
+  if (const Type type = tiling.product.operands[operand].type; is_packed(type)) {
+    if (sum.rank > 1 || tiling.stride(sum.spans[0].axis, operand) != 1) return "packed weights take one side along k, their own";
+    sum.spans[0].side = static_cast<int>(kernels::packed_row_bytes(type, sum.spans[0].side));
+  }
   const bool by_tma = solution.producers > 0 && solution.loaders[operand] != Loader::gather;
 
   const int outer_axis = own.spans[0].axis;
@@ -146,11 +157,38 @@ Refusal make_input(Operand operand, const Solution& solution, Tiling& tiling) {
   return {};
 }
 
+/// The epilogue's inputs have a tile only if they vary along both its rows and its columns.
+Refusal make_extra(Operand operand, Tiling& tiling) {
+  kernels::TiledSpec& spec = tiling.spec;
+  OperandSpec& own = tiling.spec_of(operand);
+  for (const Operand input : {operand_a, operand_b}) {
+    if (operand == spec.inputs[input].scales || operand == spec.inputs[input].zeros) return describe_blocks(operand, input, tiling);
+  }
+  const auto varies_in = [&](Box box) {
+    return std::ranges::any_of(spans_of(box), [&](Span span) { return kernels::contains(own.axes, span.axis); });
+  };
+  own.path = tiling.writes(operand) ? Path::vectors : Path::none;
+  if (tiling.product.expression().reads(operand))
+    own.path = !varies_in(spec.columns) ? Path::rows : !varies_in(spec.rows) ? Path::columns : Path::vectors;
+  return {};
+}
+
+/// Calls `visit` for C, D and the extras that pass through the buffers with them.
+template <class Visit>
+void for_buffered(const Tiling& tiling, const Visit& visit) {
+  visit(operand_c);
+  visit(operand_d);
+  for (const Operand operand : tiling.extra_operands()) {
+    if (tiling.spec_of(operand).path < Path::rows) visit(operand);
+  }
+}
+
 /// Lines follow D's fastest axis. Across them come first the axes along which the lanes of a warp differ.
 Refusal lay_out_outputs(Tiling& tiling) {
   kernels::TiledSpec& spec = tiling.spec;
   const Box all = in_memory_order(join(spec.rows, spec.columns), operand_d, tiling);
-  const int narrowest = std::min(tiling.product.element_bytes(operand_c), tiling.product.element_bytes(operand_d));
+  int narrowest = 16;
+  for_buffered(tiling, [&](Operand operand) { narrowest = std::min(narrowest, tiling.product.element_bytes(operand)); });
   Box along{};
   while (along.rank == 0 || along.size() * narrowest % 16 != 0) {
     const Span next = all.spans[along.rank];
@@ -161,13 +199,13 @@ Refusal lay_out_outputs(Tiling& tiling) {
   }
   const bool along_rows = along.spans[0].axis == spec.rows.spans[0].axis;
   const Box across = without(along_rows ? join(spec.columns, spec.rows) : join(spec.rows, spec.columns), along);
-  for (const Operand operand : {operand_c, operand_d}) {
+  for_buffered(tiling, [&](Operand operand) {
     const int element_bytes = tiling.product.element_bytes(operand);
     const int length_bytes = along.size() * element_bytes;
     const int swizzled_bytes = power_of_two_in(length_bytes, 128);
     const bool one_line = swizzled_bytes <= 32 && along.size() <= 256;
-    spec.operands[operand].layout = {along, across, element_bytes, one_line ? length_bytes : swizzled_bytes};
-  }
+    tiling.spec_of(operand).layout = {along, across, element_bytes, one_line ? length_bytes : swizzled_bytes};
+  });
   return {};
 }
 
@@ -181,7 +219,16 @@ Refusal make_outputs(const Solution& solution, Tiling& tiling) {
   }
   if (!d_by_tma) use_threads(operand_d, tiling);
   const bool same_type = tiling.spec.operands[operand_c].type == tiling.spec.operands[operand_d].type;
-  if (!d_by_tma || !same_type || !make_tma(operand_c, 1, tiling).empty()) use_threads(operand_c, tiling);
+  bool inputs_by_tma = d_by_tma && same_type;
+  for_buffered(tiling, [&](Operand operand) {
+    if (!tiling.writes(operand)) inputs_by_tma = inputs_by_tma && make_tma(operand, 1, tiling).empty();
+  });
+  for_buffered(tiling, [&](Operand operand) {
+    if (operand == operand_d) return;
+    const bool by_tma = tiling.writes(operand) ? d_by_tma && make_tma(operand, 1, tiling).empty() : inputs_by_tma;
+    if (!by_tma) use_threads(operand, tiling);
+    if (by_tma && operand > operand_d) tiling.spec_of(operand).map = tiling.spec.extra_maps++;
+  });
   return {};
 }
 
@@ -197,12 +244,21 @@ Refusal make_movers(const Solution& solution, const Target& target, Tiling& tili
   kernels::TiledSpec& spec = tiling.spec;
   spec.rows = join(box_of(spec.space, Group::m), box_of(spec.space, Group::batch));
   spec.columns = box_of(spec.space, Group::n);
+  spec.columns.rank -= spec.gates() - 1;
+  spec.columns.spans[spec.columns.rank] = {};
   spec.columns.spans[spec.columns.rank - 1].side /= spec.subtiles;
-  for (const Operand operand : {operand_a, operand_b, operand_c, operand_d}) describe_operand(operand, tiling);
+  spec.value_type = tiling.product.sum_type();
+  spec.rolls_subtiles = is_long(tiling.product.expression());
+  spec.extras = static_cast<int>(tiling.product.extras.size());
+  tiling.extras.resize(spec.extras);
+  tiling.extra_maps.resize(spec.extras);
+  for (const Operand operand : std::span(all_tensors).first(tiling.product.operand_end())) describe_operand(operand, tiling);
 
-  Refusal refusal = describe_bias(tiling);
-  if (refusal.empty()) refusal = make_input(operand_a, solution, tiling);
+  Refusal refusal = make_input(operand_a, solution, tiling);
   if (refusal.empty()) refusal = make_input(operand_b, solution, tiling);
+  for (const Operand operand : tiling.extra_operands()) {
+    if (refusal.empty()) refusal = make_extra(operand, tiling);
+  }
   if (refusal.empty()) refusal = make_outputs(solution, tiling);
   spec.stages_matrices = refusal.empty() && target.has_stmatrix && suits_matrix_moves(tiling);
   return refusal;

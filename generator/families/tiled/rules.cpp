@@ -18,7 +18,7 @@ Refusal check_warps(const Atom& atom, const Solution& s, int rows) {
     if (s.warps_m % 4 != 0 || s.warps_n != 1)
       return "a consumer is a column of warpgroups: warps must be a multiple of 4";
     if (m % 64 != 0 || rows % (16 * s.warps_m) != 0) return "m, and each warpgroup's rows, must be multiples of 64";
-    if (n > 256) return "n must be at most 256";
+    if (n * atom.gates > 256) return fmt::format("n must be at most {}", 256 / atom.gates);
   } else if (rows % (atom.rows * s.warps_m) != 0 || m % (rows / s.warps_m) != 0) {
     return fmt::format("each warp's rows must be a multiple of {} that divides m", atom.rows);
   }

@@ -10,7 +10,7 @@ namespace {
 std::vector<i64> extents_of(const Contraction& arranged, Group group) {
   std::vector<i64> extents;
   for (const Mode& mode : arranged.modes) {
-    if (mode.group == group) extents.push_back(mode.extent);
+    if (mode.group == group && !is_gate(arranged, mode)) extents.push_back(mode.extent);
   }
   return extents;
 }
@@ -39,10 +39,19 @@ std::set<int> sides_along(i64 extent, int size) {
   return sides;
 }
 
+/// Without a gate; along a ragged index, of a group that is larger than most.
+i64 typical_extent(const Contraction& arranged, Group group) {
+  i64 product = 1;
+  for (const i64 extent : extents_of(arranged, group)) product *= extent;
+  const int ragged = arranged.mode_of(arranged.structure().ragged);
+  if (ragged < 0 || arranged.modes[ragged].group != group) return product;
+  return std::min(product, 3 * product / arranged.modes[arranged.mode_of(arranged.label_of(operand_group_ends))].extent + 1);
+}
+
 /// Multiples of `unit`: the usual ones, and those that cover N, or its first mode, with little to spare.
 std::set<int> widths_for(const Contraction& arranged, int unit, int widest) {
-  const i64 n = arranged.extent(Group::n);
-  const i64 first = extents_of(arranged, Group::n)[0];
+  const i64 n = typical_extent(arranged, Group::n);
+  const i64 first = std::min(extents_of(arranged, Group::n)[0], n);
   std::set<int> widths;
   for (const int width : {16, 32, 48, 64, 96, 128, 144, 160, 192, 208, 224, 256}) {
     if (width < n && width <= widest && width % unit == 0) widths.insert(width);
@@ -65,7 +74,7 @@ std::set<int> widths_for(const Contraction& arranged, int unit, int widest) {
 std::vector<Shape> shapes_for(const Atom& atom, const Contraction& arranged) {
   std::vector<Shape> shapes;
   for (const Schedule& schedule : atom.schedules) {
-    for (const int width : widths_for(arranged, atom.columns * schedule.warps_n, schedule.widest)) {
+    for (const int width : widths_for(arranged, atom.columns * schedule.warps_n, schedule.widest / atom.gates)) {
       shapes.push_back({schedule.rows, width, schedule.warps_m, schedule.warps_n, schedule.consumers});
     }
   }
@@ -74,7 +83,8 @@ std::vector<Shape> shapes_for(const Atom& atom, const Contraction& arranged) {
 
 int take_shape(const Shape& shape, const Contraction& arranged, Solution& solution) {
   const int unit = solution.family == Family::wgmma ? 64 : shape.rows / shape.warps_m;
-  const bool batched = arranged.extent(Group::batch) > 1;
+  const auto may_share_tile = [](const Mode& mode) { return mode.group == Group::batch && mode.extent > 1 && !mode.label; };
+  const bool batched = std::ranges::any_of(arranged.modes, may_share_tile);
   const auto needed = static_cast<int>(std::min<i64>(shape.rows, round_up<i64>(arranged.extent(Group::m), unit)));
   const int m = batched ? needed : shape.rows;
   if (shape.rows % m != 0 || m > std::max(needed, 64) || (shape.consumers > 1 && solution.producers == 0)) return 0;
@@ -127,7 +137,7 @@ std::vector<Loader> loaders_for(const Atom& atom, const Contraction& contraction
   if (atom.planes.count() > 1) return {Loader::pack_k};
   const Mode* fastest = contraction.fastest_mode(operand);
   const int element_bytes = contraction.element_bytes(operand);
-  const bool contiguous = fastest == nullptr || (fastest->stride[operand] == 1 && fastest->group != Group::batch &&
+  const bool contiguous = fastest == nullptr || (fastest->stride[operand] == 1 && fastest->group != Group::batch && (!fastest->label || fastest->label != contraction.structure().ragged) &&
                                                  (fastest->group == Group::k || !atom.k_major_only[operand]));
   bool aligned = contraction.operands[operand].alignment_bytes >= 16 && contraction.operands[operand].table_stride == 0;
   for (const Mode& mode : contraction.modes) {
@@ -137,6 +147,10 @@ std::vector<Loader> loaders_for(const Atom& atom, const Contraction& contraction
   const Group outer = operand == operand_a ? Group::m : Group::n;
   const bool matrices = extents_of(contraction, outer).size() <= 1 && extents_of(contraction, Group::k).size() <= 1;
 
+  if (is_packed(contraction.operands[operand].type) || is_indirect(contraction, operand)) {
+    const bool is_gathered = contraction.label_of(indices_of(contraction.role_of(operand))).has_value();
+    return contiguous && aligned && target.has_tma && !is_gathered ? std::vector{Loader::tma, Loader::gather} : std::vector{Loader::gather};
+  }
   if (contiguous && aligned && matrices) {
     if (!target.has_tma) return {Loader::gather};
     // An atom for single warps may need the gather, to match the other operand.
@@ -153,10 +167,11 @@ bool may_gather_apart(const Atom& atom, const Contraction& contraction, const Ta
   return target.has_tma && !atom.in_warpgroups && contraction.element_bytes(operand_a) >= 4;
 }
 
-bool take_pipeline(const Target& target, Solution& solution) {
+bool take_pipeline(const Contraction& contraction, const Target& target, Solution& solution) {
+  const bool only_copies = contraction.label_of(operand_indices_a) || contraction.label_of(operand_indices_b);
   if (gathers(solution)) solution.cluster_m = solution.cluster_n = 1;
   if (solution.family == Family::wgmma) {
-    solution.producers = !gathers(solution) ? 1 : solution.warps_m * solution.consumers > 4 ? 2 : 3;
+    solution.producers = !gathers(solution) || only_copies ? 1 : solution.warps_m * solution.consumers > 4 ? 2 : 3;
     return true;
   }
   solution.producers = gathers(solution) ? std::min(solution.producers, 1) : target.has_tma ? 1 : 0;

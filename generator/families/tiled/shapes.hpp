@@ -36,6 +36,6 @@ bool may_gather_apart(const Atom& atom, const Contraction& contraction, const Ta
 
 /// Sets the producers, and what depends on them, to suit the solution's loaders. Returns false if nothing does.
 /// Beside single warps, a solution that gathers keeps a producer if it has one: see `may_gather_apart`.
-bool take_pipeline(const Target& target, Solution& solution);
+bool take_pipeline(const Contraction& contraction, const Target& target, Solution& solution);
 
 }  // namespace gemmsmith

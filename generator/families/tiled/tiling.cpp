@@ -2,6 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
+#include <utility>
+
+#include "generator/emit/memo.hpp"
 #include "generator/families/tiled/amd.hpp"
 #include "generator/model/types.hpp"
 
@@ -28,17 +32,22 @@ int registers_needed(const Tiling& tiling) {
   const int partial = spec.promotes() && atom.in_warpgroups ? n / 2 : 0;
   // With a long step, the assembler loads complex fragments further ahead than it has room for.
   const int deep = atom.sum_registers == 4 ? 2 * (spec.tile_k() - 8) : 0;
-  const int transposed =
-      spec.transposes_in_registers() ? spec.rows.size() * spec.tile_k() / spec.consumer_threads() : 0;
+  const bool from_registers = spec.transposes_in_registers() || (spec.decodes() && atom.in_warpgroups);
+  const int transposed = from_registers ? spec.rows.size() * spec.tile_k() / spec.consumer_threads() / (spec.decodes() ? 2 : 1) : 0;
+  const int of_b = spec.inputs[operand_b].scales;
+  const int scales = of_b != 0 && tiling.spec_of(static_cast<Operand>(of_b)).blocks.length > 1 ? n / spec.warps_n / 4 : 0;
   const int main_loop = transposed + static_cast<int>(atom.row_registers * spec.rows.size() / spec.warps_m) +
-                        atom.fragment_registers + partial + deep + spare_registers + loaders;
+                        atom.fragment_registers + partial + deep + scales + spare_registers + loaders;
 
   const int addresses = accumulators / spec.subtiles / (tiling.product.element_bytes(operand_d) == 2 ? 8 : 4);
   const bool by_threads = spec.operands[operand_c].path != kernels::Path::tma;
-  const int fused = spec.fusion == Fusion{} ? 0 : fusion_registers;
-  const int biases =
-      spec.fusion.biased && !spec.bias.along_rows ? n / spec.warps_n / spec.subtiles / 4 * atom.sum_registers : 0;
-  const int epilogue = addresses + biases + fused +
+  int fused = (spec.fusion == Fusion{} && !tiling.product.epilogue ? 0 : fusion_registers) +
+              (spec.rolls_subtiles && spec.subtiles > 1 ? accumulators / spec.subtiles * atom.sum_registers : 0);
+  for (const kernels::OperandSpec& extra : tiling.extras) {
+    if (extra.path == kernels::Path::columns) fused += spec.columns.size() / spec.warps_n / 4 * atom.sum_registers;
+    if (extra.path < kernels::Path::rows) fused += fusion_registers;
+  }
+  const int epilogue = addresses + fused +
                        spare_registers * (1 + (by_threads ? 1 : 0) + (tiling.scatters() ? 1 : 0)) +
                        (spec.cluster_k > 1 ? spare_registers : 0);
   return std::max(accumulators * atom.sum_registers + std::max(main_loop, epilogue),
@@ -65,19 +74,30 @@ Refusal plan_registers(const Target& target, Tiling& tiling) {
   return {};
 }
 
-void plan_shared_memory(kernels::TiledSpec& spec) {
-  const auto bytes = [&](Operand operand) { return round_up(spec.operands[operand].layout.bytes(), tile_alignment); };
+void plan_shared_memory(Tiling& tiling) {
+  using kernels::Path;
+  kernels::TiledSpec& spec = tiling.spec;
   kernels::SharedPlan& plan = spec.shared;
+  const auto bytes = [&](Operand operand) { return round_up(spec.operands[operand].layout.bytes(), tile_alignment); };
+  // Puts the extras that `size` gives any bytes after `end`, and returns the new end.
+  const auto append = [&](int end, const auto& size) {
+    for (kernels::OperandSpec& extra : tiling.extras) {
+      if (size(extra) > 0) extra.offset_bytes = std::exchange(end, end + size(extra));
+    }
+    return round_up(end, tile_alignment);
+  };
+  using Extra = const kernels::OperandSpec&;
   plan.b_offset = bytes(operand_a);
-  plan.stage_bytes = plan.b_offset + bytes(operand_b);
-  plan.buffer_bytes = bytes(operand_d);
+  plan.stage_bytes = append(plan.b_offset + bytes(operand_b), [](Extra e) { return round_up(4 * e.blocks.length * e.blocks.depth, 16); });
+  plan.buffer_bytes = append(bytes(operand_d), [](Extra e) { return e.path < Path::rows ? round_up(e.layout.bytes(), tile_alignment) : 0; });
   plan.consumer_bytes = spec.buffers * plan.buffer_bytes;
   if (spec.operands[operand_c].type != spec.operands[operand_d].type) {
-    plan.c_offset = plan.consumer_bytes;
+    spec.operands[operand_c].offset_bytes = plan.consumer_bytes;
     plan.consumer_bytes += bytes(operand_c);
   }
-  plan.bias_offset = plan.consumer_bytes;
-  plan.consumer_bytes += round_up(spec.bias_length() * bytes_of(sum_type_of(spec.bias.type)), tile_alignment);
+  plan.consumer_bytes = append(plan.consumer_bytes, [&](Extra e) {
+    return e.path == Path::rows || e.path == Path::columns ? spec.length_of(e.path) * bytes_of(spec.value_type) : 0;
+  });
   const int ring_bytes = spec.stages * plan.stage_bytes;
   if (spec.producers > 0) {
     plan.staging = ring_bytes;
@@ -120,10 +140,37 @@ i64 Tiling::extent(int axis) const {
   return product;
 }
 
+std::string Tiling::variant() const { return key_of_rest(extras, product.epilogue) += atom.part.name; }
+
+double Tiling::ragged_tiles() const {
+  const auto groups = static_cast<double>(extent(spec.structure.groups));
+  const auto rows = static_cast<double>(extent(spec.structure.ragged));
+  return std::max(rows / spec.space.axes[spec.structure.ragged].side + groups / 2, std::min(groups, rows));
+}
+
+i64 Tiling::items_per_ragged_tile() const {
+  const bool along_m = spec.space.axes[spec.structure.ragged].group == Group::m;
+  return ceil_div<i64>(tiles(along_m ? Group::n : Group::m), spec.cluster()) * (tiles(Group::batch) / extent(spec.structure.groups));
+}
+
+i64 Tiling::tiles(int axis) const {
+  if (axis != spec.structure.ragged) return ceil_div<i64>(extent(axis), spec.space.axes[axis].side);
+  return std::max<i64>(std::lround(ragged_tiles() / static_cast<double>(extent(spec.structure.groups))), 1);
+}
+
 i64 Tiling::tiles(Group group) const {
+  if (const int row = spec.structure.row; row >= 0 && group <= Group::n) {
+    const int square = std::max(spec.space.size(Group::m), spec.space.size(Group::n));
+    const i64 order = ceil_div<i64>(extent(row), square);
+    return (spec.space.axes[row].group == group ? order | 1 : (order + 1) / 2) * (square / spec.space.size(group));
+  }
   i64 product = 1;
   for (int axis = 0; axis < spec.space.rank; ++axis) product *= spec.space.axes[axis].group == group ? tiles(axis) : 1;
   return product;
+}
+
+i64 Tiling::work_items() const {
+  return has_ragged_output() ? std::lround(ragged_tiles()) * items_per_ragged_tile() : clusters() * tiles(Group::batch);
 }
 
 i64 Tiling::clusters() const {
@@ -142,7 +189,7 @@ i64 Tiling::resident_clusters(const Target& target) const {
 
 int Tiling::uncrowded_shared_bytes(const Target& target) const {
   constexpr int step_of_the_split_bytes = 32 << 10;
-  const bool copies = spec.producers > 0 && spec.gathers() && spec.only_copies();
+  const bool copies = spec.producers > 0 && spec.gathers() && spec.only_copies() && !spec.is_indexed();
   return copies ? target.shared_bytes - step_of_the_split_bytes : target.shared_bytes;
 }
 
@@ -153,7 +200,7 @@ bool Tiling::may_stay(Operand operand) const {
   }
   // Even along an axis that it does not vary on, a tile has zeros past the edge.
   const bool same_edges = tiles(operand == operand_a ? Group::m : Group::n) == 1 && spec.space.size(Group::batch) == 1;
-  return same_edges && spec.producers > 0 && spec.space.slice_axis < 0 && !spec.streams && spec.cluster_k == 1;
+  return same_edges && spec.structure.ragged < 0 && spec.producers > 0 && spec.space.slice_axis < 0 && !spec.streams && spec.cluster_k == 1;
 }
 
 Refusal make_tiling(const Contraction& arranged, const Solution& solution, const Target& target, Tiling& tiling) {
@@ -182,7 +229,8 @@ Refusal make_tiling(const Contraction& arranged, const Solution& solution, const
   spec.buffers = solution.buffers;
   spec.adds_c = solution.storer != Storer::workspace;
 
-  Refusal refusal = make_axes(arranged, solution, tiling);
+  Refusal refusal = arranged.source ? check_structure(arranged, solution) : Refusal{};
+  if (refusal.empty()) refusal = make_axes(arranged, solution, tiling);
   if (refusal.empty()) refusal = make_movers(solution, target, tiling);
   return refusal.empty() ? set_stages(solution.stages, target, tiling) : refusal;
 }
@@ -192,7 +240,7 @@ Refusal set_stages(int stages, const Target& target, Tiling& tiling) {
   for (const Operand operand : {operand_a, operand_b}) {
     tiling.spec.operands[operand].resident = tiling.may_stay(operand) && stages % tiling.steps.total == 0;
   }
-  plan_shared_memory(tiling.spec);
+  plan_shared_memory(tiling);
   Refusal refusal = check_shared_memory(target, tiling);
   if (refusal.empty())
     refusal = is_amd(target.arch) ? plan_amd_registers(target, tiling) : plan_registers(target, tiling);
@@ -207,10 +255,10 @@ int fitting_stages(const Tiling& tiling, int room_bytes) {
   return std::min(spec.stages + (room_bytes - spec.shared.total_bytes) / (spec.shared.stage_bytes + 16), 12);
 }
 
-kernels::TiledSpec tail_spec(kernels::TiledSpec spec) {
-  spec.stages = 0;
-  plan_shared_memory(spec);
-  return spec;
+Tiling tail_tiling(Tiling tiling) {
+  tiling.spec.stages = 0;
+  plan_shared_memory(tiling);
+  return tiling;
 }
 
 }  // namespace gemmsmith

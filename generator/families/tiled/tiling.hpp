@@ -33,17 +33,53 @@ struct Tiling {
     int share_steps = 0;
     Location sums;
   } tail;
-  std::array<TensorMapShape, operand_count> maps;
-  std::array<i64, operand_count> rest_step_bytes{};  // the stride of a map's dimension for the axes of side 1
+
+  /// How TMA moves an operand, if it does.
+  struct Map {
+    TensorMapShape shape;
+    i64 rest_step_bytes = 0;  // the stride of the dimension for the axes of side 1
+    i64 shift_bytes = 0;      // from the operand's location to the map's base
+  };
+  std::array<Map, operand_count> maps;
+
+  // For the operands after D.
+  std::vector<kernels::OperandSpec> extras;
+  std::vector<Map> extra_maps;
+
+  Location group_table;
+
+  [[nodiscard]] kernels::OperandSpec& spec_of(Operand o) { return o < operand_count ? spec.operands[o] : extras[o - operand_count]; }
+  [[nodiscard]] const kernels::OperandSpec& spec_of(Operand o) const { return o < operand_count ? spec.operands[o] : extras[o - operand_count]; }
+  [[nodiscard]] Map& map_of(Operand o) { return o < operand_count ? maps[o] : extra_maps[o - operand_count]; }
+  [[nodiscard]] const Map& map_of(Operand o) const { return o < operand_count ? maps[o] : extra_maps[o - operand_count]; }
+  [[nodiscard]] std::span<const Operand> extra_operands() const { return std::span(all_tensors).subspan(operand_count, extras.size()); }
+  [[nodiscard]] bool writes(Operand operand) const { return operand == operand_d || product.expression().writes(operand); }
+
+  [[nodiscard]] TiledUnit unit() const { return {atom.part, spec, extras, product.expression()}; }
+
+  /// What tells its kernel from others with the same spec.
+  [[nodiscard]] std::string variant() const;
 
   [[nodiscard]] std::span<const Mode> modes_of(int axis) const {
     return std::span(product.modes).subspan(spec.space.axes[axis].first_mode, spec.space.axes[axis].modes);
   }
   [[nodiscard]] i64 extent(int axis) const;
-  [[nodiscard]] i64 tiles(int axis) const { return ceil_div<i64>(extent(axis), spec.space.axes[axis].side); }
+
+  /// Along a ragged axis, these are of a typical group.
+  [[nodiscard]] i64 tiles(int axis) const;
+
+  /// Those of a triangle are its rectangle's.
   [[nodiscard]] i64 tiles(Group group) const;
   [[nodiscard]] i64 clusters() const;  // of one batch element
-  [[nodiscard]] i64 work_items() const { return clusters() * tiles(Group::batch); }
+  [[nodiscard]] i64 work_items() const;
+
+  /// Of all groups together, if their sizes are random.
+  [[nodiscard]] double ragged_tiles() const;
+  [[nodiscard]] i64 items_per_ragged_tile() const;
+  [[nodiscard]] bool has_ragged_output() const {
+    return spec.structure.ragged >= 0 && spec.space.axes[spec.structure.ragged].group != Group::k;
+  }
+
   [[nodiscard]] i64 workspace_bytes() const {
     return pass_workspace_bytes + (tail.shares + tail.items) * spec.cluster() * tile_sum_bytes();
   }
@@ -77,6 +113,13 @@ struct Tiling {
   }
 };
 
+/// Whether compiling it for every sum of a tile would take seconds.
+inline bool is_long(const Expression& epilogue) { return epilogue.instructions() >= 12; }
+
+inline bool is_gate(const Contraction& contraction, const Mode& mode) {
+  return mode.label && mode.label == contraction.structure().gate;
+}
+
 /// Each group's modes in the order to which a solution's sides refer. It depends on `swap`, `loaders` and `storer`.
 Contraction arrange_modes(const Contraction& canonical, const Solution& solution);
 
@@ -102,8 +145,8 @@ inline int shared_bytes_for(int blocks, const Target& target) {
   return std::min(target.shared_bytes, target.shared_bytes * 64 / target.warp_threads / blocks);
 }
 
-/// The spec of the kernel that finishes stream-K's tiles, which has no stages.
-kernels::TiledSpec tail_spec(kernels::TiledSpec spec);
+/// For the kernel that finishes stream-K's tiles, which has no stages.
+Tiling tail_tiling(Tiling tiling);
 
 inline bool gathers(const Solution& solution) {
   return solution.loaders[operand_a] == Loader::gather || solution.loaders[operand_b] == Loader::gather;
@@ -111,8 +154,16 @@ inline bool gathers(const Solution& solution) {
 
 /// The steps of `make_tiling`, in order.
 Refusal check_rules(const Atom& atom, const Solution& solution, const Target& target);
+Refusal check_structure(const Contraction& arranged, const Solution& solution);
 Refusal make_axes(const Contraction& arranged, const Solution& solution, Tiling& tiling);
+Refusal describe_structure(Tiling& tiling);
 Refusal make_movers(const Solution& solution, const Target& target, Tiling& tiling);
+
+/// For scales or zeros within the sum, once their input has its layout.
+Refusal describe_blocks(Operand operand, Operand input, Tiling& tiling);
+
+/// Whether A or B is gathered or has windows, so that its strides alone do not find its elements.
+bool is_indirect(const Contraction& contraction, Operand input);
 
 /// Fills in the operand's tensor map and boxes, given its layout. `sharers` blocks load it together.
 Refusal make_tma(Operand operand, int sharers, Tiling& tiling);

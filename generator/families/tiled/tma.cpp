@@ -8,6 +8,7 @@
 #include <numeric>
 
 #include "generator/families/tiled/tiling.hpp"
+#include "generator/kernels/packing.hpp"
 #include "generator/model/types.hpp"
 
 namespace gemmsmith {
@@ -24,9 +25,10 @@ bool legal_stride(i64 bytes) { return bytes >= 0 && bytes % 16 == 0 && bytes < m
 class MapBuilder {
  public:
   MapBuilder(Operand operand, Tiling& tiling)
-      : operand_(operand), tiling_(tiling), spec_(tiling.spec.operands[operand]), map_(tiling.maps[operand]) {
+      : operand_(operand), tiling_(tiling), spec_(tiling.spec_of(operand)), own_(tiling.map_of(operand)) {
     const kernels::TileLayout& layout = spec_.layout;
     spec_.boxes = {};
+    own_ = {};
     map_ = {.element_bytes = layout.element_bytes,
             .swizzle_bytes = layout.swizzled() ? layout.line_bytes : 0,
             .l2_promotion_bytes = 128,
@@ -36,14 +38,17 @@ class MapBuilder {
   /// The reason against, or null.
   const char* build(int sharers) {
     const kernels::TileLayout& layout = spec_.layout;
-    const Storage& storage = tiling_.product.operands[operand_];
+    const Storage& storage = tiling_.product.storage(operand_);
     const kernels::Span first = layout.along.spans[0];
     const int line = layout.line_bytes / layout.element_bytes;
     if (storage.table_stride != 0) return "it is a batch of pointers";
+    if (operand_ <= operand_b && tiling_.spec.inputs[operand_].indices != 0) return "it is gathered";
+    if (operand_ > operand_b && structure_.row >= 0) return "it is a triangle";
+    if (first.axis == structure_.ragged) return "its rows start wherever a group does";
     if (storage.alignment_bytes < 16) return "it is not aligned to 16 bytes";
     if (!tiling_.contiguous(first.axis, operand_) || first.side % line != 0)
       return "its tile's first axis is not contiguous";
-    if (operand_ == operand_d && !storage.padded && tiling_.extent(first.axis) * layout.element_bytes % 16 != 0) {
+    if (tiling_.writes(operand_) && !storage.padded && tiling_.extent(first.axis) * layout.element_bytes % 16 != 0) {
       return "its rows end within a 16-byte word, which a store would overwrite whole";
     }
     if (layout.along.rank + layout.across.rank > max_rank) return "its tile has more than 5 sides";
@@ -53,8 +58,10 @@ class MapBuilder {
     for (int i = 0; i < layout.across.rank; ++i) add_dimension(layout.across.spans[i]);
     add_loop(0, first.side / line, line);
     for (int i = 1; i < layout.along.rank; ++i) add_dimension(layout.along.spans[i]);
+    if (reason_ == nullptr && structure_.windowed == operand_) add_positions();
     if (reason_ == nullptr) add_rest();
     if (reason_ == nullptr) share(sharers);
+    if (reason_ == nullptr && structure_.windowed == operand_) slide_windows();
     const int alignment = layout.swizzled() ? 8 * layout.line_bytes : 128;
     if (reason_ == nullptr && spec_.boxes.count() > 1 && layout.bytes() / spec_.boxes.count() % alignment != 0) {
       return "its boxes would not be aligned in shared memory";
@@ -70,8 +77,9 @@ class MapBuilder {
 
   void add_dimension(kernels::Span span) {
     const int dimension = map_.rank;
-    const i64 extent = tiling_.extent(span.axis);
-    const i64 stride_bytes = extent == 1 ? 16 : tiling_.stride(span.axis, operand_) * map_.element_bytes;
+    const i64 terms = tiling_.extent(span.axis);
+    const i64 extent = dimension == 0 && is_packed(spec_.type) ? kernels::packed_row_bytes(spec_.type, terms) : terms;
+    const i64 stride_bytes = extent == 1 && span.axis != structure_.ragged ? 16 : tiling_.stride(span.axis, operand_) * map_.element_bytes;
     if (!kernels::contains(spec_.linear_axes, span.axis)) reason_ = "an axis spans modes that are not adjacent in it";
     if (dimension > 0 && !legal_stride(stride_bytes)) reason_ = "a stride is negative or not a multiple of 16 bytes";
 
@@ -90,17 +98,58 @@ class MapBuilder {
     spec_.boxes.rank = ++map_.rank;
   }
 
+  [[nodiscard]] std::span<const kernels::WindowSpec> windows() const {
+    return {structure_.windows, static_cast<std::size_t>(structure_.window_count)};
+  }
+
+  /// Each window needs a dimension, whose edges are its padding. Its taps only move the box along that.
+  void add_positions() {
+    for (const kernels::WindowSpec& window : windows()) {
+      if (kernels::contains(boxed_, window.tap) || window.position == spec_.boxes.axes[0]) reason_ = "a window's taps have a side, or it slides along its lines";
+      boxed_ |= 1U << window.tap;
+      if (kernels::contains(boxed_, window.position)) continue;
+      if (map_.rank == max_rank) reason_ = "its tile and its windows have more than 5 sides";
+      if (reason_ == nullptr) add_dimension({window.position, 1});
+    }
+  }
+
+  /// Until now those dimensions have counted positions. The map counts the array's own elements.
+  void slide_windows() {
+    constexpr int max_step = 8;
+    const Contraction& product = tiling_.product;
+    TmaBoxes& boxes = spec_.boxes;
+    for (std::size_t i = 0; i < windows().size(); ++i) {
+      const Window& stated = product.structure().windows[i];
+      const int stride = windows()[i].stride;
+      const auto dimension = std::find(boxes.axes, boxes.axes + boxes.rank, windows()[i].position) - boxes.axes;
+      const i64 stride_bytes = product.own_stride(stated.operand, stated.position) * map_.element_bytes;
+      map_.extents[dimension] = product.own_extent(stated.operand, stated.position);
+      map_.stride_bytes[dimension] = stride_bytes;
+      map_.steps[dimension] = map_.box[dimension] > 1 ? stride : 1;
+      map_.box[dimension] *= map_.steps[dimension];
+      own_.shift_bytes += stated.padding * stride_bytes;
+      for (TmaBoxes::Loop& loop : std::span(boxes.loops, boxes.loop_count)) loop.step *= loop.dimension == dimension ? stride : 1;
+      if (!legal_stride(stride_bytes) || map_.extents[dimension] == 0 || map_.steps[dimension] > max_step || map_.box[dimension] > max_box_side)
+        reason_ = "a window's array or stride does not suit it";
+    }
+  }
+
+  /// To clip at a group's end, the map starts one extent early and the rest slides it back: see tma_mover.hpp.
   void add_rest() {
-    i64 step_bytes = 0;
-    i64 reach_bytes = 0;
+    const int ragged = structure_.ragged;
+    const bool slides = ragged >= 0 && kernels::contains(boxed_, ragged);
+    i64 step_bytes = slides ? tiling_.stride(ragged, operand_) * map_.element_bytes : 0;
+    i64 reach_bytes = slides ? step_bytes * tiling_.extent(ragged) : 0;
+    own_.shift_bytes = -reach_bytes;
     for (int axis = 0; axis < tiling_.spec.space.rank; ++axis) {
       if (!kernels::contains(spec_.axes & ~boxed_, axis)) continue;
       const i64 stride_bytes = tiling_.stride(axis, operand_) * map_.element_bytes;
+      if (!kernels::contains(spec_.linear_axes, axis)) reason_ = "an axis spans modes that are not adjacent in it";
       if (!legal_stride(stride_bytes)) reason_ = "a stride is negative or not a multiple of 16 bytes";
       step_bytes = std::gcd(step_bytes, stride_bytes);
       reach_bytes += stride_bytes * (tiling_.extent(axis) - 1);
     }
-    if (reason_ != nullptr || (spec_.axes & ~boxed_) == 0) return;
+    if (reason_ != nullptr || ((spec_.axes & ~boxed_) == 0 && !slides)) return;
     step_bytes = std::max<i64>(step_bytes, 16);  // a general kernel has the dimension even where nothing varies
     if (map_.rank == max_rank) {
       reason_ = "its tile has 5 sides, and there are more axes";
@@ -108,7 +157,7 @@ class MapBuilder {
       reason_ = "its offsets pass the range of a coordinate";
     } else {
       append(TmaBoxes::rest, reach_bytes / step_bytes + 1, step_bytes, 1);
-      tiling_.rest_step_bytes[operand_] = step_bytes;
+      own_.rest_step_bytes = step_bytes;
     }
   }
 
@@ -139,7 +188,9 @@ class MapBuilder {
   Operand operand_;
   Tiling& tiling_;
   kernels::OperandSpec& spec_;
-  TensorMapShape& map_;
+  Tiling::Map& own_;
+  TensorMapShape& map_ = own_.shape;
+  const kernels::StructureSpec& structure_ = tiling_.spec.structure;
   u32 boxed_ = 0;
   const char* reason_ = nullptr;
 };
@@ -148,9 +199,9 @@ class MapBuilder {
 
 Refusal make_tma(Operand operand, int sharers, Tiling& tiling) {
   if (const char* reason = MapBuilder(operand, tiling).build(sharers)) {
-    return fmt::format("TMA cannot move {}: {}", name_of(operand), reason);
+    return fmt::format("TMA cannot move {}: {}", name_of(std::min(operand, operand_d)), reason);
   }
-  tiling.spec.operands[operand].path = kernels::Path::tma;
+  tiling.spec_of(operand).path = kernels::Path::tma;
   return {};
 }
 

@@ -226,7 +226,7 @@ class TiledVariations {
         Solution solution = origin_;
         solution.loaders[operand] = loader;
         if (!may_gather_apart(atom_, oriented, neighbours_.target)) solution.producers = 0;
-        if (!take_pipeline(neighbours_.target, solution)) continue;
+        if (!take_pipeline(oriented, neighbours_.target, solution)) continue;
         add_rearranged(operand == operand_a ? "a" : "b", solution);
       }
     }

@@ -52,7 +52,7 @@ struct Output {
 struct Loop {
   Divisor boxes;
   u32 excess;  // of the last
-  i64 stride_bytes[tensor_count];
+  i64 stride_bytes[usual_count];
 };
 
 struct BoxArguments : FinishArguments {
@@ -76,6 +76,7 @@ struct BoxArguments : FinishArguments {
 struct TileOutput {
   Output output;
   u32 excess[2];
+  View bias;
 };
 
 struct GeneralTiledArguments : TiledArguments, TileOutput {};

@@ -4,7 +4,7 @@
 // chooses those places so that neither this nor D's walk over them meets in a bank.
 #pragma once
 
-#include "../tiled/tile_order.hpp"
+#include "../tiled/orders/bands.hpp"
 #include "flush.hpp"
 
 namespace gemmsmith::kernels {
@@ -35,7 +35,8 @@ class BoxEpilogue {
     BoxCorner corner{};
     for_constant<3>([&](auto i) {
       constexpr int operand = operand_c + i;
-      corner.offset[operand] = offset_of<spec.space, axes, axes>(work.origin, args_.views[operand], args_.axes);
+      const View& view = operand == operand_bias ? args_.bias : args_.views[operand % operand_count];
+      corner.offset[operand] = offset_of<spec.space, axes, axes>(work.origin, view, args_.axes);
     });
     for_constant<2>([&](auto axis) {
       constexpr int side = spec.space.axes[axis].side;

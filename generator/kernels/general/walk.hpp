@@ -63,7 +63,7 @@ class Slots {
 
 /// Where a box starts in each operand.
 struct BoxCorner {
-  i64 offset[tensor_count];
+  i64 offset[usual_count];
   u32 excess;
 
   /// As the place from which `Slots` count, with the operand's address in it.
@@ -75,6 +75,7 @@ struct BoxCorner {
 /// The scheduler of general kernels: work items count the slices of the sum, and then the boxes along each mode.
 struct BoxOrder {
   using Arguments = BoxArguments;
+  static constexpr bool reads_memory = true;  // for a batch of pointers
 
   struct Work {
     BoxCorner tile;
@@ -84,6 +85,7 @@ struct BoxOrder {
 
   static GS_DEVICE int first_item() { return static_cast<int>(block_index()); }
   static GS_DEVICE int item_stride() { return static_cast<int>(block_count()); }
+  static GS_DEVICE int item_count(const Arguments& args) { return args.work_items; }
 
   static GS_DEVICE Work work(int item, const Arguments& args) {
     const int slice = take_remainder(item, args.slices);
@@ -120,7 +122,7 @@ struct BoxOrder {
       const Loop& loop = args.loops[i];
       index = take_remainder(number, loop.boxes);
       GS_UNROLL
-      for (int operand = 0; operand < tensor_count; ++operand)
+      for (int operand = 0; operand < usual_count; ++operand)
         corner.offset[operand] += index * loop.stride_bytes[operand];
       if (index + 1 == static_cast<int>(loop.boxes.value)) corner.excess += loop.excess;
     }

@@ -136,6 +136,9 @@ GS_DEVICE u32 multiply_high(u32 a, u32 b) { return __umulhi(a, b); }
 /// The low half of `(high:low) >> (bits % 32)`.
 GS_DEVICE u32 funnel_shift(u32 low, u32 high, u32 bits) { return __funnelshift_r(low, high, bits); }
 
+GS_DEVICE float square_root(float x) { return __fsqrt_rn(x); }
+GS_DEVICE double square_root(double x) { return __dsqrt_rn(x); }
+
 /// Off by at most 2^-11.
 GS_DEVICE float approximate_tanh(float x) {
   float value;

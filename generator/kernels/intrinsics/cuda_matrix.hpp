@@ -68,6 +68,14 @@ GS_DEVICE u32 fp8x2_to_f16x2(u16 pair) {
   return wide;
 }
 
+/// x * y + z in both halves, which are f16 or bf16, with one rounding.
+template <Type T>
+GS_DEVICE u32 multiply_add_pairs(u32 x, u32 y, u32 z) {
+  if constexpr (T == Type::f16) asm("fma.rn.f16x2 %0, %1, %2, %3;" : "=r"(x) : "r"(x), "r"(y), "r"(z));
+  if constexpr (T == Type::bf16) asm("fma.rn.bf16x2 %0, %1, %2, %3;" : "=r"(x) : "r"(x), "r"(y), "r"(z));
+  return x;
+}
+
 /// mma.m16n8 over 32 bytes of K, by one warp: d += a * b. f32 stands for tf32, and the sums of i8 wrap.
 template <Type A, Type B, class Sum>
 GS_DEVICE void mma_m16n8(Sum (&d)[4], const u32 (&a)[4], const u32 (&b)[2]) {
@@ -107,8 +115,9 @@ GS_DEVICE void mma_m16n8(Sum (&d)[4], const u32 (&a)[4], const u32 (&b)[2]) {
 ///     template <bool TransposeA, bool TransposeB, int Sign>   // transposed is M- or N-major, for 16-bit types only
 ///     static void issue(Sum (&d)[N / 2], u64 descriptor_a, u64 descriptor_b, bool accumulate);
 ///
-/// For tf32 there is also d += a * b with A in registers, laid out in each warp as for `mma_m16n8`:
+/// For tf32 and 16-bit types there is also d += a * b with A in registers, laid out in each warp as for `mma_m16n8`:
 ///
+///     template <bool TransposeB>
 ///     static void issue_from_registers(float (&d)[N / 2], const u32 (&a)[4], u64 descriptor_b);
 ///
 /// Each width has its own list of registers, so the generator writes the one specialisation that a kernel needs.

@@ -150,6 +150,9 @@ GS_DEVICE u32 funnel_shift(u32 low, u32 high, u32 bits) { return __builtin_amdgc
 
 GS_DEVICE float f16_to_f32(u16 bits) { return static_cast<float>(bit_cast<_Float16>(bits)); }
 
+GS_DEVICE float square_root(float x) { return __builtin_sqrtf(x); }
+GS_DEVICE double square_root(double x) { return __builtin_sqrt(x); }
+
 /// Near zero the difference would lose its digits, and the series has them.
 GS_DEVICE float approximate_tanh(float x) {
   constexpr float two_log2_e = 2.885390082F;

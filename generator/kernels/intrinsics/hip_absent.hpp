@@ -23,6 +23,18 @@ GS_ABSENT void barrier_expect_copies(SharedAddress barrier);
 GS_ABSENT void barrier_wait(SharedAddress barrier, u32 parity);
 GS_ABSENT void fence_async_proxy();
 
+GS_ABSENT void prefetch_tensor_map(const TensorMap* map);
+GS_ABSENT u64 cache_policy(bool passing);
+GS_ABSENT void commit_tma_stores();
+template <int Rank, class... Arguments>
+GS_ABSENT void tma_load(Arguments... arguments);
+template <int Rank, class... Arguments>
+GS_ABSENT void tma_load_multicast(Arguments... arguments);
+template <int Rank, class... Arguments>
+GS_ABSENT void tma_prefetch(Arguments... arguments);
+template <int Rank, class... Arguments>
+GS_ABSENT void tma_store(Arguments... arguments);
+
 template <int Pending>
 GS_ABSENT void wait_for_tma_stores();
 

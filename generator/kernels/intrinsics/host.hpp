@@ -186,6 +186,9 @@ To bit_cast(const From& from) {
 
 inline u32 multiply_high(u32 a, u32 b) { return static_cast<u32>(u64{a} * b >> 32); }
 
+inline float square_root(float x) { return __builtin_sqrtf(x); }
+inline double square_root(double x) { return __builtin_sqrt(x); }
+
 /// Doubles a tiny argument over and over, then drops as many bits as the manual allows the hardware to get wrong.
 inline float approximate_tanh(float x) {
   constexpr int doublings = 16;
@@ -237,6 +240,17 @@ inline u32 round_to_tf32(u32 bits) {
 
 inline u32 round_to_f16x2(float low, float high) { return host::round_to_f16(low) | host::round_to_f16(high) << 16; }
 inline u32 round_to_bf16x2(float low, float high) { return host::round_to_bf16(low) | host::round_to_bf16(high) << 16; }
+
+template <Type T>
+u32 multiply_add_pairs(u32 x, u32 y, u32 z) {
+  const auto half = [&](int shift) {
+    const auto value = [&](u32 pair) {
+      return T == Type::f16 ? f16_to_f32(pair >> shift) : bit_cast<float>(pair >> shift << 16);
+    };
+    return value(x) * value(y) + value(z);
+  };
+  return T == Type::f16 ? round_to_f16x2(half(0), half(16)) : round_to_bf16x2(half(0), half(16));
+}
 
 // Asynchronous copies and their barriers.
 
@@ -329,8 +343,9 @@ struct Wgmma {
   }
 
   /// So must `a`.
+  template <bool TransposeB = false>
   static void issue_from_registers(float (&d)[N / 2], const u32 (&a)[4], u64 descriptor_b) {
-    host::calls->wgmma(d, a, {A, B, N, 1, false, false, true, 0, descriptor_b});
+    host::calls->wgmma(d, a, {A, B, N, 1, false, TransposeB, true, 0, descriptor_b});
   }
 };
 

@@ -1,18 +1,24 @@
 // Takes a consumer's accumulators to D through shared memory, so that stores are long runs whatever D's index order.
 //
 // The tile leaves in subtiles, cut along N, that take turns in a few buffers. For each subtile: C comes into the buffer
-// if beta is not zero, every thread puts its results in place of its part of C, and the buffer goes out to D.
+// if beta is not zero, every thread puts its results in place of its part of C, and the buffer goes out to D. The
+// expression's further inputs and outputs come and go with C and D, each in its own part of the buffer.
 #pragma once
 
 #include "../finish.hpp"
-#include "bias.hpp"
+#include "broadcasts.hpp"
+#include "orders/bands.hpp"
 #include "staging.hpp"
-#include "tile_order.hpp"
+#include "thread_mover.hpp"
+#include "tma_mover.hpp"
 
 namespace gemmsmith::kernels {
 
-/// `MoverC` uses TMA only if `MoverD` does, and C has D's type.
-template <class Config, class Atom, class MoverC, class MoverD>
+template <class Config, int O>
+using Mover = Choose<operand_spec<Config, O>.path == Path::tma, TmaMover<Config, O>, ThreadMover<Config, O>>;
+
+/// TMA loads C and the other inputs only if it loads them all, stores D, and C has D's type.
+template <class Config, class Atom>
 class StagedEpilogue {
   static constexpr TiledSpec spec = Config::spec;
   static constexpr int threads = spec.consumer_threads();
@@ -20,16 +26,24 @@ class StagedEpilogue {
   static constexpr int buffers = spec.buffers;
   static constexpr int buffer_bytes = spec.shared.buffer_bytes;
   static constexpr bool adds_c = spec.adds_c;
-  static constexpr bool biased = spec.fusion.biased;
   static constexpr bool loads_scalars = spec.fusion.device_scalars || spec.fusion.scaled;
+  static constexpr bool loads_by_tma = spec.operands[operand_c].path == Path::tma;
+  static constexpr bool stores_by_tma = spec.operands[operand_d].path == Path::tma;
+
+  // Masks of the operands that pass through the buffers, besides C.
+  static constexpr u32 inputs = Config::epilogue.inputs() & ~Broadcasts<Config>::operands;
+  static constexpr u32 outputs = Config::epilogue.outputs();
+
   using Map = typename Atom::Map;
-  using Sum = typename Atom::Sum;
+  using Stager = Staging<Config, Map>;
+  using Value = typename Stager::Value;
+  static constexpr int columns = Stager::columns;
 
  public:
   /// Called by one thread of the block, with room for `consumers * buffers` barriers.
   static GS_DEVICE void set_up(const TiledArguments& args, SharedAddress barriers) {
-    if constexpr (MoverD::uses_tma) MoverD::set_up(args);
-    if constexpr (MoverC::uses_tma) {
+    if constexpr (stores_by_tma) Mover<Config, operand_d>::set_up(args);
+    if constexpr (loads_by_tma) {
       constexpr int count = spec.consumers * buffers;
       for (int i = 0; i < count; ++i) barrier_init(barriers + 8 * i, 1);
     }
@@ -38,19 +52,19 @@ class StagedEpilogue {
   GS_DEVICE StagedEpilogue(const TiledArguments& args, SharedAddress barriers, int consumer, int thread)
       : args_(args), barriers_(barriers + 8 * buffers * consumer), consumer_(consumer), thread_(thread) {}
 
-  /// Ahead of the main loop, fetches as much of C as there are buffers for, and brings the rest into the L2.
+  /// Ahead of the main loop, fetches as much of the inputs as there are buffers for, and brings the rest into the L2.
   GS_DEVICE void prepare(const Work& work, int count = subtiles) {
-    if constexpr (loads_scalars) loaded_scalars_ = resolve_scalars<Sum, spec.fusion>(args_);
-    if constexpr (biased) bias_.fetch(args_, work.origin, thread_);
-    if constexpr (MoverC::uses_tma) {
-      if (!reads_c() || !work.stores || thread_ != 0) return;
+    if constexpr (loads_scalars) loaded_scalars_ = resolve_scalars<Value, spec.fusion>(args_);
+    broadcasts_.fetch(args_, work.origin, thread_);
+    if constexpr (loads_by_tma) {
+      if (!has_inputs() || !work.stores || thread_ != 0) return;
       wait_for_tma_stores<0>();
       GS_ROLLED
       for (int subtile = 0; subtile < count; ++subtile) {
         if (subtile < buffers) {
-          request_c(work, subtile);
+          request_inputs(work, subtile);
         } else {
-          MoverC::prefetch(args_, origin_of(work, subtile));
+          for_inputs([&](auto input) { Mover<Config, input>::prefetch(args_, origin_of(work, subtile)); });
         }
       }
     }
@@ -58,20 +72,29 @@ class StagedEpilogue {
 
   GS_DEVICE void store(const Work& work, const Atom& atom) {
     if (!work.stores) return;
-    share_bias();
+    share_broadcasts();
+    const auto sums_of = [&](int subtile) {
+      return [&atom, subtile](int gate, int i, int j) { return atom.at(i, (gate * subtiles + subtile) * columns + j); };
+    };
     // By TMA a subtile takes few instructions; by threads, too many to compile once for each.
-    if constexpr (MoverC::uses_tma) {
-      for_constant<subtiles>(
-          [&](auto subtile) { store_subtile(work, subtile, [&] { stage<decltype(subtile)::value>(atom); }); });
-    } else {
-      GS_ROLLED
-      for (int subtile = 0; subtile < subtiles; ++subtile) {
-        store_subtile(work, subtile, [&] {
-          for_constant<subtiles>([&](auto which) {
-            if (which == subtile) stage<which>(atom);
-          });
+    if constexpr (loads_by_tma && !spec.rolls_subtiles) {
+      for_constant<subtiles>([&](auto subtile) { store_subtile(work, subtile, [&] { stage(subtile, sums_of(subtile)); }); });
+      return;
+    }
+    GS_ROLLED
+    for (int subtile = 0; subtile < subtiles; ++subtile) {
+      const auto with_sums = [&](const auto& use) {
+        for_constant<subtiles>([&](auto which) {
+          if (which == subtile) use(which, sums_of(which));
         });
-      }
+      };
+      store_subtile(work, subtile, [&] {
+        if constexpr (spec.rolls_subtiles) {
+          stage_copy(subtile, with_sums);
+        } else {
+          with_sums([&](int which, const auto& sums) { stage(which, sums); });
+        }
+      });
     }
   }
 
@@ -83,13 +106,13 @@ class StagedEpilogue {
 
   template <class Sums>
   GS_DEVICE void store_first_subtile(const Work& work, const Sums& sums) {
-    share_bias();
-    store_subtile(work, 0, [&] { stage<0>(sums); });
+    share_broadcasts();
+    store_subtile(work, 0, [&] { stage(0, [&](int /*gate*/, int i, int j) { return sums.at(i, j); }); });
   }
 
   /// Shared memory must outlive the stores that read it.
   GS_DEVICE void finish() {
-    if constexpr (MoverD::uses_tma) {
+    if constexpr (stores_by_tma) {
       if (thread_ == 0) wait_for_tma_stores<0>();
     }
   }
@@ -101,91 +124,125 @@ class StagedEpilogue {
 
  private:
   /// Scalars that came with the launch cost no registers.
-  [[nodiscard]] GS_DEVICE Scalars<Sum> scalars() const {
-    return loads_scalars ? loaded_scalars_ : resolve_scalars<Sum, spec.fusion>(args_);
+  [[nodiscard]] GS_DEVICE Scalars<Value> scalars() const {
+    return loads_scalars ? loaded_scalars_ : resolve_scalars<Value, spec.fusion>(args_);
   }
   [[nodiscard]] GS_DEVICE bool reads_c() const { return adds_c && scalars().reads_c; }
+  [[nodiscard]] GS_DEVICE bool has_inputs() const { return inputs != 0 || reads_c(); }
 
-  [[nodiscard]] GS_DEVICE SharedAddress bias_place() const {
-    constexpr int offset = spec.shared.bias_offset;
-    return buffer(0) + offset;
+  template <class Body>
+  GS_DEVICE void for_inputs(const Body& body) const {
+    if (reads_c()) body(Constant<operand_c>{});
+    for_axes<inputs>(body);
   }
 
-  GS_DEVICE void share_bias() const {
-    if constexpr (biased) {
-      bias_.share(bias_place(), thread_);
+  [[nodiscard]] GS_DEVICE SharedAddress own_memory() const {
+    constexpr SharedPlan plan = spec.shared;
+    return shared_base() + plan.staging + consumer_ * plan.consumer_bytes;
+  }
+
+  /// A C of another type than D's has a single buffer of its own.
+  template <int O>
+  [[nodiscard]] GS_DEVICE SharedAddress buffer(int subtile) const {
+    constexpr int offset = operand_spec<Config, O>.offset_bytes;
+    return own_memory() + offset + (O == operand_c && offset != 0 ? 0 : subtile % buffers * buffer_bytes);
+  }
+
+  GS_DEVICE void share_broadcasts() const {
+    if constexpr (Broadcasts<Config>::operands != 0) {
+      broadcasts_.share(own_memory(), thread_);
       sync_consumer();
     }
   }
 
-  [[nodiscard]] GS_DEVICE SharedAddress buffer(int subtile) const {
-    constexpr SharedPlan plan = spec.shared;
-    return shared_base() + plan.staging + consumer_ * plan.consumer_bytes + subtile % buffers * buffer_bytes;
-  }
-
-  [[nodiscard]] GS_DEVICE SharedAddress c_buffer(int subtile) const {
-    constexpr int offset = spec.shared.c_offset;
-    return offset == 0 ? buffer(subtile) : buffer(0) + offset;
-  }
-
-  static GS_DEVICE Point origin_of(const Work& work, int subtile) {
+  static GS_DEVICE Origin origin_of(const Work& work, int subtile) {
     constexpr Span cut = spec.columns.spans[spec.columns.rank - 1];
-    Point origin = work.origin;
+    Origin origin = work.origin;
     origin.at[cut.axis] += subtile * cut.side;
     return origin;
   }
 
-  GS_DEVICE void request_c(const Work& work, int subtile) {
+  GS_DEVICE void request_inputs(const Work& work, int subtile) {
     const SharedAddress barrier = barriers_ + 8 * (subtile % buffers);
-    barrier_arrive_expecting(barrier, MoverC::bytes);
-    MoverC::load(args_, origin_of(work, subtile), buffer(subtile), barrier);
+    int bytes = 0;
+    for_inputs([&](auto input) { bytes += Mover<Config, input>::bytes; });
+    barrier_arrive_expecting(barrier, bytes);
+    for_inputs([&](auto input) {
+      Mover<Config, input>::load(args_, origin_of(work, subtile), buffer<input>(subtile), barrier);
+    });
   }
 
-  /// Returns when the subtile's buffer is free, and holds C if that is needed.
+  /// Returns when the subtile's buffer is free, and holds the inputs.
   GS_DEVICE void acquire(const Work& work, int subtile) {
-    if constexpr (MoverD::uses_tma) {
+    if constexpr (stores_by_tma) {
       if (thread_ == 0) wait_for_tma_stores<buffers - 1>();
     }
-    if constexpr (MoverC::uses_tma) {
-      if (!reads_c()) return sync_consumer();
-      if (subtile >= buffers && thread_ == 0) request_c(work, subtile);
-      barrier_wait(barriers_ + 8 * (subtile % buffers), c_parity_);
-      if (subtile % buffers == buffers - 1) c_parity_ ^= 1;
+    if constexpr (loads_by_tma) {
+      if (!has_inputs()) return sync_consumer();
+      if (subtile >= buffers && thread_ == 0) request_inputs(work, subtile);
+      barrier_wait(barriers_ + 8 * (subtile % buffers), parity_);
+      if (subtile % buffers == buffers - 1) parity_ ^= 1;
     } else {
       // With two buffers, threads that have filled the last subtile have all emptied the one before it.
-      if (MoverD::uses_tma || buffers == 1) sync_consumer();
-      if (!reads_c()) return;
-      MoverC::template load<threads>(args_, origin_of(work, subtile), c_buffer(subtile), thread_);
+      if (stores_by_tma || buffers == 1) sync_consumer();
+      if (!has_inputs()) return;
+      for_inputs([&](auto input) {
+        Mover<Config, input>::template load<threads>(args_, origin_of(work, subtile), buffer<input>(subtile), thread_);
+      });
       commit_copies();
       wait_for_copies<0>();
       sync_consumer();
     }
   }
 
-  template <int Subtile, class Sums>
-  GS_DEVICE void stage(const Sums& sums) {
-    if (reads_c()) {
-      write<Subtile, adds_c>(sums);
+  /// A short expression is compiled with C and without. `sums(gate, i, j)` are the subtile's.
+  template <class Sums>
+  GS_DEVICE void stage(int subtile, const Sums& sums) {
+    if (spec.rolls_subtiles) {
+      write(subtile, sums, reads_c());
+    } else if (reads_c()) {
+      write(subtile, sums, true);
     } else {
-      write<Subtile, false>(sums);
+      write(subtile, sums, false);
     }
   }
 
-  template <int Subtile, bool WithC, class Sums>
-  GS_DEVICE void write(const Sums& sums) {
-    constexpr bool may_drop_sum = spec.fusion.device_scalars;  // else a zero alpha takes another kernel
+  /// A long one is compiled just once, for a copy of whichever sums are the subtile's.
+  template <class WithSums>
+  GS_DEVICE void stage_copy(int subtile, const WithSums& with_sums) {
+    constexpr int size = Map::rows * columns;
+    typename Atom::Sum copy[spec.gates() * size] = {};
+    with_sums([&](int /*which*/, const auto& sums) {
+      GS_UNROLL
+      for (int e = 0; e < static_cast<int>(sizeof copy / sizeof copy[0]); ++e)
+        copy[e] = sums(e / size, e % size / columns, e % columns);
+    });
+    stage(subtile, [&](int gate, int i, int j) { return copy[gate * size + i * columns + j]; });
+  }
+
+  template <class Sums>
+  GS_DEVICE void write(int subtile, const Sums& sums, bool with_c) {
     // Pinned, or the compiler would scale every subtile ahead of the loop over them and run out of registers.
-    Scalars<Sum> factors = scalars();
+    Scalars<Value> factors = scalars();
     pin_register(factors.alpha);
+    factors.reads_c = with_c;
     const Map map(thread_ / warp_threads, thread_ % warp_threads);  // from the pinned number
-    const typename Bias<Config, Sum>::template Subtile<Map> bias(map, bias_place(), Subtile);
-    const auto finish = [&](int i, int j, Sum c) {
-      const Sum sum = may_drop_sum && factors.drops_sum ? Sum{} : sums.at(i, Subtile * (Map::columns / subtiles) + j);
-      Sum value = biased ? multiply_add(factors.alpha, sum, bias.at(i, j)) : factors.alpha * sum;
-      if constexpr (WithC) value = multiply_add(factors.beta, c, value);
-      return conclude<spec.fusion, spec.operands[operand_d].type>(value, factors);
-    };
-    Staging<Config, Map, Sum>::template write<WithC>(map, finish, buffer(Subtile), c_buffer(Subtile));
+    const typename Broadcasts<Config>::template Subtile<Map, columns> broadcasts(map, own_memory(), subtile);
+    Stager::for_blocks(map, [&]<class Block>(const Block& block) {
+      constexpr int operands = operand_count + spec.extras;
+      Value values[operands][Block::size] = {};
+      if (with_c) block.template read<operand_c>(buffer<operand_c>(subtile), values[operand_c]);
+      for_axes<inputs>([&](auto input) { block.template read<input>(buffer<input>(subtile), values[input]); });
+      GS_UNROLL
+      for (int e = 0; e < Block::size; ++e) {
+        const int i = block.row(e);
+        const int j = block.column(e);
+        for_axes<Broadcasts<Config>::operands>([&](auto input) { values[input][e] = broadcasts.template at<input>(i, j); });
+        evaluate<Config>(
+            factors, [&](int gate) { return sums(gate, i, j); }, [&](int operand) -> Value& { return values[operand][e]; });
+      }
+      for_axes<outputs>([&](auto output) { block.template write<output>(buffer<output>(subtile), values[output]); });
+    });
   }
 
   template <class Fill>
@@ -193,13 +250,18 @@ class StagedEpilogue {
     pin_register(thread_);  // likewise the thread's addresses, which would stay live through the main loop
     acquire(work, subtile);
     fill();
-    if constexpr (MoverD::uses_tma) {
-      fence_async_proxy();
-      sync_consumer();
-      if (thread_ == 0) MoverD::store(args_, origin_of(work, subtile), buffer(subtile));
-    } else {
-      sync_consumer();
-      MoverD::template store<threads>(args_, origin_of(work, subtile), buffer(subtile), thread_);
+    if constexpr (stores_by_tma) fence_async_proxy();
+    sync_consumer();
+    for_axes<outputs>([&](auto output) {
+      using Own = Mover<Config, output>;
+      if constexpr (Own::uses_tma) {
+        if (thread_ == 0) Own::store(args_, origin_of(work, subtile), buffer<output>(subtile));
+      } else {
+        Own::template store<threads>(args_, origin_of(work, subtile), buffer<output>(subtile), thread_);
+      }
+    });
+    if constexpr (stores_by_tma) {
+      if (thread_ == 0) commit_tma_stores();
     }
   }
 
@@ -207,9 +269,9 @@ class StagedEpilogue {
   SharedAddress barriers_;
   int consumer_;
   int thread_;
-  u32 c_parity_ = 0;
-  Scalars<Sum> loaded_scalars_{};
-  Bias<Config, Sum> bias_{};
+  u32 parity_ = 0;
+  Scalars<Value> loaded_scalars_{};
+  Broadcasts<Config> broadcasts_{};
 };
 
 }  // namespace gemmsmith::kernels

@@ -3,7 +3,7 @@
 // Counted in bytes, the instruction is the same for all these types: it takes 32 bytes of K, and a register holds 4.
 #pragma once
 
-#include "../numbers.hpp"
+#include "decoder.hpp"
 #include "warp_map.hpp"
 
 namespace gemmsmith::kernels {
@@ -11,40 +11,46 @@ namespace gemmsmith::kernels {
 template <class Config>
 class MmaAtom : public WarpMap<Config> {
   static constexpr TiledSpec spec = Config::spec;
-  static constexpr Type a_type = spec.operands[operand_a].type;
+  static constexpr Type a_type = spec.operands[spec.decodes() ? operand_b : operand_a].type;
   static constexpr Type b_type = spec.operands[operand_b].type;
   static constexpr int word = 16 / bytes_of(a_type);  // in elements
   static constexpr int tile_k = spec.tile_k();
 
  public:
   using Map = WarpMap<Config>;
-  using Sum = SumOf<a_type>;
+  using Sum = Choose<spec.has_blocks(), float, SumOf<a_type>>;
   using Map::Map;
   static constexpr bool lags = false;
   static constexpr bool loads_linger = true;
 
   GS_DEVICE void multiply(SharedAddress a, SharedAddress b, bool /*first_step*/) {
-    if constexpr (is_fp8(a_type)) {
-      // The instruction's own sums keep too few bits to be carried far.
+    if constexpr (spec.promotes()) {
+      constexpr int promoted_k = spec.promoted_k > 0 ? spec.promoted_k : 8 * word;
       GS_UNROLL
-      for (int k = 0; k < tile_k; k += 128) {
+      for (int k = 0; k < tile_k; k += promoted_k) {
         Sums partial = {};
-        add_products(partial, a, b, k, min_of(k + 128, int{tile_k}));
+        add_products(partial, a, b, k, min_of(k + promoted_k, int{tile_k}));
+        const BlockScales<Config, Map> scales(*this, a, k);
         GS_UNROLL
-        for (int i = 0; i < Map::rows * Map::columns; ++i) element(sums_, i) += element(partial, i);
+        for (int e = 0; e < Map::rows * Map::columns; ++e) {
+          const int i = e / Map::columns;
+          const int j = e % Map::columns;
+          scales.add(element(sums_, i, j), element(partial, i, j), i, j);
+        }
       }
     } else {
       add_products(sums_, a, b, 0, tile_k);
     }
   }
 
-  [[nodiscard]] GS_DEVICE Sum at(int i, int j) const { return sums_[i / 2][j / 2][i % 2 * 2 + j % 2]; }
+  [[nodiscard]] GS_DEVICE Sum at(int i, int j) const { return element(sums_, i, j); }
 
  private:
-  using Sums = Sum[Map::fragments_m][Map::fragments_n][4];
+  using Sums = SumOf<a_type>[Map::fragments_m][Map::fragments_n][4];
 
-  static GS_DEVICE Sum& element(Sums& sums, int i) {
-    return sums[i / 4 / Map::fragments_n][i / 4 % Map::fragments_n][i % 4];
+  template <class Grid>
+  static GS_DEVICE auto& element(Grid& sums, int i, int j) {
+    return sums[i / 2][j / 2][i % 2 * 2 + j % 2];
   }
 
   GS_DEVICE void add_products(Sums& sums, SharedAddress a, SharedAddress b, int first_k, int end_k) const {
@@ -52,7 +58,13 @@ class MmaAtom : public WarpMap<Config> {
     for (int k = first_k; k < end_k; k += 2 * word) {
       u32 a_fragments[Map::fragments_m][4];
       GS_UNROLL
-      for (int i = 0; i < Map::fragments_m; ++i) load<operand_a>(a_fragments[i], a, 16 * i, k);
+      for (int i = 0; i < Map::fragments_m; ++i) {
+        if constexpr (spec.decodes()) {
+          Decoder<Config>::decode(a_fragments[i], a, this->row(2 * i), this->lane() % 4, k);
+        } else {
+          load<operand_a>(a_fragments[i], a, 16 * i, k);
+        }
+      }
       GS_UNROLL
       for (int j = 0; j + 1 < Map::fragments_n; j += 2) add_columns<2>(sums, j, a_fragments, b, k);
       if constexpr (Map::fragments_n % 2 != 0) add_columns<1>(sums, Map::fragments_n - 1, a_fragments, b, k);
@@ -97,7 +109,7 @@ class MmaAtom : public WarpMap<Config> {
     }
   }
 
-  Sums sums_ = {};
+  Sum sums_[Map::fragments_m][Map::fragments_n][4] = {};
 };
 
 }  // namespace gemmsmith::kernels

@@ -5,16 +5,18 @@
 // A pipeline puts them together: it decides which warps call what, and owns the stages and their barriers.
 #pragma once
 
-#include "layout.hpp"
+#include "blocks.hpp"
 
 namespace gemmsmith::kernels {
 
-/// Hands out work: a tile with its range of the sum. Items from 0 to `args.work_items` cover every step of every tile
+/// Hands out work: a tile with its range of the sum. Items from 0 to `item_count` cover every step of every tile
 /// once, and all threads of a block get the same answers.
 template <class S>
 concept SchedulerPart = requires(const typename S::Arguments& args, typename S::Work work, int number) {
   { S::first_item() } -> SameAs<int>;
   { S::item_stride() } -> SameAs<int>;
+  { S::item_count(args) } -> SameAs<int>;
+  S::reads_memory;  // so that the last and the next must follow `wait_for_prior_grid`
   { S::work(number, args) } -> SameAs<typename S::Work>;
   S::move_to_step(work, number, args);  // points `work.origin` at that one of `work.steps.count` steps
 };

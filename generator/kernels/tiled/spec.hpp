@@ -38,6 +38,12 @@ enum class Path : int {
   tma,      // TMA
   vectors,  // threads, in aligned runs of `vector` elements
   shifted,  // threads, in runs of 16 bytes at any alignment
+
+  // For operands after D that have no tile.
+  rows,     // a value for each row of the accumulators, for the epilogue
+  columns,  // or for each column
+  blocks,   // scales or zeros, which come with each stage
+  none,     // indices, and what another pass uses
 };
 
 /// A tile as one or more boxes of a tensor map, which follow each other in shared memory.
@@ -65,6 +71,35 @@ struct TmaBoxes {
   [[nodiscard]] GS_CONSTEXPR int count() const { return boxes_below(loop_count); }
 };
 
+struct WindowSpec {
+  int position, tap;  // axes
+  int stride, dilation;
+};
+
+/// What a problem's structure says of the axes. Those that it lacks are -1.
+struct StructureSpec {
+  int gate = -1;  // the last axis of N
+  int ragged = -1, groups = -1;
+  int row = -1, column = -1;  // of a lower triangle
+  bool hermitian = false;
+  int windowed = -1;  // A or B
+  int window_count = 0;
+  WindowSpec windows[3] = {};
+};
+
+/// What an input has besides its strides: the numbers of operands after D, or 0.
+struct InputSpec {
+  int scales = 0, zeros = 0, indices = 0;
+  int gathered = -1;  // the axis
+};
+
+/// Of scales or zeros on `Path::blocks`. A stage has `depth` runs of `length` values.
+struct BlockSpec {
+  u8 bits[max_modes];  // a block has 2^bits coordinates on each axis
+  int length;          // the rows of their input's tile, or 1 if those all lie in one block
+  int depth;           // the blocks that a step of the sum crosses
+};
+
 struct OperandSpec {
   Type type;
   TileLayout layout;
@@ -78,24 +113,23 @@ struct OperandSpec {
   bool resident;  // every lap of the ring needs the same tiles, so only the first loads them
   bool conjugate;
   bool rounds_to_tf32;  // on its way to shared memory
-};
+  int offset_bytes;     // from C on: within a stage, a buffer or else a consumer's memory
+  int map;              // after D: its number among those that TMA moves
+  BlockSpec blocks;
 
-struct BiasSpec {
-  Type type;
-  u32 axes;
-  u32 linear_axes;
-  bool along_rows;  // of the tile, and else along its columns
+  /// Whether threads load it by asynchronous copies, which pass through no register.
+  [[nodiscard]] GS_CONSTEXPR bool is_copied() const {
+    return path == Path::vectors && vector * layout.element_bytes >= 4 && !rounds_to_tf32;
+  }
 };
 
 /// Byte offsets in shared memory.
 struct SharedPlan {
-  int stage_bytes;  // stages come first, each A's tile and then B's
+  int stage_bytes;  // stages come first, each with A's tile, B's and any scales
   int b_offset;     // within a stage
   int staging;      // the epilogue's buffers, consumer after consumer
   int buffer_bytes;
   int consumer_bytes;
-  int c_offset;     // within a consumer's bytes, of C's own buffer if its type is not D's
-  int bias_offset;  // likewise
   int barriers;
   int total_bytes;
 };
@@ -130,7 +164,13 @@ struct TiledSpec {
   bool stages_matrices;  // the sums reach their buffer by stmatrix
   SharedPlan shared;
   Fusion fusion;
-  BiasSpec bias;
+  Type value_type;  // of the epilogue
+
+  int extras = 0, extra_maps = 0;  // operands after D, and those of them that TMA moves
+  bool rolls_subtiles = false;     // the epilogue is too long to compile for each
+  int promoted_k = 0;              // terms that are summed apart, if fewer than 128 bytes of them
+  StructureSpec structure;
+  InputSpec inputs[2];
 
   int warp_threads = 32;
   bool prefetches = false;  // through registers, for want of asynchronous copies
@@ -141,12 +181,22 @@ struct TiledSpec {
   [[nodiscard]] GS_CONSTEXPR int cluster() const { return cluster_m * cluster_n * cluster_k; }
   [[nodiscard]] GS_CONSTEXPR int tile_k() const { return space.size(Group::k) / planes.count(); }
 
-  [[nodiscard]] GS_CONSTEXPR int bias_length() const {
-    return !fusion.biased ? 0 : bias.along_rows ? rows.size() : space.size(Group::n);
+  [[nodiscard]] GS_CONSTEXPR int gates() const { return structure.gate < 0 ? 1 : 2; }
+
+  /// Of an operand on `Path::rows` or `Path::columns`.
+  [[nodiscard]] GS_CONSTEXPR int length_of(Path path) const {
+    return path == Path::rows ? rows.size() : columns.size() * subtiles;
   }
 
-  /// Whether wgmma's sums would lose too many bits if they were carried through all of K.
-  [[nodiscard]] GS_CONSTEXPR bool promotes() const { return is_fp8(operands[operand_a].type) || planes.levels > 1; }
+  [[nodiscard]] GS_CONSTEXPR bool has_blocks() const { return inputs[0].scales + inputs[0].zeros + inputs[1].scales > 0; }
+  [[nodiscard]] GS_CONSTEXPR bool is_indexed() const { return inputs[0].indices + inputs[1].indices > 0; }
+  [[nodiscard]] GS_CONSTEXPR bool decodes() const { return is_packed(operands[operand_a].type); }
+
+  /// Whether the tensor cores' sums join the totals every so often: they would lose too many bits if they were carried
+  /// through all of K, or they have scales.
+  [[nodiscard]] GS_CONSTEXPR bool promotes() const {
+    return is_fp8(operands[operand_a].type) || planes.levels > 1 || (has_blocks() && !decodes());
+  }
 
   /// Whether K is the direction in which the operand's elements are adjacent.
   [[nodiscard]] GS_CONSTEXPR bool k_major(Operand operand) const {
@@ -162,9 +212,13 @@ struct TiledSpec {
     return operands[operand_a].path != Path::tma || operands[operand_b].path != Path::tma;
   }
 
-  /// Whether all gathers are asynchronous copies of wide elements, which pass through no register.
+  /// Whether a producer's gathers are all asynchronous copies, which it need not wait for: those of wide elements, and of
+  /// whole rows through indices.
   [[nodiscard]] GS_CONSTEXPR bool only_copies() const {
-    return operands[operand_a].layout.element_bytes >= 4 && !operands[operand_a].rounds_to_tf32;
+    const OperandSpec& a = operands[operand_a];
+    const OperandSpec& b = operands[operand_b];
+    if (!is_indexed()) return a.layout.element_bytes >= 4 && !a.rounds_to_tf32;
+    return (a.path == Path::tma || a.is_copied()) && (b.path == Path::tma || b.is_copied());
   }
 
   // Registers of a thread: at launch, and after producers have handed their spare ones to the consumers.
@@ -173,7 +227,7 @@ struct TiledSpec {
   }
   [[nodiscard]] GS_CONSTEXPR int producer_registers() const {
     if (gathers()) return only_copies() ? min_of(launch_registers(), 72) : launch_registers();
-    return consumers * consumer_threads() > 256 || (streams && space.rank > 4) ? 56 : 40;
+    return consumers * consumer_threads() > 256 || (streams && space.rank > 4) || structure.ragged >= 0 || has_blocks() ? 56 : 40;
   }
   [[nodiscard]] GS_CONSTEXPR int consumer_registers() const {
     const int spare = (launch_registers() - producer_registers()) * 128 * producers / (consumers * consumer_threads());

@@ -10,7 +10,8 @@
 // turns at the tensor cores, so one's epilogue hides under another's main loop (ping-pong).
 //
 // When TMA loads both operands, one thread is the whole producer. Otherwise whole warpgroups gather, and
-// take the steps in turn, so that one has loads in flight while another waits for its own.
+// take the steps in turn, so that one has loads in flight while another waits for its own. A warpgroup also brings any
+// scales.
 #pragma once
 
 #include "parts.hpp"
@@ -27,7 +28,11 @@ class SpecialisedWarps {
   static constexpr int consumer_threads = spec.consumer_threads();
   static constexpr int cluster = spec.cluster_m * spec.cluster_n;  // blocks that load for each other
   static constexpr bool streams = spec.streams;
-  static constexpr bool gathers = spec.gathers();
+  static constexpr bool gathers = spec.gathers() || spec.has_blocks();
+
+  /// wgmma sees what threads have written only after a fence: the producer's if it waits for its loads, else its own.
+  static constexpr bool producer_fences = spec.gathers() && !Atom::loads_linger && !spec.only_copies();
+  static constexpr bool consumer_fences = spec.gathers() && !Atom::loads_linger && spec.only_copies();
   static constexpr bool any_tma = LoaderA::uses_tma || LoaderB::uses_tma;
   static constexpr int warpgroup_threads = 128;
 
@@ -112,7 +117,7 @@ class SpecialisedWarps {
     wait_for_copies<0>();
   }
 
-  static GS_DEVICE void fill(const Arguments& args, const Point& origin, int stage, bool first_lap) {
+  static GS_DEVICE void fill(const Arguments& args, const Origin& origin, int stage, bool first_lap) {
     constexpr OperandSpec a = spec.operands[operand_a];
     constexpr OperandSpec b = spec.operands[operand_b];
     const bool loads_a = first_lap || !a.resident;
@@ -143,11 +148,12 @@ class SpecialisedWarps {
       if (loads_a) LoaderA::template load<warpgroup_threads>(args, origin, tile_a(stage), thread);
     }
     if constexpr (gathers) {
-      if constexpr (Atom::loads_linger) {
-        barrier_expect_copies(full(stage));
-      } else {  // wgmma sees the tile only after a fence, which must follow the copies
+      load_blocks<Config, warpgroup_threads>(args, origin, tile_a(stage), thread);
+      if constexpr (producer_fences) {
         finish_copies();
         fence_async_proxy();
+      } else {
+        barrier_expect_copies(full(stage));
       }
       sync_warp();
       if (thread % warp_threads == 0) barrier_arrive(full(stage));
@@ -159,8 +165,11 @@ class SpecialisedWarps {
     bool first_lap = true;
     int turn = 0;
     int item = Order::first_item();
+    if constexpr (Order::reads_memory) wait_for_prior_grid();
+    const int items = Order::item_count(args);
+    if (Order::reads_memory && item >= items) return;
     Work work = Order::work(item, args);
-    wait_for_prior_grid();
+    if constexpr (!Order::reads_memory) wait_for_prior_grid();
     while (true) {
       GS_ROLLED
       for (int step = 0; step < work.steps.count; ++step, cursor.advance(), turn = (turn + 1) % producers) {
@@ -171,10 +180,10 @@ class SpecialisedWarps {
         fill(args, work.origin, cursor.stage, first_lap);
       }
       item += Order::item_stride();
-      if (item >= args.work_items) break;
+      if (item >= items) break;
       work = Order::work(item, args);
     }
-    if constexpr (gathers && Atom::loads_linger) finish_copies();
+    if constexpr (gathers && !producer_fences) finish_copies();
     // A block must outlive the signals that its peers send it.
     if constexpr (cluster > 1) {
       for (int i = 0; i < stages; ++i, cursor.advance()) barrier_wait(empty(cursor.stage), cursor.parity ^ 1);
@@ -192,6 +201,16 @@ class SpecialisedWarps {
   /// The named barrier at which a consumer waits for the one before it. The epilogue uses 1 to `consumers`.
   static GS_DEVICE int turn_barrier(int consumer) { return 1 + consumers + consumer; }
 
+  /// A warpgroup whose rows all lie past their group's end leaves the tensor cores to the others.
+  static GS_DEVICE bool has_no_rows(const Work& work, int warp) {
+    constexpr int ragged = spec.structure.ragged;
+    if constexpr (ragged >= 0 && ragged == spec.rows.spans[0].axis && spec.rows.rank == 1 && consumer_threads > warpgroup_threads) {
+      const int first_row = typename Atom::Map(warp / 4 * 4, 0).row(0);
+      return shuffle(work.origin.at[ragged] + first_row >= work.origin.group_end ? 1 : 0, 0) != 0;
+    }
+    return false;
+  }
+
   static GS_DEVICE void consume(const Arguments& args, int consumer_warp) {
     constexpr int consumer_warps = consumer_threads / warp_threads;
     const int consumer = consumers == 1 ? 0 : consumer_warp / consumer_warps;
@@ -201,8 +220,9 @@ class SpecialisedWarps {
     Cursor cursor;
     int turn = 0;
     wait_for_prior_grid();
+    const int items = Order::item_count(args);
     GS_ROLLED
-    for (int item = Order::first_item(); item < args.work_items;
+    for (int item = Order::first_item(); item < items;
          item += Order::item_stride(), turn = (turn + 1) % consumers) {
       const Work work = Order::work(item, args);
       if (consumers > 1 && turn != consumer) {
@@ -213,12 +233,21 @@ class SpecialisedWarps {
       epilogue.prepare(work);
       if (consumers > 1 && item != Order::first_item()) sync_named(turn_barrier(consumer), 2 * consumer_threads);
 
+      const bool idles = has_no_rows(work, warp);
+      GS_ROLLED
+      for (int step = 0; idles && step < work.steps.count; ++step, cursor.advance()) {
+        barrier_wait(full(cursor.stage), cursor.parity);
+        sync_warp();
+        release(cursor.stage, lane);
+      }
+
       // An atom that lags keeps one step's products in flight, so its stages are released one step late.
       Atom atom(warp, lane);
       int previous = 0;
       GS_ROLLED
-      for (int step = 0; step < work.steps.count; ++step, cursor.advance()) {
+      for (int step = 0; step < (idles ? 0 : work.steps.count); ++step, cursor.advance()) {
         barrier_wait(full(cursor.stage), cursor.parity);
+        if constexpr (consumer_fences) fence_async_proxy();
         atom.multiply(tile_a(cursor.stage), tile_b(cursor.stage), step == 0);
         if constexpr (Atom::lags) {
           if (step > 0) release(previous, lane);
@@ -230,12 +259,12 @@ class SpecialisedWarps {
         }
         previous = cursor.stage;
       }
-      const bool hands_over = consumers > 1 && item + Order::item_stride() < args.work_items;
+      const bool hands_over = consumers > 1 && item + Order::item_stride() < items;
       if (hands_over && !releases_in_order)
         arrive_named(turn_barrier((consumer + 1) % consumers), 2 * consumer_threads);
       if constexpr (Atom::lags) {
         atom.catch_up();
-        release(previous, lane);
+        if (!idles) release(previous, lane);
       }
       if (hands_over && releases_in_order) arrive_named(turn_barrier((consumer + 1) % consumers), 2 * consumer_threads);
       epilogue.store(work, atom);

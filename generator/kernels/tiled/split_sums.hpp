@@ -5,7 +5,7 @@
 #pragma once
 
 #include "../numbers.hpp"
-#include "tile_order.hpp"
+#include "orders/stream.hpp"
 
 namespace gemmsmith::kernels {
 
@@ -129,7 +129,7 @@ class TailKernel {
   using Sums = SubtileSums<Config, Atom>;
 
  public:
-  using Arguments = TiledArguments;
+  using Arguments = typename Order::Arguments;
   static constexpr int threads = Config::spec.consumer_threads();
   static constexpr int blocks_per_sm = 1;
 

@@ -5,48 +5,58 @@
 #pragma once
 
 #include "../numbers.hpp"
+#include "../packing.hpp"
 #include "../shifted.hpp"
-#include "layout.hpp"
+#include "operands.hpp"
 
 namespace gemmsmith::kernels {
 
-template <class Config, Operand O>
+template <class Config, int O>
 struct ThreadMover {
-  static constexpr OperandSpec spec = Config::spec.operands[O];
+  static constexpr OperandSpec spec = operand_spec<Config, O>;
   static constexpr bool uses_tma = false;
 
   GS_DEVICE ThreadMover(const TiledArguments& /*args*/, u32 /*thread*/) {}  // it keeps nothing from tile to tile
 
   /// Fills the tile, with zeros past the operand's edges. It is complete once these threads' copies are.
   template <int Threads>
-  static GS_DEVICE void load(const TiledArguments& args, const Point& origin, SharedAddress tile, u32 thread) {
+  static GS_DEVICE void load(const TiledArguments& args, const Origin& origin, SharedAddress tile, u32 thread) {
     if constexpr (spec.path == Path::shifted) {
       load_shifted<Threads>(args, origin, tile, thread);
     } else if constexpr (run_bytes >= 4 && !spec.rounds_to_tf32 && !Config::spec.prefetches) {
-      if constexpr (deals_evenly<Threads>()) {
+      if constexpr (deals_evenly<Threads>() && is_whole) {
         if (lies_inside(args, origin)) return load_inside<Threads>(args, origin, tile, thread);
       }
       // A producer that gives up registers has too few to unroll this beside a long `load_inside`.
       constexpr int batch = Config::spec.moves_registers && Config::spec.only_copies() && runs > 16 * Threads ? 2 : 8;
-      for_batches<runs, Threads, batch>(thread, [&](int /*slot*/, u32 number) {
-        const Run run = locate(args, origin, number);
-        copy_async<run_bytes>(tile + run.shared_offset(), run.address, run.bytes());
-      });
+      Run found[batch];
+      const auto find = [&](int slot, u32 number) { found[slot] = locate(args, origin, number); };
+      const auto copy = [&](int slot, u32 /*number*/) {
+        copy_async<run_bytes>(tile + found[slot].shared_offset(), found[slot].address, found[slot].bytes());
+      };
+      if constexpr (gathered >= 0) {  // whose indices are in flight together
+        for_batches<runs, Threads, batch>(thread, find, copy);
+      } else {
+        for_batches<runs, Threads, batch>(thread, [&](int slot, u32 number) {
+          find(slot, number);
+          copy(slot, number);
+        });
+      }
     } else {
-      constexpr int batch = O == operand_c && run_bytes > 4 ? 4 : 8;
+      constexpr int batch = O >= operand_c && run_bytes > 4 ? 4 : 8;
       Bits bits[batch];
       for_batches<runs, Threads, batch>(
           thread,
           [&](int slot, u32 number) {
             const Run run = locate(args, origin, number);
-            bits[slot] = run.remaining > 0 ? load_global<Bits>(run.address) : Bits{};
+            bits[slot] = run.remaining > 0 ? run.kept(load_global<Bits>(run.address)) : Bits{};
           },
           [&](int slot, u32 number) { put(tile + locate(args, origin, number).shared_offset(), bits[slot]); });
     }
   }
 
   template <int Threads>
-  static GS_DEVICE void store(const TiledArguments& args, const Point& origin, SharedAddress tile, u32 thread) {
+  static GS_DEVICE void store(const TiledArguments& args, const Origin& origin, SharedAddress tile, u32 thread) {
     if constexpr (spec.path == Path::shifted) {
       for_batches<runs, Threads, 2>(
           thread, [&](int /*slot*/, u32 number) { store_shifted(locate(args, origin, number), tile); });
@@ -59,7 +69,7 @@ struct ThreadMover {
           },
           [&](int slot, u32 number) {
             const Run run = locate(args, origin, number);
-            if (run.remaining > 0) store_global(run.address, bits[slot]);  // the extent is a whole number of runs
+            if (run.remaining > 0) store_global(run.address, run.kept(bits[slot]));  // the extent is a whole number of runs
           });
     }
   }
@@ -76,37 +86,89 @@ struct ThreadMover {
   static constexpr int outside = -(1 << 30);
   using Bits = RawBytes<run_bytes>;
 
+  // What may leave out elements within the edges. A run then never goes along the axes that it depends on.
+  static constexpr StructureSpec structure = Config::spec.structure;
+  static constexpr int windows = structure.windowed == O ? structure.window_count : 0;
+  static constexpr int gathered = O <= operand_b ? Config::spec.inputs[O % 2].gathered : -1;
+  static constexpr bool is_triangle = O >= operand_c && structure.row >= 0;
+  static constexpr bool is_hermitian = is_triangle && O <= operand_d && structure.hermitian;
+  static constexpr bool is_whole = windows == 0 && gathered < 0 && !is_triangle && !is_packed(spec.type);
+
   struct Run {
     u32 along, across;  // in the tile
     int column;         // its coordinate in the tile on the first axis of the walk
     char* address;
     int remaining;  // elements from here to the operand's edge on that axis; `outside` if the whole row is past an edge
+    bool is_real;   // it is on a Hermitian diagonal
 
     [[nodiscard]] GS_DEVICE u32 shared_offset(int shift = 0) const {
       return tile_offset<spec.layout>(along + shift, across);
     }
-    [[nodiscard]] GS_DEVICE int bytes() const { return max_of(min_of(remaining, int{vector}), 0) * element_bytes; }
+    [[nodiscard]] GS_DEVICE int bytes() const {
+      return is_hermitian && is_real && remaining > 0 ? element_bytes / 2 : max_of(min_of(remaining, int{vector}), 0) * element_bytes;
+    }
+    [[nodiscard]] GS_DEVICE Bits kept(Bits bits) const {
+      if constexpr (is_hermitian) {
+        GS_UNROLL
+        for (int i = run_bytes / 8; i < run_bytes / 4; ++i) bits.at[i] = is_real ? 0 : bits.at[i];
+      }
+      return bits;
+    }
   };
 
-  static GS_DEVICE Run locate(const TiledArguments& args, const Point& origin, u32 number) {
+  template <int Axis>
+  static GS_DEVICE int edge(const TiledArguments& args, const Origin& origin) {
+    constexpr Type type = spec.type;
+    if constexpr (is_packed(type) && Axis == spec.walk.spans[0].axis) return static_cast<int>(packed_row_bytes(type, args.axes[Axis].extent));
+    return edge_of<Config, Axis>(args, origin);
+  }
+
+  /// Says whether the operand has an element at a point within its edges, and moves that through any indices.
+  static GS_DEVICE bool find_element(const TiledArguments& args, Point& point) {
+    bool exists = true;
+    for_constant<windows>([&](auto w) {
+      exists = exists && static_cast<u32>(place_in_window<Config, w>(args, point)) < static_cast<u32>(args.windows[w].extent);
+    });
+    if constexpr (is_triangle) {
+      constexpr int row = structure.row;
+      constexpr int column = structure.column;
+      exists = point.at[row] >= point.at[column];
+    }
+    if constexpr (gathered >= 0) {
+      constexpr int indices = Config::spec.inputs[O % 2].indices;
+      constexpr int mode = Config::spec.space.axes[gathered].first_mode;
+      constexpr Type type = operand_spec<Config, indices>.type;
+      const View& view = view_of<Config, indices>(args);
+      const int place = min_of(point.at[gathered], static_cast<int>(args.axes[gathered].extent) - 1);
+      const i64 index = load_index(type, view.data + place * view.stride[mode]);
+      exists = exists && static_cast<u64>(index) < static_cast<u64>(args.gathered[O].extent);
+      point.at[gathered] = static_cast<int>(index);
+    }
+    return exists;
+  }
+
+  static GS_DEVICE Run locate(const TiledArguments& args, const Origin& origin, u32 number) {
     const Point local = point_in<spec.walk>(number * vector);
     Point point = origin;
     int remaining = 0;
     for_constant<spec.walk.rank>([&](auto i) {
       constexpr int axis = spec.walk.spans[i].axis;
-      point.at[axis] += local.at[axis];
-      const int to_edge = static_cast<int>(args.axes[axis].extent) - point.at[axis];
+      point.at[axis] = stored_place<Config, O, axis>(point.at[axis]) + local.at[axis];
+      const int to_edge = edge<axis>(args, origin) - point.at[axis];
       remaining = i == 0 ? to_edge : to_edge > 0 ? remaining : outside;
     });
+    if (!find_element(args, point)) remaining = outside;
+    constexpr int row = is_hermitian ? structure.row : 0;
+    constexpr int column = is_hermitian ? structure.column : 0;
     constexpr int first_axis = spec.walk.spans[0].axis;
     return {static_cast<u32>(number_in<spec.layout.along>(local)),
             static_cast<u32>(number_in<spec.layout.across>(local)), local.at[first_axis],
-            args.views[O].data + offset<spec.axes>(args, point), remaining};
+            view_of<Config, O>(args).data + offset<spec.axes>(args, point), remaining, point.at[row] == point.at[column]};
   }
 
   template <u32 Axes>
   static GS_DEVICE i64 offset(const TiledArguments& args, const Point& point) {
-    return offset_of<Config::spec.space, Axes, spec.linear_axes, spec.table_axes>(point, args.views[O], args.axes);
+    return offset_of<Config::spec.space, Axes, spec.linear_axes, spec.table_axes>(point, view_of<Config, O>(args), args.axes);
   }
 
   /// Whether every thread's runs lie at the same distances from its first, in both memories.
@@ -122,19 +184,19 @@ struct ThreadMover {
     return even;
   }
 
-  static GS_DEVICE bool lies_inside(const TiledArguments& args, const Point& origin) {
+  static GS_DEVICE bool lies_inside(const TiledArguments& args, const Origin& origin) {
     bool inside = true;
     for_constant<spec.walk.rank>([&](auto i) {
       constexpr Span span = spec.walk.spans[i];
-      inside = inside && origin.at[span.axis] + span.side <= static_cast<int>(args.axes[span.axis].extent);
+      inside = inside && origin.at[span.axis] + span.side <= edge_of<Config, span.axis>(args, origin);
     });
     return inside;
   }
 
   /// Away from the edges, a run costs little more than its copy.
   template <int Threads>
-  static GS_DEVICE void load_inside(const TiledArguments& args, const Point& origin, SharedAddress tile, u32 thread) {
-    const View& view = args.views[O];
+  static GS_DEVICE void load_inside(const TiledArguments& args, const Origin& origin, SharedAddress tile, u32 thread) {
+    const View& view = view_of<Config, O>(args);
     const auto offset = [&](const Point& point) {
       return offset_of<Config::spec.space, spec.axes, spec.linear_axes>(point, view, args.axes);
     };
@@ -157,16 +219,16 @@ struct ThreadMover {
   }
 
   template <int Threads>
-  static GS_DEVICE void load_shifted(const TiledArguments& args, const Point& origin, SharedAddress tile, u32 thread) {
+  static GS_DEVICE void load_shifted(const TiledArguments& args, const Origin& origin, SharedAddress tile, u32 thread) {
     // Each load in flight takes nine registers. In an epilogue, the accumulators hold most of them.
-    constexpr int batch = O == operand_c ? 2 : Config::spec.producer_registers() >= 128 ? 8 : 4;
+    constexpr int batch = O >= operand_c ? 2 : Config::spec.producer_registers() >= 128 ? 8 : 4;
     ShiftedLoad loads[batch];
     bool at_an_end = false;
     for_batches<runs, Threads, batch>(
         thread,
         [&](int slot, u32 number) {
           const Run run = locate(args, origin, number);
-          loads[slot].start(args.views[O], run.address, run.bytes());
+          loads[slot].start(view_of<Config, O>(args), run.address, run.bytes());
         },
         [&](int slot, u32 number) {
           put(tile + locate(args, origin, number).shared_offset(), loads[slot].finish());
@@ -177,10 +239,10 @@ struct ThreadMover {
 
   /// The runs that a shifted load leaves out.
   template <int Threads>
-  static GS_DEVICE void load_ends(const TiledArguments& args, const Point& origin, SharedAddress tile, u32 thread) {
+  static GS_DEVICE void load_ends(const TiledArguments& args, const Origin& origin, SharedAddress tile, u32 thread) {
     for_batches<runs, Threads, 1>(thread, [&](int /*slot*/, u32 number) {
       const Run run = locate(args, origin, number);
-      if (ShiftedLoad::is_at_an_end(args.views[O], run.address, run.bytes())) {
+      if (ShiftedLoad::is_at_an_end(view_of<Config, O>(args), run.address, run.bytes())) {
         put(tile + run.shared_offset(), ShiftedLoad::load_slowly(run.address, run.bytes()));
       }
     });
@@ -213,26 +275,26 @@ struct ThreadMover {
   }
 };
 
-template <class Config, Operand O>
+template <class Config, int O>
 template <int Threads>
 class ThreadMover<Config, O>::Prefetch {
  public:
   /// Works out as much of each run's address as stays the same through a tile's steps.
-  GS_DEVICE Prefetch(const TiledArguments& args, Point origin, u32 thread) {
+  GS_DEVICE Prefetch(const TiledArguments& args, Origin origin, u32 thread) {
     for_axes<sum_axes>([&](auto axis) { origin.at[axis] = 0; });
     for_batches<runs, Threads, slots>(thread, [&](int slot, u32 number) {
-      starts_[slot] = args.views[O].data + offset<spec.axes & ~uneven_axes>(args, point_of(origin, number));
+      starts_[slot] = view_of<Config, O>(args).data + offset<spec.axes & ~uneven_axes>(args, point_of(origin, number));
       pin_register(starts_[slot]);  // or the compiler would work it out again in every step
     });
   }
 
-  GS_DEVICE void fetch(const TiledArguments& args, const Point& origin, u32 thread) {
+  GS_DEVICE void fetch(const TiledArguments& args, const Origin& origin, u32 thread) {
     const i64 step_offset = offset<sum_axes & ~uneven_axes>(args, origin);
     for_batches<runs, Threads, slots>(thread, [&](int slot, u32 number) {
       const Run run = locate(args, origin, number);
-      const char* address = starts_[slot] + step_offset + offset<uneven_axes>(args, point_of(origin, number));
+      const char* address = gathered >= 0 ? run.address : starts_[slot] + step_offset + offset<uneven_axes>(args, point_of(origin, number));
       if constexpr (shifted) {
-        loads_[slot].start(args.views[O], address, run.bytes());
+        loads_[slot].start(view_of<Config, O>(args), address, run.bytes());
       } else {
         bits_[slot] = run.remaining > 0 ? load_global<Bits>(address) : Bits{};
       }
@@ -240,7 +302,7 @@ class ThreadMover<Config, O>::Prefetch {
   }
 
   /// `origin` is the one that was fetched.
-  GS_DEVICE void deposit(const TiledArguments& args, const Point& origin, SharedAddress tile, u32 thread) const {
+  GS_DEVICE void deposit(const TiledArguments& args, const Origin& origin, SharedAddress tile, u32 thread) const {
     bool at_an_end = false;
     for_batches<runs, Threads, slots>(thread, [&](int slot, u32 number) {
       const SharedAddress address = tile + locate(args, origin, number).shared_offset();

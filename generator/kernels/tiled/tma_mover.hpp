@@ -1,52 +1,54 @@
 // Moves an operand's tile with TMA. One thread calls each function.
 #pragma once
 
-#include "layout.hpp"
+#include "operands.hpp"
 
 namespace gemmsmith::kernels {
 
-template <class Config, Operand O>
+template <class Config, int O>
 struct TmaMover {
-  static constexpr OperandSpec spec = Config::spec.operands[O];
+  static constexpr OperandSpec spec = operand_spec<Config, O>;
   static constexpr bool uses_tma = true;
   static constexpr int bytes = spec.layout.bytes();
 
-  static GS_DEVICE void set_up(const TiledArguments& args) { prefetch_tensor_map(&args.maps[O]); }
+  static GS_DEVICE void set_up(const TiledArguments& args) { prefetch_tensor_map(map_of<Config, O>(args)); }
 
   /// The barrier must expect `bytes`. Of the blocks in the mask `sharers`, this one is number `sharer`.
-  static GS_DEVICE void load(const TiledArguments& args, const Point& origin, SharedAddress tile, SharedAddress barrier,
+  static GS_DEVICE void load(const TiledArguments& args, const Origin& origin, SharedAddress tile, SharedAddress barrier,
                              int sharer = 0, u16 sharers = 1) {
     for_own_boxes(args, origin, sharer, [&](int box, const int(&at)[5]) {
       if constexpr (own_boxes == box_count) {
-        tma_load<rank>(tile + box * box_bytes, &args.maps[O], at, barrier, policy(args));
+        tma_load<rank>(tile + box * box_bytes, map_of<Config, O>(args), at, barrier, policy(args));
       } else {
-        tma_load_multicast<rank>(tile + box * box_bytes, &args.maps[O], at, barrier, sharers, policy(args));
+        tma_load_multicast<rank>(tile + box * box_bytes, map_of<Config, O>(args), at, barrier, sharers, policy(args));
       }
     });
   }
 
-  static GS_DEVICE void prefetch(const TiledArguments& args, const Point& origin) {
-    for_own_boxes(args, origin, 0, [&](int /*box*/, const int(&at)[5]) { tma_prefetch<rank>(&args.maps[O], at); });
+  static GS_DEVICE void prefetch(const TiledArguments& args, const Origin& origin) {
+    for_own_boxes(args, origin, 0, [&](int /*box*/, const int(&at)[5]) { tma_prefetch<rank>(map_of<Config, O>(args), at); });
   }
 
-  static GS_DEVICE void store(const TiledArguments& args, const Point& origin, SharedAddress tile) {
+  /// The caller commits.
+  static GS_DEVICE void store(const TiledArguments& args, const Origin& origin, SharedAddress tile) {
     for_own_boxes(args, origin, 0, [&](int box, const int(&at)[5]) {
-      tma_store<rank>(&args.maps[O], at, tile + box * box_bytes, policy(args));
+      tma_store<rank>(map_of<Config, O>(args), at, tile + box * box_bytes, policy(args));
     });
-    commit_tma_stores();
   }
 
  private:
+  static constexpr StructureSpec structure = Config::spec.structure;
+  static constexpr int windows = structure.windowed == O ? structure.window_count : 0;
   static constexpr int rank = spec.boxes.rank;
   static constexpr int box_count = spec.boxes.count();
   static constexpr int box_bytes = bytes / box_count;
   static constexpr int own_boxes = box_count / spec.boxes.sharers;
 
-  static GS_DEVICE u64 policy(const TiledArguments& args) { return cache_policy(args.passing[O]); }
+  static GS_DEVICE u64 policy(const TiledArguments& args) { return cache_policy(args.passing[O < operand_count ? O : operand_d]); }
 
   /// Calls `body(box, coordinates)` for this block's part of the boxes.
   template <class Body>
-  static GS_DEVICE void for_own_boxes(const TiledArguments& args, const Point& origin, int sharer, const Body& body) {
+  static GS_DEVICE void for_own_boxes(const TiledArguments& args, const Origin& origin, int sharer, const Body& body) {
     const auto visit = [&](int i) {
       const int box = own_boxes == box_count ? i : sharer * own_boxes + i;
       int at[5] = {};
@@ -67,17 +69,31 @@ struct TmaMover {
     constexpr TmaBoxes boxes = spec.boxes;
     u32 mask = spec.axes;
     for (int i = 0; i < rank; ++i) mask &= boxes.axes[i] == TmaBoxes::rest ? ~0U : ~(1U << boxes.axes[i]);
+    constexpr StructureSpec own = structure;
+    for (int w = 0; w < windows; ++w) mask &= ~(1U << own.windows[w].tap);
     return mask;
   }
 
-  static GS_DEVICE void locate(int (&at)[5], const TiledArguments& args, const Point& origin, u32 box) {
+  static GS_DEVICE void locate(int (&at)[5], const TiledArguments& args, const Origin& origin, u32 box) {
     for_constant<rank>([&](auto dimension) {
       constexpr int axis = spec.boxes.axes[dimension];
       if constexpr (axis == TmaBoxes::rest) {
         at[dimension] = static_cast<int>(
-            offset_of<Config::spec.space, rest_axes(), spec.linear_axes>(origin, args.views[O], args.axes));
+            offset_of<Config::spec.space, rest_axes(), spec.linear_axes>(origin, view_of<Config, O>(args), args.axes));
       } else {
-        at[dimension] = origin.at[axis];
+        at[dimension] = stored_place<Config, O, axis>(origin.at[axis]);
+        for_constant<windows>([&](auto w) {
+          if constexpr (structure.windows[w].position == axis) at[dimension] = place_in_window<Config, w>(args, origin);
+        });
+      }
+    });
+    // The map starts one extent early. Sliding it along by the rest puts the ragged dimension's edge at the group's end.
+    for_constant<rank>([&](auto dimension) {
+      constexpr int ragged = structure.ragged;
+      if constexpr (ragged >= 0 && spec.boxes.axes[dimension] == ragged) {
+        constexpr int mode = Config::spec.space.axes[ragged].first_mode;
+        at[dimension] += static_cast<int>(args.axes[ragged].extent) - origin.group_end;
+        at[rank - 1] += origin.group_end * static_cast<int>(view_of<Config, O>(args).stride[mode]);
       }
     });
     for_constant<spec.boxes.loop_count>([&](auto i) {

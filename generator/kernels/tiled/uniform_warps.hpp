@@ -33,24 +33,35 @@ class UniformWarps {
     const LoaderB b(args, thread);
     release_next_grid();
     wait_for_prior_grid();
+    const int items = Order::item_count(args);
     GS_ROLLED
-    for (int item = Order::first_item(); item < args.work_items; item += Order::item_stride()) {
-      Work work = Order::work(item, args);
-      if (streams && work.steps.count == 0) continue;
-      epilogue.prepare(work);
-      if constexpr (prefetches) pin_register(thread);  // or all that follows from it would stay in registers
-      Atom atom(thread / warp_threads, thread % warp_threads);
-      if constexpr (prefetches) {
-        add_prefetched_steps(atom, work, args, thread);
-      } else {
-        add_copied_steps(atom, a, b, work, args, thread);
-      }
-      sync_block();
-      epilogue.store(work, atom);
+    for (int item = Order::first_item(); item < items; item += Order::item_stride()) {
+      const Work work = Order::work(item, args);
+      if (!streams || work.steps.count > 0) run_work(args, work, a, b, epilogue, thread);
     }
   }
 
+  /// For a kernel whose work items have arguments of their own.
+  static GS_DEVICE void run_work(const Arguments& args, const Work& work) {
+    int thread = thread_index();
+    Epilogue epilogue(args, 0, 0, thread);
+    run_work(args, work, LoaderA(args, thread), LoaderB(args, thread), epilogue, thread);
+  }
+
  private:
+  static GS_DEVICE void run_work(const Arguments& args, Work work, const LoaderA& a, const LoaderB& b, Epilogue& epilogue, int& thread) {
+    epilogue.prepare(work);
+    if constexpr (prefetches) pin_register(thread);  // or all that follows from it would stay in registers
+    Atom atom(thread / warp_threads, thread % warp_threads);
+    if constexpr (prefetches) {
+      add_prefetched_steps(atom, work, args, thread);
+    } else {
+      add_copied_steps(atom, a, b, work, args, thread);
+    }
+    sync_block();
+    epilogue.store(work, atom);
+  }
+
   static GS_DEVICE void add_copied_steps(Atom& atom, const LoaderA& a, const LoaderB& b, Work& work,
                                          const Arguments& args, int thread) {
     GS_ROLLED
@@ -62,6 +73,7 @@ class UniformWarps {
         Order::move_to_step(work, ahead, args);
         a.template load<threads>(args, work.origin, stage(ahead), thread);
         b.template load<threads>(args, work.origin, stage(ahead) + b_offset, thread);
+        if constexpr (spec.has_blocks()) load_blocks<Config, threads>(args, work.origin, stage(ahead), thread);
       }
       commit_copies();
       if (step >= 0) atom.multiply(stage(step), stage(step) + b_offset, step == 0);

@@ -1,16 +1,17 @@
 // The atom for narrow types and tf32 on Hopper: wgmma, with both operands read from shared memory.
 //
 // Tensor cores truncate as they add, and keep only about 14 bits of fp8 sums. Where that would show, the atom promotes:
-// it starts each 128 bytes of K from zero, and adds the result to its totals with ordinary arithmetic.
+// it starts each 128 bytes of K from zero, and adds the result to its totals with ordinary arithmetic. That is
+// also where scales for blocks of K come in.
 //
 // Operands may come as planes. A complex product is then four real ones, and each of those is three if the numbers are
 // split: high times low, low times high, and high times high.
 //
-// Only 16-bit tiles may be M- or N-major. A tile of tf32 that is M-major goes through registers instead.
+// Only 16-bit tiles may be M- or N-major. A tile of tf32 that is M-major goes through registers instead, as packed
+// weights do.
 #pragma once
 
-#include "../numbers.hpp"
-#include "layout.hpp"
+#include "decoder.hpp"
 
 namespace gemmsmith::kernels {
 
@@ -41,21 +42,22 @@ class WarpgroupMap {
 template <class Config>
 class WgmmaAtom : public WarpgroupMap<Config> {
   static constexpr TiledSpec spec = Config::spec;
-  static constexpr Type a_type = spec.operands[operand_a].type;
+  static constexpr Type a_type = spec.operands[spec.decodes() ? operand_b : operand_a].type;
   static constexpr int components = spec.planes.components;
   static constexpr bool split = spec.planes.levels == 2;
   static constexpr int tile_n = spec.space.size(Group::n);
   static constexpr int tile_k = spec.tile_k();
   static constexpr int instruction_k = 32 / bytes_of(a_type);
   using Instruction = Wgmma<a_type, spec.operands[operand_b].type, tile_n>;
-  using Real = SumOf<a_type>;
-  using Registers = Real[tile_n / 2];
+  static constexpr int promoted_k = spec.promoted_k > 0 ? spec.promoted_k : 4 * instruction_k;
+  using Real = Choose<spec.has_blocks(), float, SumOf<a_type>>;
+  using Registers = SumOf<a_type>[tile_n / 2];
 
  public:
   using Map = WarpgroupMap<Config>;
-  using Sum = Stored<components == 2 ? Type::c64 : sum_type_of(a_type)>;
+  using Sum = Choose<components == 2, Complex<float>, Real>;
 
-  static constexpr bool lags = !spec.promotes() && !spec.transposes_in_registers();
+  static constexpr bool lags = !spec.promotes() && !spec.transposes_in_registers() && !spec.decodes();
   static constexpr bool loads_linger = false;  // those that fed a finished wgmma have ended
 
   GS_DEVICE WgmmaAtom(int warp, int lane) : Map(warp, lane) {
@@ -73,13 +75,13 @@ class WgmmaAtom : public WarpgroupMap<Config> {
       }
       wgmma_commit();
       wgmma_wait<1>();
-    } else if constexpr (spec.transposes_in_registers()) {
+    } else if constexpr (spec.transposes_in_registers() || spec.decodes()) {
       multiply_from_registers(a, b);
     } else {
       GS_UNROLL
-      for (int k = 0; k < tile_k; k += 4 * instruction_k) {
+      for (int k = 0; k < tile_k; k += promoted_k) {
         GS_UNROLL
-        for (int i = 0; i < accumulators; ++i) promote(i, a, b, k, min_of(k + 4 * instruction_k, int{tile_k}));
+        for (int i = 0; i < accumulators; ++i) promote(i, a, b, k, min_of(k + promoted_k, int{tile_k}));
       }
     }
   }
@@ -100,6 +102,7 @@ class WgmmaAtom : public WarpgroupMap<Config> {
   }
 
  private:
+  static constexpr bool decodes = spec.decodes();
   static constexpr int accumulators = Map::blocks * components;
 
   /// 0 for the high part of A or B, and 1 for the low.
@@ -113,25 +116,41 @@ class WgmmaAtom : public WarpgroupMap<Config> {
     for (int i = 0; i < accumulators * tile_n / 2; ++i) body(sums_[i / (tile_n / 2)][i % (tile_n / 2)]);
   }
 
+  GS_DEVICE void load_fragment(u32 (&fragment)[4], SharedAddress a, int block, int k) const {
+    const int quarter = this->first_column() / 2;
+    if constexpr (spec.decodes()) {
+      Decoder<Config>::decode(fragment, a, this->row(2 * block), quarter, k);
+    } else {
+      GS_UNROLL
+      for (int i = 0; i < 4; ++i) {
+        fragment[i] = load_shared<u32>(
+            a + input_offset<Config, operand_a>(this->row(0), quarter, block * 64 + i % 2 * 8, k + i / 2 * 4));
+      }
+    }
+  }
+
+  /// Each batch of fragments is made while the tensor cores work on the one before.
   GS_DEVICE void multiply_from_registers(SharedAddress a, SharedAddress b) {
     constexpr int count = Map::blocks * tile_k / instruction_k;
+    constexpr int batch = spec.decodes() ? 4 * Map::blocks : count;
+    constexpr bool transpose_b = !spec.k_major(operand_b);
     u32 fragments[count][4];
     GS_UNROLL
-    for (int i = 0; i < 4 * count; ++i) {
-      const int row_step = i / 4 % Map::blocks * 64 + i % 2 * 8;
-      const int k_step = i / 4 / Map::blocks * instruction_k + i % 4 / 2 * 4;
-      fragments[i / 4][i % 4] = load_shared<u32>(
-          a + input_offset<Config, operand_a>(this->row(0), this->first_column() / 2, row_step, k_step));
+    for (int first = 0; first < count; first += batch) {
+      GS_UNROLL
+      for (int i = first; i < first + batch; ++i) load_fragment(fragments[i], a, i % Map::blocks, i / Map::blocks * instruction_k);
+      GS_UNROLL
+      for (int i = 4 * first; i < 4 * (first + batch) && decodes; ++i) pin_register(fragments[i / 4][i % 4]);
+      if (first == 0) for_sums([](Real& sum) { pin_register(sum); });
+      wgmma_fence();
+      GS_UNROLL
+      for (int i = first; i < first + batch; ++i) {
+        const int column = batch_column<Config>(this->first_row(i % Map::blocks));
+        Instruction::template issue_from_registers<transpose_b>(
+            sums_[i % Map::blocks], fragments[i], descriptor<operand_b>(b, column, i / Map::blocks * instruction_k));
+      }
+      wgmma_commit();
     }
-    for_sums([](Real& sum) { pin_register(sum); });
-    wgmma_fence();
-    GS_UNROLL
-    for (int i = 0; i < count; ++i) {
-      const int column = batch_column<Config>(this->first_row(i % Map::blocks));
-      Instruction::issue_from_registers(sums_[i % Map::blocks], fragments[i],
-                                        descriptor<operand_b>(b, column, i / Map::blocks * instruction_k));
-    }
-    wgmma_commit();
     catch_up();
   }
 
@@ -149,11 +168,12 @@ class WgmmaAtom : public WarpgroupMap<Config> {
       issue(partial, accumulator, a, b, k, {0, 0}, split || k > first_k);
     }
     wgmma_commit();
+    const BlockScales<Config, Map> scales(*this, a, first_k);
     wgmma_wait<0>();
     GS_UNROLL
     for (int i = 0; i < tile_n / 2; ++i) {
       pin_register(partial[i]);
-      sums_[accumulator][i] += partial[i];
+      scales.add(sums_[accumulator][i], partial[i], accumulator * 2 + i / 2 % 2, i / 4 * 2 + i % 2);
       pin_register(sums_[accumulator][i]);
     }
   }
@@ -198,7 +218,7 @@ class WgmmaAtom : public WarpgroupMap<Config> {
     return u64{stride >> 4 | swizzle_mode << 30} << 32 | low;
   }
 
-  Registers sums_[accumulators];
+  Real sums_[accumulators][tile_n / 2];
 };
 
 }  // namespace gemmsmith::kernels

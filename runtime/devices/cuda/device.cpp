@@ -9,6 +9,7 @@
 
 #include "generator/compile/nvrtc.hpp"
 #include "generator/support/error.hpp"
+#include "runtime/devices/captured_bytes.hpp"
 #include "runtime/devices/cuda/driver.hpp"
 #include "runtime/devices/cuda/tensor_map.hpp"
 
@@ -229,6 +230,15 @@ class CudaDevice final : public Device {
     if (result != CUDA_SUCCESS) cuda::fail(result, describe("cuLaunchKernelEx", launch).c_str());
   }
 
+  /// Outside a capture, the driver takes its own copy of pageable memory before it returns.
+  void upload(void* target, std::span<const std::byte> bytes, Stream stream) override {
+    CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+    GS_CUDA_CALL(cuStreamIsCapturing, static_cast<CUstream>(stream), &status);
+    const std::byte* const source = status == CU_STREAM_CAPTURE_STATUS_NONE ? bytes.data() : captured_.keep(bytes);
+    const RelaxedCapture relaxed;
+    GS_CUDA_CALL(cuMemcpyHtoDAsync, address_of(target), source, bytes.size(), static_cast<CUstream>(stream));
+  }
+
   void* acquire_workspace(i64 bytes, Stream stream) override {
     if (pool_ == nullptr) throw Error(ErrorKind::unsupported, info_.name + " has no memory pools; pass a workspace");
     const RelaxedCapture relaxed;  // another thread's capture would forbid it
@@ -306,6 +316,7 @@ class CudaDevice final : public Device {
 
   DeviceInfo info_;
   PrimaryContext primary_;
+  CapturedBytes captured_;
   std::unique_ptr<std::remove_pointer_t<CUmemoryPool>, PoolDeleter> pool_{nullptr, PoolDeleter{primary_}};
 };
 

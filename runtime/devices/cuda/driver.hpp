@@ -22,7 +22,7 @@ extern "C" decltype(cuEventElapsedTime_v2) cuEventElapsedTime;  // NOLINT(readab
   X(cuModuleLoadData) X(cuModuleUnload) X(cuModuleGetFunction) X(cuFuncGetAttribute) X(cuFuncSetAttribute)            \
   X(cuOccupancyMaxActiveClusters) X(cuLaunchKernel) X(cuLaunchKernelEx) X(cuTensorMapEncodeTiled)                     \
   X(cuMemAlloc) X(cuMemFree) X(cuMemGetInfo) X(cuMemcpyAsync) X(cuMemcpy2DAsync) X(cuMemsetD8Async)                   \
-  X(cuPointerGetAttributes)                                                                                           \
+  X(cuPointerGetAttributes) X(cuMemcpyHtoDAsync) X(cuStreamIsCapturing)                                               \
   X(cuMemPoolCreate) X(cuMemPoolDestroy) X(cuMemPoolSetAttribute) X(cuMemAllocFromPoolAsync) X(cuMemFreeAsync)        \
   X(cuStreamCreate) X(cuStreamDestroy) X(cuStreamSynchronize)                                                         \
   X(cuStreamBeginCapture) X(cuStreamEndCapture) X(cuThreadExchangeStreamCaptureMode)                                  \

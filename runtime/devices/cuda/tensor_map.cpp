@@ -53,10 +53,9 @@ std::string describe(const TensorMapShape& shape, const void* address) {
 }  // namespace
 
 void encode_tensor_map(const TensorMapShape& shape, const void* address, kernels::TensorMap& map) {
-  static constexpr std::array<cuuint32_t, 5> element_strides{1, 1, 1, 1, 1};
   const CUresult result = driver().cuTensorMapEncodeTiled(
       reinterpret_cast<CUtensorMap*>(&map), data_type_of(shape), shape.rank, const_cast<void*>(address),
-      shape.extents.data(), shape.stride_bytes.data() + 1, shape.box.data(), element_strides.data(),
+      shape.extents.data(), shape.stride_bytes.data() + 1, shape.box.data(), shape.steps.data(),
       CU_TENSOR_MAP_INTERLEAVE_NONE, swizzle_of(shape.swizzle_bytes), promotion_of(shape.l2_promotion_bytes),
       CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
   if (result != CUDA_SUCCESS) fail(result, describe(shape, address).c_str());

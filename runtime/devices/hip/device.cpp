@@ -8,6 +8,7 @@
 #include "generator/compile/gpu_compiler.hpp"
 #include "generator/support/error.hpp"
 #include "runtime/devices/device.hpp"
+#include "runtime/devices/captured_bytes.hpp"
 #include "runtime/devices/hip/runtime.hpp"
 
 namespace gemmsmith {
@@ -130,6 +131,14 @@ class HipDevice final : public Device {
                      .c_str());
   }
 
+  /// Outside a capture, a copy from pageable memory is finished with it on returning.
+  void upload(void* target, std::span<const std::byte> bytes, Stream stream) override {
+    hipStreamCaptureStatus status = hipStreamCaptureStatusNone;
+    GS_HIP_CALL(hipStreamIsCapturing, static_cast<hipStream_t>(stream), &status);
+    const std::byte* const source = status == hipStreamCaptureStatusNone ? bytes.data() : captured_.keep(bytes);
+    GS_HIP_CALL(hipMemcpyAsync, target, source, bytes.size(), hipMemcpyDefault, static_cast<hipStream_t>(stream));
+  }
+
   void* acquire_workspace(i64 bytes, Stream stream) override {
     const RelaxedCapture relaxed;  // another thread's capture would forbid it
     void* workspace = nullptr;
@@ -218,6 +227,7 @@ class HipDevice final : public Device {
   static inline thread_local int callers_device_ = 0;  // scopes of different devices never nest
 
   DeviceInfo info_;
+  CapturedBytes captured_;
   std::atomic<hipMemPool_t> pool_ = nullptr;  // made on first use
 };
 

@@ -20,7 +20,7 @@
   X(hipModuleLoadData) X(hipModuleUnload) X(hipModuleGetFunction) X(hipModuleLaunchKernel)                            \
   X(hipFree) X(hipMemcpyAsync) X(hipMemcpy2DAsync) X(hipMemsetAsync) X(hipPointerGetAttributes)                       \
   X(hipMemPoolCreate) X(hipMemPoolDestroy) X(hipMemPoolSetAttribute) X(hipDeviceGetDefaultMemPool) X(hipFreeAsync)    \
-  X(hipStreamCreateWithFlags) X(hipStreamDestroy) X(hipStreamSynchronize)                                             \
+  X(hipStreamCreateWithFlags) X(hipStreamDestroy) X(hipStreamSynchronize) X(hipStreamIsCapturing)                     \
   X(hipStreamBeginCapture) X(hipStreamEndCapture) X(hipThreadExchangeStreamCaptureMode)                               \
   X(hipEventCreate) X(hipEventDestroy) X(hipEventRecord) X(hipEventElapsedTime)                                       \
   X(hipGraphInstantiateWithFlags) X(hipGraphLaunch) X(hipGraphExecDestroy) X(hipGraphDestroy)

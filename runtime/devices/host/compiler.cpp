@@ -16,7 +16,7 @@ namespace {
 // -funwind-tables: a fault is thrown through the kernel's frames.
 // -nostdlib: the process already has the little that a kernel needs, and linking is quicker without.
 constexpr std::array options = {
-    "-std=c++20", "-O1",     "-fPIC", "-fvisibility=hidden", "-fno-exceptions", "-funwind-tables",
+    "-std=c++20", "-O1",     "-fPIC", "-fvisibility=hidden", "-fno-exceptions", "-fno-math-errno", "-funwind-tables",
     "-nostdlib",  "-shared", "-pipe"};
 
 [[noreturn]] void fail(const std::string& message) { throw Error(ErrorKind::compiler_failure, message); }

@@ -87,6 +87,20 @@ std::string Region::locate(ByteRange range) const {
               ends_.end - 1 - base_, dimensions_.empty() ? "" : " with gaps", writable_ ? "" : " and is read-only");
 }
 
+GlobalMemory::GlobalMemory(std::vector<Region> regions) : regions_(std::move(regions)) {
+  std::ranges::stable_sort(regions_, {}, [](const Region& region) { return region.ends().begin; });
+  for (const Region& region : regions_) reaches_.push_back(std::max(region.ends().end, reaches_.empty() ? 0 : reaches_.back()));
+}
+
+template <class Allows>
+bool GlobalMemory::any_region(ByteRange range, const Allows& allows) {
+  auto region = regions_.begin() + (std::ranges::lower_bound(reaches_, range.end) - reaches_.begin());
+  for (; region != regions_.end() && region->ends().begin <= range.begin; ++region) {
+    if (allows(*region)) return true;
+  }
+  return false;
+}
+
 std::string GlobalMemory::locate(ByteRange range) const {
   const auto nearest =
       std::ranges::min_element(regions_, {}, [range](const Region& region) { return region.distance_bytes(range); });
@@ -95,17 +109,13 @@ std::string GlobalMemory::locate(ByteRange range) const {
 
 void GlobalMemory::check_load(const char* instruction, const void* address, i64 bytes) {
   const ByteRange range = range_of(address, bytes);
-  for (Region& region : regions_) {
-    if (region.may_load(range)) return;
-  }
+  if (any_region(range, [range](Region& region) { return region.may_load(range); })) return;
   fault("{} reads {} bytes out of bounds at {}", instruction, bytes, locate(range));
 }
 
 void GlobalMemory::check_store(const char* instruction, const void* address, i64 bytes) {
   const ByteRange range = range_of(address, bytes);
-  for (Region& region : regions_) {
-    if (region.may_store(range)) return;
-  }
+  if (any_region(range, [range](Region& region) { return region.may_store(range); })) return;
   fault("{} writes {} bytes that are not all elements of the output, at {}", instruction, bytes, locate(range));
 }
 

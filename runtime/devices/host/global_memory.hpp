@@ -36,6 +36,7 @@ class Region {
   /// Whether every byte belongs to an element.
   bool may_store(ByteRange range);
 
+  [[nodiscard]] ByteRange ends() const { return ends_; }
   [[nodiscard]] i64 distance_bytes(ByteRange range) const;
   /// Where `range` lies, for a message.
   [[nodiscard]] std::string locate(ByteRange range) const;
@@ -62,7 +63,7 @@ class Region {
 /// The checks throw a fault that names `instruction` and the nearest region.
 class GlobalMemory {
  public:
-  explicit GlobalMemory(std::vector<Region> regions) : regions_(std::move(regions)) {}
+  explicit GlobalMemory(std::vector<Region> regions);
 
   void check_load(const char* instruction, const void* address, i64 bytes);
   void check_store(const char* instruction, const void* address, i64 bytes);
@@ -70,7 +71,11 @@ class GlobalMemory {
  private:
   [[nodiscard]] std::string locate(ByteRange range) const;
 
-  std::vector<Region> regions_;
+  template <class Allows>
+  bool any_region(ByteRange range, const Allows& allows);
+
+  std::vector<Region> regions_;  // by their first bytes
+  std::vector<i64> reaches_;     // the furthest end of each region and those before it
 };
 
 }  // namespace gemmsmith::host

@@ -2,25 +2,31 @@
 
 #include <mutex>
 
-#include "generator/kernels/plain.hpp"
+#include "generator/kernels/plain/structured.hpp"
+#include "generator/kernels/plain/usual.hpp"
+#include "generator/model/types.hpp"
 #include "runtime/devices/host/instructions.hpp"
 
 namespace gemmsmith::host {
 namespace {
 
 template <Type Sum>
-constexpr kernels::host::Entry plain = kernels::host::entry_of<kernels::PlainKernel<Sum>>();
+const kernels::host::Entry* find_plain(std::string_view name) {
+  static constexpr auto usual = kernels::host::entry_of<kernels::PlainKernel<kernels::UsualForm<Sum>>>();
+  static constexpr auto structured = kernels::host::entry_of<kernels::PlainKernel<kernels::StructuredForm<Sum>>>();
+  if (!name.ends_with(name_of(Sum))) return nullptr;
+  name.remove_suffix(name_of(Sum).size());
+  return name == "plain_" ? &usual : name == "plain_structured_" ? &structured : nullptr;
+}
 
 }  // namespace
 
 const kernels::host::Entry* find_prebuilt(std::string_view name) {
   static std::once_flag connected;
   std::call_once(connected, [] { kernels::host::calls = &instruction_table(); });
-  if (name == "plain_f32") return &plain<Type::f32>;
-  if (name == "plain_f64") return &plain<Type::f64>;
-  if (name == "plain_c64") return &plain<Type::c64>;
-  if (name == "plain_c128") return &plain<Type::c128>;
-  if (name == "plain_i32") return &plain<Type::i32>;
+  for (const auto find : {find_plain<Type::f32>, find_plain<Type::f64>, find_plain<Type::c64>, find_plain<Type::c128>, find_plain<Type::i32>}) {
+    if (const kernels::host::Entry* const entry = find(name)) return entry;
+  }
   return nullptr;
 }
 

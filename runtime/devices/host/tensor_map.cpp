@@ -22,6 +22,7 @@ void check_dimension(const TensorMapShape& shape, int i) {
   if (i > 0 && (shape.stride_bytes[i] % 16 != 0 || shape.stride_bytes[i] >= u64{1} << 40)) {
     fault("stride {} of a tensor map is {} bytes, not a multiple of 16 below 2^40", i, shape.stride_bytes[i]);
   }
+  if (shape.steps[i] < 1 || shape.steps[i] > (i == 0 ? 1 : 8)) fault("element stride {} of a tensor map is {}", i, shape.steps[i]);
   if (shape.box[i] < 1 || shape.box[i] > 256) fault("box side {} of a tensor map is {}, not 1 to 256", i, shape.box[i]);
 }
 
@@ -35,7 +36,7 @@ void check_limits(const TensorMapShape& shape, const void* base) {
   u64 box_bytes = shape.element_bytes;
   for (int i = 0; i < shape.rank; ++i) {
     check_dimension(shape, i);
-    box_bytes *= shape.box[i];
+    box_bytes *= ceil_div(shape.box[i], shape.steps[i]);
   }
   const int row_bytes = static_cast<int>(shape.box[0]) * shape.element_bytes;
   if (row_bytes % 16 != 0) fault("the inner box side of a tensor map is {} bytes, not a multiple of 16", row_bytes);
@@ -51,8 +52,8 @@ void check_limits(const TensorMapShape& shape, const void* base) {
 TensorMap encode_tensor_map(const TensorMapShape& shape, void* base) {
   check_limits(shape, base);
   TensorMap map{.base = static_cast<std::byte*>(base),
-                .rank = static_cast<u16>(shape.rank),
                 .rounds_to_tf32 = shape.rounds_to_tf32,
+                .rank = static_cast<u16>(shape.rank),
                 .swizzle_bytes = static_cast<u32>(shape.swizzle_bytes),
                 .signature = TensorMap::valid_signature};
   map.extents.fill(1);
@@ -60,7 +61,8 @@ TensorMap encode_tensor_map(const TensorMapShape& shape, void* base) {
   for (int i = 0; i < shape.rank; ++i) {
     map.extents[i] = shape.extents[i];
     map.stride_bytes[i] = i == 0 ? shape.element_bytes : shape.stride_bytes[i];
-    map.box[i] = static_cast<u16>(shape.box[i]);
+    map.box[i] = static_cast<u16>(ceil_div(shape.box[i], shape.steps[i]));
+    map.steps[i] = static_cast<u8>(shape.steps[i]);
   }
   return map;
 }
@@ -70,7 +72,7 @@ BoxRow Box::row(u32 index) const {
   BoxRow row{.shared_offset = index * std::max(row_bytes(), map.swizzle_bytes)};
   i64 offset_bytes = 0;
   for (int i = 1; i < map.rank; ++i) {
-    const i64 coordinate = start[i] + index % map.box[i];
+    const i64 coordinate = start[i] + i64{index % map.box[i]} * map.steps[i];
     if (coordinate < 0 || coordinate >= static_cast<i64>(map.extents[i])) return row;
     offset_bytes += coordinate * static_cast<i64>(map.stride_bytes[i]);
     index /= map.box[i];

@@ -16,8 +16,9 @@ struct TensorMap {
   std::array<u64, 5> extents;       // 1 beyond the rank
   std::array<u64, 5> stride_bytes;  // the first is the size of an element
   std::array<u16, 5> box;           // 1 beyond the rank
-  u16 rank;
+  std::array<u8, 5> steps;          // between the elements of a box, which counts those that it takes
   bool rounds_to_tf32;
+  u16 rank;
   u32 swizzle_bytes;
   u32 signature;
 };

@@ -1,33 +1,25 @@
-// Which tile a work item is.
+// The scheduler of a dense product: which tile a work item is.
 //
 //     band 0    band 1        Work items count clusters. They go across a band before they go down it, so the blocks
 //     0  1  2 | 15 16 17      that run together cover a squarish patch of D and share their operands in the L2. Every
 //     3  4  5 | 12 13 14      other band runs backwards, to start with what the last one left there. Batch elements and
 //     6  7  8 |  9 10 11      slices of the sum follow one another.
-//
-// With stream-K, the tiles that would not fill a last wave are the tail. Their steps are laid end to end and cut into
-// one share for each cluster. A share is no longer than a tile, so it is at most two work items:
-//
-//     tiles   |      0      |      1      |      2      |
-//     shares  |    0    |    1    |    2    |    3    |4|
-//     slots   |    0    | 1 |  2  |   3   |4|    5    |6|
 #pragma once
 
-#include "../addressing.hpp"
-#include "spec.hpp"
+#include "../operands.hpp"
 
 namespace gemmsmith::kernels {
 
 struct Work {
   static constexpr int whole = -1;
 
-  Point origin;  // of the tile; K is left to `move_to_step`
+  Origin origin;  // of the tile; K is left to `move_to_step`
   StepRange steps;
   bool stores;       // false for a block that only fills up its cluster: it repeats a tile, to load for its peers
-  int slot = whole;  // in workspace, for a part of a tile of the tail
+  int slot = whole;  // in workspace, for a part of a tile of stream-K's tail
 };
 
-template <class Config, class WithMore = TiledArguments>
+template <class Config, class WithMore = ArgumentsOf<Config>>
 struct BandOrder {
   using Arguments = WithMore;
   using Work = kernels::Work;
@@ -36,18 +28,20 @@ struct BandOrder {
   static constexpr int cluster_m = spec.cluster_m;
   static constexpr int cluster_n = spec.cluster_n;
   static constexpr int cluster_k = spec.cluster_k;
+  static constexpr bool reads_memory = false;
 
   static GS_DEVICE int first_item() { return static_cast<int>(block_index() / cluster); }
   static GS_DEVICE int item_stride() { return static_cast<int>(block_count() / cluster); }
+  static GS_DEVICE int item_count(const TiledArguments& args) { return args.work_items; }
 
   /// This block's place in its cluster: its rank is `rank_m() + cluster_m * rank_n()`, or else `rank_k()`.
   static GS_DEVICE int rank_m() { return static_cast<int>(block_index() % cluster_m); }
   static GS_DEVICE int rank_n() { return static_cast<int>(block_index() / cluster_m % cluster_n); }
   static GS_DEVICE int rank_k() { return static_cast<int>(block_index() % cluster_k); }
 
-  template <Group G>
+  template <u32 Axes>
   static GS_DEVICE void move_to_tile(Point& origin, int number, const TiledArguments& args) {
-    find_tile<spec.space.mask(G)>(number, args.axes, [&](auto axis, int tile) {
+    find_tile<Axes>(number, args.axes, [&](auto axis, int tile) {
       constexpr int side = spec.space.axes[axis].side;
       origin.at[axis] = tile * side;
     });
@@ -55,7 +49,7 @@ struct BandOrder {
 
   /// The blocks that share a sum take its steps in turn, so that between them they read long runs of memory.
   static GS_DEVICE void move_to_step(Work& work, int step, const TiledArguments& args) {
-    move_to_tile<Group::k>(work.origin, work.steps.first + step * sharers_of_sum(args), args);
+    move_to_tile<spec.space.mask(Group::k)>(work.origin, work.steps.first + step * sharers_of_sum(args), args);
   }
 
   static GS_DEVICE int sharers_of_sum(const TiledArguments& args) {
@@ -64,38 +58,7 @@ struct BandOrder {
     return cluster_k;
   }
 
-  /// An item of the tail may have no steps.
   static GS_DEVICE Work work(int item, const TiledArguments& args) {
-    constexpr bool streams = spec.streams;
-    const Tail& tail = args.tail;
-    if (!streams || item < tail.first_item) return whole_work(item, args);
-    const int second = item - tail.first_item >= tail.shares ? 1 : 0;
-    const int share = item - tail.first_item - second * tail.shares;
-    const int length = static_cast<int>(tail.share_steps.value);
-    int tile = share * length;
-    const int begin = take_remainder(tile, tail.tile_steps) - second * args.steps.total;
-    const int end = min_of(begin + min_of(length, tail.steps - share * length), args.steps.total);
-    tile += second;
-    Work work = whole_work(tail.first_item + tile, args);
-    work.steps = {max_of(begin, 0), max_of(end - max_of(begin, 0), 0)};
-    work.slot = slot_of(share, tile);
-    return work;
-  }
-
-  /// The shares that have steps of one of the tail's tiles.
-  static GS_DEVICE StepRange shares_of(int tile, const TiledArguments& args) {
-    int first = tile * args.steps.total;
-    int last = first + args.steps.total - 1;
-    take_remainder(first, args.tail.share_steps);
-    take_remainder(last, args.tail.share_steps);
-    return {first, last - first + 1};
-  }
-
-  static GS_DEVICE int slot_of(int share, int tile) {
-    return (share + tile) * cluster + static_cast<int>(block_index() % cluster);
-  }
-
-  static GS_DEVICE Work whole_work(int item, const TiledArguments& args) {
     const Raster& raster = args.raster;
     int batch = item;
     int band = take_remainder(batch, raster.clusters);
@@ -107,9 +70,9 @@ struct BandOrder {
     const int n = (raster.bands_of_n ? across : down) * cluster_n + rank_n();
 
     Work work{{}, {0, args.steps.total}, cluster_m * cluster_n == 1 || (m < raster.tiles_m && n < raster.tiles_n)};
-    move_to_tile<Group::m>(work.origin, cluster_m == 1 ? m : min_of(m, raster.tiles_m - 1), args);
-    move_to_tile<Group::n>(work.origin, cluster_n == 1 ? n : min_of(n, raster.tiles_n - 1), args);
-    move_to_tile<Group::batch>(work.origin, batch, args);
+    move_to_tile<spec.space.mask(Group::m)>(work.origin, cluster_m == 1 ? m : min_of(m, raster.tiles_m - 1), args);
+    move_to_tile<spec.space.mask(Group::n)>(work.origin, cluster_n == 1 ? n : min_of(n, raster.tiles_n - 1), args);
+    move_to_tile<spec.space.mask(Group::batch)>(work.origin, batch, args);
     constexpr int slice_axis = spec.space.slice_axis;
     if constexpr (slice_axis >= 0) work.steps.first = work.origin.at[slice_axis] * cluster_k;
     if constexpr (slice_axis >= 0 || cluster_k > 1) {

@@ -1,0 +1,51 @@
+// What the kernel for a CSR matrix knows when it is compiled, and is told at launch.
+#pragma once
+
+#include "space.hpp"
+
+namespace gemmsmith::kernels {
+
+struct SparseOperand {
+  Type type;
+  int vector;  // of a lane's columns that move together
+  bool conjugate;
+};
+
+struct SparseSpec {
+  static constexpr int threads = 256;
+  static constexpr int long_row = 256;  // nonzeros, from which on the whole block shares a row
+
+  Space space;  // the rows of the operand at hand, and then all its columns as one axis
+  SparseOperand operands[operand_count];
+  int extras;
+  Type index_type, value_type;
+  int lanes;   // threads that share a row,
+  int vector;  // and the columns of each
+  int span;    // rows and nonzeros, together, that a block stages at a time
+  Fusion fusion;
+
+  [[nodiscard]] GS_CONSTEXPR int capacity() const { return span + long_row; }
+
+  // Offsets in shared memory, which starts with the spans' first rows.
+  [[nodiscard]] GS_CONSTEXPR int long_rows_offset() const { return threads * 8; }
+  [[nodiscard]] GS_CONSTEXPR int values_offset() const { return long_rows_offset() + round_up(span / long_row * 8 + 8, 16); }
+  [[nodiscard]] GS_CONSTEXPR int columns_offset() const { return values_offset() + capacity() * bytes_of(value_type); }
+  [[nodiscard]] GS_CONSTEXPR int shared_bytes() const {
+    return max_of(columns_offset() + capacity() * bytes_of(index_type),
+                  values_offset() + threads * vector * bytes_of(value_type));
+  }
+};
+
+struct SparseArguments : FinishArguments {
+  const char* row_starts;
+  const char* column_indices;
+  i64 rows, terms, nonzeros;
+  int columns;
+  int spans;  // of each work item: fewer than a block has threads
+  int work_items;
+  Divisor pieces;  // the work items for each strip of columns
+  AxisSize axes[max_modes];
+  View views[operand_count];
+};
+
+}  // namespace gemmsmith::kernels
