@@ -1,8 +1,9 @@
 # The harness carries the text of its own kernels, for the GPU's compiler.
 set(embedded_files "")
 foreach(path generator/kernels/base.hpp generator/kernels/type.hpp generator/kernels/operand.hpp
-             client/harness/numbers.hpp client/harness/passes.hpp
-             client/harness/reference_passes.hpp client/harness/passes.cu)
+             generator/kernels/expression.hpp client/harness/numbers.hpp client/harness/values.hpp
+             client/harness/passes.hpp client/harness/reference_passes.hpp client/harness/operation_passes.hpp
+             client/harness/ranges.hpp client/harness/epilogue_pass.hpp client/harness/passes.cu)
   file(READ ${PROJECT_SOURCE_DIR}/${path} text)
   string(APPEND embedded_files "    {\"${path}\", R\"embedded(${text})embedded\"sv},\n")
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${path})
@@ -10,8 +11,9 @@ endforeach()
 configure_file(passes_source.cpp.in passes_source.cpp @ONLY)
 
 add_library(gemmsmith_harness STATIC
-  cublas.cpp cuda_gpu.cpp device_arguments.cpp evaluation.cpp fill.cpp gemm_call.cpp geometry.cpp gpu_testbed.cpp
-  hip_gpu.cpp plans.cpp race.cpp reference.cpp rocblas.cpp spot_check.cpp testbed.cpp validator.cpp
+  buffer_sets.cpp contents.cpp cublas.cpp cuda_gpu.cpp device_arguments.cpp evaluation.cpp expectation.cpp fill.cpp
+  gemm_call.cpp geometry.cpp gpu_testbed.cpp hip_gpu.cpp layout.cpp operands.cpp pieces.cpp plans.cpp race.cpp
+  reference.cpp rocblas.cpp spot_check.cpp tables.cpp testbed.cpp validator.cpp
   ${CMAKE_CURRENT_BINARY_DIR}/passes_source.cpp)
 
 # From the runtime's insides it takes only helpers, such as the driver's loader: plans come from the C API.

@@ -13,7 +13,7 @@
 namespace gemmsmith::harness {
 
 /// Each operand's pointer is to its element (0, ..., 0), and may be null if the operand is not used. In a batch of
-/// pointers, those of A, B, C and D are to arrays.
+/// pointers and in a list, those of A, B, C and D are to arrays.
 struct Call {
   const void* a = nullptr;
   const void* b = nullptr;
@@ -23,11 +23,16 @@ struct Call {
   i64 workspace_bytes = 0;
   gemmsmith_stream stream = nullptr;
 
-  // In device memory, for a case that has them there.
-  const void* bias = nullptr;
+  // In device memory, for a case that has them there. An alpha on the host takes the place of the case's own.
   const void* alpha = nullptr;
   const void* beta = nullptr;
   std::array<const float*, operand_count> scales{};
+
+  std::array<const void*, tensor_count> extras{};  // by their roles, the operands after D
+
+  [[nodiscard]] const void* operand(Operand role) const {
+    return role < operand_count ? std::array<const void*, operand_count>{a, b, c, d}[role] : extras[role];
+  }
 };
 
 struct Contender {

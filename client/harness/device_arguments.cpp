@@ -1,16 +1,16 @@
 #include "client/harness/device_arguments.hpp"
 
-#include "client/harness/geometry.hpp"
 #include "generator/model/types.hpp"
 
 namespace gemmsmith::harness {
 
-DeviceArguments::DeviceArguments(Testbed& testbed, const client::Case& the_case) : testbed_(testbed) {
+DeviceArguments::DeviceArguments(Testbed& testbed, const client::Case& the_case, const Layout& layout)
+    : testbed_(testbed),
+      tables_on_host_(the_case.problem.structure.members && !the_case.problem.structure.members->device_pointers) {
   const Problem& problem = the_case.problem;
-  const Type sum_type = sum_type_of(problem.tensors[operand_a].type);
   const auto upload_scalar = [&](std::complex<double> value) {
-    const Scalar scalar = make_scalar(sum_type, value.real(), value.imag());
-    return upload(&scalar, bytes_of(sum_type));
+    const Scalar scalar = make_scalar(problem.scalar_type(), value.real(), value.imag());
+    return upload(&scalar, bytes_of(problem.scalar_type()));
   };
   if (problem.device_scalars) {
     scalars_.alpha = upload_scalar(the_case.alpha);
@@ -19,28 +19,38 @@ DeviceArguments::DeviceArguments(Testbed& testbed, const client::Case& the_case)
   for (const Operand operand : {operand_a, operand_b, operand_c, operand_d}) {
     if (const auto& scale = the_case.scales[operand])
       scalars_.scales[operand] = static_cast<const float*>(upload_scalar(*scale));
-    pointer_step_bytes_[operand] = pointer_step_bytes(problem, operand);
+    std::vector<i64>& offsets = pointer_offsets_bytes_[operand];
+    if (problem.pointer_batch) {
+      const i64 step_bytes = pointer_step_bytes(problem, operand);
+      for (i64 i = 0; i < problem.extents.at(*problem.pointer_batch); ++i) offsets.push_back(i * step_bytes);
+    } else if (problem.structure.members) {
+      const Region& region = layout.regions[operand];
+      for (const Patch& patch : region.patches) offsets.push_back(patch.origin * bytes_of(region.type));
+    }
   }
-  if (problem.pointer_batch) pointers_ = problem.extents.at(*problem.pointer_batch);
 }
 
-Call DeviceArguments::bind(Call call) {
-  const auto table_of = [&](Operand operand, const void* origin) {
-    if (pointers_ == 0 || origin == nullptr) return origin;
-    std::vector<const std::byte*> table(pointers_);
-    for (i64 i = 0; i < pointers_; ++i)
-      table[i] = static_cast<const std::byte*>(origin) + i * pointer_step_bytes_[operand];
-    return upload(table.data(), pointers_ * i64{sizeof(void*)});
+Call DeviceArguments::bind(const Origins& origins) {
+  Call call = scalars_;
+  call.d = const_cast<void*>(table_of(operand_d, origins[operand_d]));
+  const auto input = [&](Operand operand) {
+    return origins[operand] == origins[operand_d] ? call.d : table_of(operand, origins[operand]);
   };
-  const bool in_place = call.c == call.d;
-  call.a = table_of(operand_a, call.a);
-  call.b = table_of(operand_b, call.b);
-  call.d = const_cast<void*>(table_of(operand_d, call.d));
-  call.c = in_place ? call.d : table_of(operand_c, call.c);
-  call.alpha = scalars_.alpha;
-  call.beta = scalars_.beta;
-  call.scales = scalars_.scales;
+  call.a = input(operand_a);
+  call.b = input(operand_b);
+  call.c = input(operand_c);
+  std::copy(origins.begin() + operand_count, origins.end(), call.extras.begin() + operand_count);
+  call.stream = testbed_.stream();
   return call;
+}
+
+const void* DeviceArguments::table_of(Operand operand, const void* origin) {
+  if (pointer_offsets_bytes_[operand].empty() || origin == nullptr) return origin;
+  std::vector<const std::byte*> table;
+  table.reserve(pointer_offsets_bytes_[operand].size());
+  for (const i64 bytes : pointer_offsets_bytes_[operand]) table.push_back(static_cast<const std::byte*>(origin) + bytes);
+  if (tables_on_host_) return host_tables_.emplace_back(std::move(table)).data();
+  return upload(table.data(), std::ssize(table) * i64{sizeof(void*)});
 }
 
 const void* DeviceArguments::upload(const void* source, i64 bytes) {

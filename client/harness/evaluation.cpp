@@ -63,7 +63,7 @@ class Run {
     try {
       validator_.emplace(testbed_, evaluation_.the_case, fill, evaluation_.settings.seed);
     } catch (const Error& error) {
-      if (error.kind() != ErrorKind::out_of_memory) throw;
+      if (error.kind() != ErrorKind::out_of_memory && error.kind() != ErrorKind::unsupported) throw;
       for (const Entry& entry : standing_) record(*entry.outcome, Status::skipped, error);
       standing_.clear();
     }
@@ -73,7 +73,7 @@ class Run {
 
   [[nodiscard]] Rigour rigour_for(Fill fill) const {
     const std::string_view arch = evaluation_.device.arch == nullptr ? "" : evaluation_.device.arch;
-    const Type input = evaluation_.the_case.problem.tensors[operand_a].type;
+    const Type input = factor_type(evaluation_.the_case.problem);
     // The matrix cores of gfx90a take subnormal factors for zero, and random f16 data has some.
     if (arch == "gfx90a" && input == Type::f16 && fill == Fill::random) return Rigour::flushing;
     // RDNA's WMMA and dot products err even where every partial sum is a small integer. The emulator's do not.
@@ -97,7 +97,7 @@ class Run {
   std::string time() {
     if (testbed_.stopwatch() == nullptr) return "the host device is not timed";
     if (standing_.empty()) return "no solution passed";
-    if (!Geometry(evaluation_.the_case).used[operand_d]) return "there is nothing to compute";
+    if (!Usage(evaluation_.the_case).used[operand_d]) return "there is nothing to compute";
 
     std::vector<Contender> field;
     i64 workspace_bytes = evaluation_.settings.baseline ? vendor_workspace_bytes : 0;

@@ -9,35 +9,18 @@ namespace {
 
 constexpr int largest_integer = 8;  // e5m2 holds every integer up to here
 
-/// How many terms of a sum certainly multiply different pairs of elements: those along indices whose strides nest in
-/// `first`, and along indices that stand still in `first` and nest in `second`.
-double distinct_terms(const Indices& terms, Operand first, Operand second) {
-  double count = 1;
-  for (const Operand operand : {first, second}) {
-    const auto counts = [&](const Index& index) { return operand == first || index.axis.strides.of(first) == 0; };
-    i64 covered = 0;
-    for (const Index& index : select(terms, operand, counts)) {
-      const i64 stride = std::abs(index.axis.strides.of(operand));
-      if (stride <= covered) continue;
-      covered += (index.axis.extent - 1) * stride;
-      count *= static_cast<double>(index.axis.extent);
-    }
-  }
-  return count;
-}
+constexpr int strays_in_64 = 6;     // of the places of a gather
+constexpr double least_scale = 0x1p-10;  // a normal number in every type that a scale may be rounded to
 
 /// The statistics of one real sum, in units of one product.
 struct Walk {
   double terms = 0;
   double spread = 0;  // the square root of `terms`, or more where strides repeat products, which then never cancel
 
-  explicit Walk(const Geometry& geometry) {
+  Walk(const Geometry& geometry, i64 row_length) {
     if (!geometry.used[operand_a]) return;
-    const auto count = static_cast<double>(size_of(geometry.terms));
-    const double distinct = std::max(distinct_terms(geometry.terms, operand_a, operand_b),
-                                     distinct_terms(geometry.terms, operand_b, operand_a));
-    terms = count * parts_of(geometry.types[operand_a]);
-    spread = std::sqrt(terms * count / distinct);
+    terms = static_cast<double>(size_of(geometry.terms) * row_length) * parts_of(geometry.types[operand_a]);
+    spread = std::sqrt(terms * geometry.repeats);
   }
 
   /// What no partial sum exceeds. Integers get more room, since all may be as large as the largest.
@@ -47,6 +30,23 @@ struct Walk {
 double magnitude(Complex scalar) { return std::abs(scalar.real) + std::abs(scalar.imaginary); }
 double largest_of(const Values& values) { return values.scale * values.limit; }
 double smallest_normal(Type type) { return power_of_two(1 - format_of(type).bias); }
+double roundoff_of(Type type) { return power_of_two(-format_of(type).mantissa_bits - 1); }
+bool solves(const Problem& problem) { return problem.structure.triangular && problem.structure.triangular->solves; }
+
+/// What `(input - zeros) * scales` can be.
+struct Factor {
+  double largest;
+  double grain;  // which divides it in the integer fill
+
+  Factor(const FillSpec& spec, Operand input)
+      : largest(largest_of(spec.values[input]) + largest_of(spec.values[zeros_of(input)])),
+        grain(spec.values[input].scale) {
+    const Values& scales = spec.values[scales_of(input)];
+    if (scales.limit == 0) return;
+    largest *= largest_of(scales);
+    grain *= scales.scale;
+  }
+};
 
 /// The largest power of two that divides the scalar's parts; infinite for zero.
 double grain_of(Complex scalar) {
@@ -70,91 +70,152 @@ int integer_limit(const Walk& walk, Type output) {
   return limit;
 }
 
-/// Halves the inputs, which loses no bit, until D does not overflow. An fp8 output is left to saturate now and then.
-void fit_output(const Geometry& geometry, double sum_reach, std::array<Values, tensor_count>& values) {
-  const Type output = geometry.types[operand_d];
-  const double room =
-      decode(format_of(output), format_of(output).largest) * (is_fp8(output) ? 8 : 0.5) / std::abs(geometry.scale_d);
-  const auto halve = [&](Operand operand) {
-    const bool can = values[operand].scale > smallest_normal(geometry.types[operand]);
-    if (can) values[operand].scale /= 2;
-    return can;
+Values values_of(const Problem& problem, Operand operand, Fill fill, int factor_limit, u64 seed) {
+  using Kind = Values::Kind;
+  const auto range_of = [&](Operand role) {
+    const Type type = problem.tensor(role).type;
+    if (type == Type::packed_i4) return 8.0;
+    return is_integer(type) || type == Type::packed_i8 ? power_of_two(8 * bytes_of(type) - 1) : 1;
   };
-  const auto& [a, b, c, d, bias] = values;
-  while (magnitude(geometry.alpha) * (sum_reach * largest_of(a) * largest_of(b)) > room) {
-    if (!(a.scale >= b.scale ? halve(operand_a) || halve(operand_b) : halve(operand_b) || halve(operand_a))) break;
+  for (const Operand input : {operand_a, operand_b}) {
+    const bool whole = fill == Fill::integers;
+    if (operand == indices_of(input)) {
+      return {Kind::places, strays_in_64, static_cast<double>(gathered_extent(problem, input)), seed};
+    }
+    // Whole ones keep `(weight - zero) * scale` exact in 16 bits.
+    if (operand == scales_of(input)) return whole ? Values{Kind::integers, 2, 1, seed} : Values{Kind::uniform, 1, 1, seed, 0.25};
+    if (operand == zeros_of(input)) {
+      return whole ? Values{Kind::integers, 3, 1, seed} : Values{Kind::uniform, 1, range_of(input) / 2, seed};
+    }
   }
-  while (magnitude(geometry.beta) * largest_of(c) > room) {
+  if (fill == Fill::random) return {Kind::uniform, 1, range_of(operand), seed};
+  return {Kind::integers, operand < operand_c ? factor_limit : largest_integer, 1, seed};
+}
+
+/// Halves the inputs, which loses no bit, until D does not overflow. An fp8 output is left to saturate now and then.
+void fit_output(const Problem& problem, const Geometry& geometry, double sum_reach, FillSpec& spec) {
+  const Type output = geometry.types[operand_d];
+  double room =
+      decode(format_of(output), format_of(output).largest) * (is_fp8(output) ? 8 : 0.5) / std::abs(geometry.scale_d);
+  if (problem.structure.gate) room = 4 * std::sqrt(room);  // two sums are multiplied, and seldom are both large
+  const auto halve_above = [&](Operand operand, double least) {
+    Values& values = spec.values[operand];
+    if (values.scale <= least) return false;
+    values.scale /= 2;
+    values.least /= 2;
+    return true;
+  };
+  const auto halve = [&](Operand operand) {
+    if (operand < operand_c && halve_above(scales_of(operand), least_scale)) return true;
+    const Type type = geometry.types[operand];
+    return !is_packed(type) && halve_above(operand, is_integer(type) ? 2 : smallest_normal(type));
+  };
+  while (true) {
+    const Factor a(spec, operand_a), b(spec, operand_b);
+    if (!(magnitude(geometry.alpha) * (sum_reach * a.largest * b.largest) > room)) break;
+    if (!(a.grain >= b.grain ? halve(operand_a) || halve(operand_b) : halve(operand_b) || halve(operand_a))) break;
+  }
+  while (magnitude(geometry.beta) * largest_of(spec.values[operand_c]) > room) {
     if (!halve(operand_c)) break;
   }
-  while (largest_of(bias) > room) {
+  while (largest_of(spec.values[operand_bias]) > room) {
     if (!halve(operand_bias)) break;
   }
 }
 
+/// Makes the diagonal at least 1, and the norm of the rest about a half, so that solving hardly magnifies an error.
+void condition_triangle(const Walk& walk, FillSpec& spec) {
+  Values& rest = spec.values[operand_a];
+  spec.diagonal = {Values::Kind::uniform, 1, 2, rest.seed, 1};
+  while (largest_of(rest) * walk.spread > 0.5) rest.scale /= 2;
+}
+
 /// The error of a sum as a fraction of its reach.
-double sum_error(const Walk& walk, Type input, Compute compute, double roundoff) {
+double sum_error(const Walk& walk, const Problem& problem) {
+  const Type input = factor_type(problem);
+  const double roundoff = roundoff_of(problem.scalar_type());
   double error = roundoff * walk.spread;  // additions that round to nearest err in a random walk of their own
   // Tensor cores truncate after every few products, and those errors all point towards zero.
-  if (bytes_of(input) <= 2 || compute == Compute::tf32) error += roundoff * walk.terms / 16;
-  if (compute == Compute::split) error += roundoff * walk.terms / 8 + 0x1p-20;
-  if (compute == Compute::tf32) error += 0x1p-9;  // both factors may be cut to 11 bits
-  if (is_fp8(input)) error += 0x1p-10;            // their tensor cores keep 14 bits between promotions to f32
+  if (bytes_of(input) <= 2 || problem.compute == Compute::tf32) error += roundoff * walk.terms / 16;
+  if (problem.compute == Compute::split && roundoff == roundoff_of(Type::f32)) {
+    error += roundoff * walk.terms / 8 + 0x1p-20;
+  }
+  if (problem.compute == Compute::tf32) error += 0x1p-9;  // both factors may be cut to 11 bits
+  if (is_fp8(input)) error += 0x1p-10;                    // their tensor cores keep 14 bits between promotions to f32
+  // A weight is rounded up to four times, and the tokens' signs make a random walk of that.
+  if (is_packed(problem.tensors[operand_a].type) || is_packed(problem.tensors[operand_b].type)) {
+    error += roundoff_of(input) * (0.5 + 3.5 * walk.spread / std::max(walk.terms, 1.0));
+  }
   return error;
 }
 
-/// Takes a fill's spec for the activation's argument on to D. `grain` divides that argument if it is exact.
-FillSpec concluded(FillSpec spec, const Geometry& geometry, double grain) {
+/// Takes what is allowed of the activation's argument on to D. `grain` divides that argument if it is exact.
+Allowance concluded(Allowance allowance, Type scalar_type, const Geometry& geometry, double grain) {
   constexpr double steepest_slope = 1.13;  // of GELU; SiLU's is 1.1
-  const Format format = format_of(sum_type_of(geometry.types[operand_a]));
-  const double roundoff = power_of_two(-format.mantissa_bits - 1);
+  auto& [reach, bound] = allowance;
+  const double roundoff = roundoff_of(scalar_type);
   const double scale = std::abs(geometry.scale_d);
   if (geometry.activation == Activation::gelu || geometry.activation == Activation::silu) {
     const double coarseness = bytes_of(geometry.types[operand_d]) <= 2 ? 0x1p-12 : 0;
-    spec.bound = steepest_slope * spec.bound + (8 * roundoff + coarseness) * spec.reach;
+    bound = steepest_slope * bound + (8 * roundoff + coarseness) * reach;
   }
   const bool scales_exactly =
       scale == 1 || (scale == grain_of({scale, 0}) && grain * scale >= smallest_normal(Type::f32));
-  spec.reach *= scale;
-  spec.bound = scale * spec.bound + (scales_exactly ? 0 : roundoff * spec.reach + spacing(format, 0));
-  return spec;
+  reach *= scale;
+  bound = scale * bound + (scales_exactly ? 0 : roundoff * reach + spacing(format_of(scalar_type), 0));
+  return allowance;
 }
 
 }  // namespace
 
-FillSpec fill_spec_for(const Geometry& geometry, Compute compute, Fill fill, u64 seed) {
-  const Type input = geometry.types[operand_a];
-  const Walk walk(geometry);
+i64 gathered_extent(const Problem& problem, Operand input) {
+  const std::vector<Label>& labels = problem.tensors[input].labels;
+  return problem.own_extent(input, std::ranges::find(labels, *problem.label_of(indices_of(input))) - labels.begin());
+}
 
-  FillSpec spec;
-  for (const Operand operand : {operand_a, operand_b, operand_c, operand_bias}) {
-    if (operand == operand_bias && !geometry.used[operand]) continue;
-    const Type type = geometry.types[operand];
+FillSpec fill_spec_for(const Problem& problem, const Geometry& longest, Fill fill, u64 seed, i64 row_length) {
+  const Walk walk(longest, row_length);
+  const int factor_limit = integer_limit(walk, longest.types[operand_d]);
+  FillSpec spec{fill};
+  for (const Operand operand : all_tensors) {
+    if (!problem.has(operand)) continue;
     const u64 own_seed = random_bits(scramble(seed), 1 + operand + operand_count * static_cast<int>(fill));
-    const int limit = operand >= operand_c ? largest_integer : integer_limit(walk, geometry.types[operand_d]);
-    const double full_range = is_integer(type) ? power_of_two(8 * bytes_of(type) - 1) : 1;
-    spec.values[operand] = fill == Fill::integers ? Values{Values::Kind::integers, limit, 1, own_seed}
-                                                  : Values{Values::Kind::uniform, 1, full_range, own_seed};
+    spec.values[operand] = values_of(problem, operand, fill, factor_limit, own_seed);
   }
-  if (is_integer(input)) return spec;  // sums wrap, and are exact
+  if (!is_integer(problem.scalar_type())) fit_output(problem, longest, walk.reach(fill), spec);
+  spec.diagonal = spec.values[operand_a];
+  if (solves(problem)) condition_triangle(walk, spec);
+  return spec;
+}
 
-  fit_output(geometry, walk.reach(fill), spec.values);
-  const auto& [a, b, c, d, bias] = spec.values;
-  const double product_reach = magnitude(geometry.alpha) * (walk.reach(fill) * largest_of(a) * largest_of(b));
-  spec.reach = product_reach + magnitude(geometry.beta) * largest_of(c) + largest_of(bias);
+Allowance allowance_for(const Problem& problem, const Geometry& piece, const FillSpec& spec, i64 row_length) {
+  const Type scalar_type = problem.scalar_type();
+  if (is_integer(scalar_type)) return {};  // sums wrap, and are exact
 
-  const Type sum_type = sum_type_of(input);
-  const double roundoff = power_of_two(-format_of(sum_type).mantissa_bits - 1);
-  const bool exact_sums = fill == Fill::integers && walk.reach(fill) * a.limit * b.limit * roundoff <= 1;
-  const double grain = std::min({grain_of(geometry.alpha) * a.scale * b.scale, grain_of(geometry.beta) * c.scale,
-                                 geometry.used[operand_bias] ? bias.scale : infinity()});
-  if (exact_sums && spec.reach * roundoff <= grain && grain >= smallest_normal(sum_type)) {
-    return concluded(spec, geometry, grain);
+  const Walk walk(piece, row_length);
+  const double roundoff = roundoff_of(scalar_type);
+  const double least_step = spacing(format_of(scalar_type), 0);
+  const Factor a(spec, operand_a), b(spec, operand_b);
+  const Values &c = spec.values[operand_c], &bias = spec.values[operand_bias];
+  const double sum_reach = walk.reach(spec.fill) * a.largest * b.largest;
+  if (solves(problem) && piece.used[operand_a]) {
+    const double on_diagonal = parts_of(scalar_type) * largest_of(spec.diagonal) * b.largest;
+    const double reach = magnitude(piece.alpha) * (sum_reach + on_diagonal);
+    return {reach, 2 * reach * (sum_error(walk, problem) + 8 * roundoff) + 8 * least_step};
   }
 
-  spec.bound = 8 * (roundoff * spec.reach + spacing(format_of(sum_type), 0));  // of applying alpha and beta
-  if (!exact_sums) spec.bound += product_reach * sum_error(walk, input, compute, roundoff);
-  return concluded(spec, geometry, 0);
+  const double product_reach = magnitude(piece.alpha) * sum_reach;
+  Allowance allowance{product_reach + magnitude(piece.beta) * largest_of(c) + largest_of(bias)};
+  const bool exact_sums = spec.fill == Fill::integers && sum_reach * roundoff <= a.grain * b.grain;
+  const double grain = std::min({grain_of(piece.alpha) * a.grain * b.grain, grain_of(piece.beta) * c.scale,
+                                 piece.used[operand_bias] ? bias.scale : infinity()});
+  if (exact_sums && allowance.reach * roundoff <= grain && grain >= smallest_normal(scalar_type)) {
+    return concluded(allowance, scalar_type, piece, grain);
+  }
+
+  allowance.bound = 8 * (roundoff * allowance.reach + least_step);  // of applying alpha and beta
+  if (!exact_sums) allowance.bound += product_reach * sum_error(walk, problem);
+  return concluded(allowance, scalar_type, piece, 0);
 }
 
 }  // namespace gemmsmith::harness

@@ -13,8 +13,12 @@ enum class Fill {
 };
 
 struct FillSpec {
+  Fill fill = Fill::random;
   std::array<Values, tensor_count> values{};  // of the inputs
+  Values diagonal{};                          // of a triangular A
+};
 
+struct Allowance {
   /// No part of D, nor of any partial result on D's scale, is expected to be larger.
   double reach = 0;
 
@@ -22,6 +26,19 @@ struct FillSpec {
   double bound = 0;
 };
 
-FillSpec fill_spec_for(const Geometry& geometry, Compute compute, Fill fill, u64 seed);
+/// The type in which factors are multiplied: A's, unless that is packed.
+inline Type factor_type(const Problem& problem) {
+  return problem.tensors[is_packed(problem.tensors[operand_a].type) ? operand_b : operand_a].type;
+}
+
+/// The extent of an input's own array along the index that it is gathered by.
+i64 gathered_extent(const Problem& problem, Operand input);
+
+// Where A is sparse, each term of a geometry stands for the `row_length` of a row.
+
+/// `longest` is the piece of the problem with the longest sums.
+FillSpec fill_spec_for(const Problem& problem, const Geometry& longest, Fill fill, u64 seed, i64 row_length = 1);
+
+Allowance allowance_for(const Problem& problem, const Geometry& piece, const FillSpec& spec, i64 row_length = 1);
 
 }  // namespace gemmsmith::harness

@@ -57,6 +57,7 @@ std::optional<GemmMatrix> as_input(const client::Case& the_case, Operand operand
 
 GemmCall as_gemm_call(const client::Case& the_case) {
   if (the_case.problem.fusion() != Fusion{}) refuse("it has an epilogue, or scalars in device memory");
+  if (!the_case.problem.is_usual()) refuse("it is more than a dense product");
   if (the_case.problem.pointer_batch) refuse("it is a batch of pointers");
   const Geometry geometry(the_case);
   if (!geometry.used[operand_a]) refuse("nothing is multiplied");

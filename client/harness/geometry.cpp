@@ -9,41 +9,23 @@
 namespace gemmsmith::harness {
 namespace {
 
-constexpr double max_products = 0x1p50;          // minutes of a large GPU's time
-constexpr i64 max_operand_bytes = i64{1} << 50;  // beyond any memory, and far from overflow
+constexpr double max_products = 0x1p50;  // minutes of a large GPU's time
 
-bool has(const Tensor& tensor, Label label) { return std::ranges::count(tensor.labels, label) > 0; }
-
-bool is_empty(const Problem& problem, const Tensor& tensor) {
-  return std::ranges::any_of(tensor.labels, [&](Label label) { return problem.extents.at(label) == 0; });
-}
-
-/// The strides of an empty operand can be anything, and are taken as zero.
-i64 stride_of(const Problem& problem, Operand operand, Label label) {
-  if (!problem.has(operand)) return 0;
-  const Tensor& tensor = problem.tensor(operand);
-  u64 stride = 0;  // the strides on a diagonal may overflow before they cancel
-  for (std::size_t i = 0; i < tensor.labels.size(); ++i) {
-    if (tensor.labels[i] == label) stride += static_cast<u64>(tensor.strides[i]);
+/// How many terms of a sum certainly multiply different pairs of elements: those along indices whose strides nest in
+/// `first`, and along indices that stand still in `first` and nest in `second`.
+double distinct_terms(const Indices& terms, Operand first, Operand second) {
+  double count = 1;
+  for (const Operand operand : {first, second}) {
+    const auto counts = [&](const Index& index) { return operand == first || index.axis.strides.of(first) == 0; };
+    i64 covered = 0;
+    for (const Index& index : select(terms, operand, counts)) {
+      const i64 stride = std::abs(index.axis.strides.of(operand));
+      if (stride <= covered) continue;
+      covered += (index.axis.extent - 1) * stride;
+      count *= static_cast<double>(index.axis.extent);
+    }
   }
-  return is_empty(problem, tensor) ? 0 : static_cast<i64>(stride);
-}
-
-Footprint footprint_of(const client::Case& the_case, Operand operand, const Indices& view) {
-  const Tensor& tensor = the_case.problem.tensor(operand);
-  const i64 element_bytes = bytes_of(tensor.type);
-  i64 below_bytes = 0;
-  i64 above_bytes = is_empty(the_case.problem, tensor) ? 0 : element_bytes;
-  for (const Index& index : view) {
-    const i64 reach_bytes = (index.axis.extent - 1) * index.axis.strides.of(operand) * element_bytes;
-    (reach_bytes < 0 ? below_bytes : above_bytes) += std::abs(reach_bytes);
-  }
-  if (below_bytes + above_bytes > max_operand_bytes) {
-    throw Error(ErrorKind::out_of_memory, "an operand spans " + std::to_string(below_bytes + above_bytes) + " bytes");
-  }
-  const i64 shift_bytes = the_case.offsets[operand] % allocation_alignment * element_bytes;
-  const i64 lead_bytes = (shift_bytes - below_bytes) & (allocation_alignment - 1);
-  return {lead_bytes, lead_bytes + below_bytes, lead_bytes + below_bytes + above_bytes};
+  return count;
 }
 
 Complex rounded(Type type, std::complex<double> scalar) {
@@ -69,55 +51,130 @@ Indices select(const Indices& indices, Operand operand, const std::function<bool
   return kept;
 }
 
-Geometry::Geometry(const client::Case& the_case) {
+i64 stride_of(const Problem& problem, Operand operand, Label label) {
+  if (!problem.has(operand)) return 0;
+  const Tensor& tensor = problem.tensor(operand);
+  u64 stride = 0;  // the strides on a diagonal may overflow before they cancel
+  for (std::size_t i = 0; i < tensor.labels.size(); ++i) {
+    if (problem.own_extent(operand, i) == 0) return 0;
+    if (tensor.labels[i] == label) stride += static_cast<u64>(tensor.strides[i]);
+  }
+  return static_cast<i64>(stride);
+}
+
+bool moves_with(const Problem& problem, Operand input, Label label) {
+  const auto slides = [&](const Window& window) { return window.operand == input && window.tap == label; };
+  return problem.tensors[input].has(label) || std::ranges::any_of(problem.structure.windows, slides);
+}
+
+void for_each_member(const client::Case& list, const std::function<void(const client::Case&)>& visit) {
+  const Members& members = *list.problem.structure.members;
+  client::Case member = list;
+  member.problem.structure.members.reset();
+  auto next_extent = members.extents.begin();
+  for (i64 number = 0; number < members.count; ++number) {
+    for (auto& [label, extent] : member.problem.extents) extent = *next_extent++;
+    for (int operand = 0; operand < operand_count; ++operand) {
+      std::vector<i64>& strides = member.problem.tensors[operand].strides;
+      std::copy_n(members.strides[operand].begin() + number * std::ssize(strides), strides.size(), strides.begin());
+    }
+    visit(member);
+  }
+}
+
+Usage::Usage(const client::Case& the_case) {
+  bool has_outputs = false;
+  bool has_products = false;
+  const auto look_at = [&](const client::Case& one) {
+    bool has_terms = true;
+    for (const auto& [label, extent] : one.problem.extents) {
+      if (extent > 0) continue;
+      if (one.problem.tensors[operand_d].has(label)) return;
+      if (moves_with(one.problem, operand_a, label) || moves_with(one.problem, operand_b, label)) has_terms = false;
+    }
+    has_outputs = true;
+    has_products = has_products || has_terms;
+  };
+  const Problem& problem = the_case.problem;
+  problem.structure.members ? for_each_member(the_case, look_at) : look_at(the_case);
+
+  used[operand_a] = used[operand_b] = has_products && !is_zero(rounded(problem.scalar_type(), the_case.alpha));
+  used[operand_c] = has_outputs && !is_zero(rounded(problem.scalar_type(), the_case.beta));
+  used[operand_d] = has_outputs;
+  used[operand_bias] = has_outputs && problem.has(operand_bias);
+  needed = used;
+  if (problem.device_scalars && has_outputs) {
+    needed[operand_a] = needed[operand_b] = has_products;
+    needed[operand_c] = true;
+  }
+}
+
+double repeats_in(const Problem& problem, const Indices& terms) {
+  Indices stored = terms;
+  for (Index& index : stored) {
+    // A gather may find one place again and again, and a window's positions are another's taps.
+    const auto stride_in = [&](Operand input) {
+      const auto slides = [&](const Window& window) { return window.operand == input && window.position == index.label; };
+      const bool moved =
+          problem.label_of(indices_of(input)) == index.label || std::ranges::any_of(problem.structure.windows, slides);
+      return moved ? 0 : stride_of(problem, input, index.label);
+    };
+    index.axis.strides = {stride_in(operand_a), stride_in(operand_b)};
+  }
+  return static_cast<double>(size_of(terms)) /
+         std::max(distinct_terms(stored, operand_a, operand_b), distinct_terms(stored, operand_b, operand_a));
+}
+
+Geometry::Geometry(const client::Case& the_case) : Usage(the_case) {
   const Problem& problem = the_case.problem;
   const auto& [a, b, c, d] = problem.tensors;
+  const std::optional<Triangle>& triangle = problem.structure.triangle;
   Indices indices;
+  std::optional<Index> gate;
   for (const auto& [label, extent] : problem.extents) {
-    if (extent == 1 || !(has(a, label) || has(b, label) || has(d, label))) continue;
+    if (extent == 1 || !(a.has(label) || b.has(label) || d.has(label))) continue;
     const Offsets strides{stride_of(problem, operand_a, label),
                           stride_of(problem, operand_b, label),
                           stride_of(problem, operand_c, label),
                           stride_of(problem, operand_d, label),
                           0,
-                          stride_of(problem, operand_bias, label)};
-    indices.push_back({label, {extent, strides}, has(a, label), has(b, label)});
+                          stride_of(problem, operand_bias, label),
+                          triangle ? side_stride(triangle->uplo, triangle->row, triangle->column, label) : 0};
+    (label == problem.structure.gate ? gate.emplace() : indices.emplace_back()) = {
+        label, {extent, strides}, a.has(label), b.has(label)};
   }
   const Tensor& output = d;
-  outputs = select(indices, operand_d, [&](const Index& index) { return has(output, index.label); });
-  terms = select(indices, operand_a, [&](const Index& index) { return !has(output, index.label); });
+  outputs = select(indices, operand_d, [&](const Index& index) { return output.has(index.label); });
+  terms = select(indices, operand_a, [&](const Index& index) { return !output.has(index.label); });
+  if (gate) outputs.push_back(*gate);
 
-  used[operand_d] = size_of(outputs) > 0;
   i64 packed_stride = used[operand_d] ? 1 : 0;
   for (Index& index : outputs) {
     index.axis.strides.expected = packed_stride;
     packed_stride *= index.axis.extent;
   }
-
-  alpha = rounded(sum_type_of(a.type), the_case.alpha);
-  beta = rounded(sum_type_of(a.type), the_case.beta);
-  used[operand_a] = used[operand_b] = used[operand_d] && size_of(terms) > 0 && !is_zero(alpha);
-  used[operand_c] = used[operand_d] && !is_zero(beta);
-  used[operand_bias] = used[operand_d] && problem.has(operand_bias);
-  needed = used;
-  if (problem.device_scalars && used[operand_d]) {
-    needed[operand_a] = needed[operand_b] = size_of(terms) > 0;
-    needed[operand_c] = true;
+  for (int operand = 0; operand < usual_count; ++operand) {
+    if (const Tensor* tensor = problem.find(static_cast<Operand>(operand))) types[operand] = tensor->type;
   }
+
   const auto scale = [&](Operand operand) { return round_to(Type::f32, the_case.scales[operand].value_or(1)); };
-  alpha = used[operand_a] ? Complex{alpha.real * scale(operand_a) * scale(operand_b), alpha.imaginary} : Complex{};
-  beta = used[operand_c] ? Complex{beta.real * scale(operand_c), beta.imaginary} : Complex{};
-  activation = problem.activation;
-  scale_d = scale(operand_d);
+  if (used[operand_a]) {
+    alpha = rounded(problem.scalar_type(), the_case.alpha);
+    alpha.real = alpha.real * scale(operand_a) * scale(operand_b);
+    repeats = repeats_in(problem, terms);
+  }
+  if (used[operand_c]) {
+    beta = rounded(problem.scalar_type(), the_case.beta);
+    beta.real *= scale(operand_c);
+  }
+  if (!has_expression(problem)) {
+    activation = problem.activation;
+    scale_d = scale(operand_d);
+  }
+  hermitian = triangle && triangle->hermitian;
   if (used[operand_a] && static_cast<double>(size_of(outputs)) * static_cast<double>(size_of(terms)) > max_products) {
     // Like a lack of memory, it is no fault of the problem or the solution.
     throw Error(ErrorKind::out_of_memory, "more than 2^50 products are too many to check");
-  }
-
-  for (const Operand operand : all_tensors) {
-    if (!problem.has(operand)) continue;
-    types[operand] = problem.tensor(operand).type;
-    footprints[operand] = footprint_of(the_case, operand, view(operand));
   }
 }
 
@@ -128,7 +185,7 @@ Indices Geometry::view(Operand operand) const {
 }
 
 i64 pointer_step_bytes(const Problem& problem, Operand operand) {
-  if (!problem.pointer_batch || operand == operand_bias || problem.extents.at(*problem.pointer_batch) < 2) return 0;
+  if (!problem.pointer_batch || operand > operand_d || problem.extents.at(*problem.pointer_batch) < 2) return 0;
   return stride_of(problem, operand, *problem.pointer_batch) * bytes_of(problem.tensors[operand].type);
 }
 
@@ -138,17 +195,6 @@ i64 alignment_of(const client::Case& the_case, Operand operand) {
   const i64 address = (the_case.offsets[operand] % allocation_alignment * element_bytes) |
                       pointer_step_bytes(the_case.problem, operand) | allocation_alignment;
   return address & -address;
-}
-
-DeviceSpace::DeviceSpace(Testbed& testbed, const Indices& indices) {
-  space_ = {.axes = nullptr, .rank = static_cast<int>(indices.size()), .size = size_of(indices)};
-  if (indices.empty()) return;
-  std::vector<Axis> axes(indices.size());
-  std::ranges::transform(indices, axes.begin(), &Index::axis);
-  const auto bytes = static_cast<i64>(axes.size() * sizeof(Axis));
-  axes_ = testbed.allocate(bytes);
-  testbed.upload(axes_.get(), axes.data(), bytes);
-  space_.axes = reinterpret_cast<const Axis*>(axes_.get());
 }
 
 Offsets offsets_at(const Indices& indices, i64 point, Offsets offsets) {

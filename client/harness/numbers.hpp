@@ -36,14 +36,38 @@ GS_DEVICE double exp(double x) {
   return __builtin_amdgcn_ldexp(series, static_cast<int>(doublings));
 }
 GS_DEVICE double tanh(double x) { return 1 - 2 / (1 + exp(2 * x)); }
-// These three only shape the random data that is timed, so the hardware's own precision is enough.
-GS_DEVICE double sqrt(double x) { return __builtin_sqrt(x); }
-GS_DEVICE double log(double x) { return fmin(__builtin_logf(static_cast<float>(x)), 0); }
+GS_DEVICE double floor(double x) { return __builtin_floor(x); }
+/// Older compilers give the hardware's rough root, which one of Newton's steps mends.
+GS_DEVICE double sqrt(double x) {
+  const double root = __builtin_sqrt(x);
+  return root > 0 && root < __builtin_inf() ? root + __builtin_fma(-root, root, x) / (2 * root) : root;
+}
+/// The exponent's, and the series of 2 * atanh for a mantissa near 1.
+GS_DEVICE double log(double x) {
+  if (!(x > 0 && x < __builtin_inf())) return x == 0 ? -__builtin_inf() : x < 0 ? __builtin_nan("") : x;
+  const double mantissa = __builtin_amdgcn_frexp_mant(x);
+  const int low = mantissa < 0.7 ? 1 : 0;
+  const double ratio = (mantissa * (1 + low) - 1) / (mantissa * (1 + low) + 1);
+  double series = 0;
+  for (int odd = 25; odd > 0; odd -= 2) series = 1.0 / odd + series * ratio * ratio;
+  return (__builtin_amdgcn_frexp_exp(x) - low) * 0x1.62E42FEFA39EFp-1 + 2 * ratio * series;
+}
+/// By the series whose terms are all positive.
+GS_DEVICE double erf(double x) {
+  if (fabs(x) > 6) return x < 0 ? -1 : 1;
+  const double square = x * x;
+  double series = 1;
+  GS_ROLLED
+  for (int odd = 241; odd > 1; odd -= 2) series = 1 + series * 2 * square / odd;
+  return 0x1.20DD750429B6Dp0 * x * exp(-square) * series;
+}
+// This only shapes the random data that is timed, so the hardware's own precision is enough.
 GS_DEVICE double cos(double x) { return __builtin_cosf(static_cast<float>(x)); }
 #else
 inline u64 bits_of(double value) { return std::bit_cast<u64>(value); }
 inline double double_of(u64 bits) { return std::bit_cast<double>(bits); }
-using std::cos, std::fabs, std::fmax, std::fmin, std::log, std::rint, std::sqrt;
+using std::cos, std::erf, std::exp, std::fabs, std::floor, std::fmax, std::fmin, std::log, std::rint, std::sqrt,
+    std::tanh;
 #endif
 
 GS_DEVICE double infinity() { return double_of(0x7FF0000000000000); }
@@ -56,7 +80,7 @@ GS_DEVICE double power_of_two(int exponent) { return double_of(static_cast<u64>(
 GS_DEVICE int exponent_of(double value) { return static_cast<int>(bits_of(value) >> 52 & 0x7FF) - 1023; }
 
 GS_CONSTEXPR int parts_of(Type type) { return is_complex(type) ? 2 : 1; }
-GS_CONSTEXPR bool is_integer(Type type) { return type == Type::i8 || type == Type::i32; }
+GS_CONSTEXPR bool is_integer(Type type) { return type == Type::i8 || type == Type::i32 || type == Type::i64; }
 
 /// A binary floating-point format. The codes above `largest` are infinity, if it has one, and NaN.
 struct Format {
@@ -73,7 +97,9 @@ GS_CONSTEXPR Format format_of(Type type) {
   switch (type) {
     case Type::f16: return {10, 15, 0x8000, 0x7BFF, 0xFFFF, true};
     case Type::bf16: return {7, 127, 0x8000, 0x7F7F, 0xFFFF, true};
+    case Type::packed_e4m3:
     case Type::e4m3: return {3, 7, 0x80, 0x7E, 0xFF, false};
+    case Type::packed_e5m2:
     case Type::e5m2: return {2, 15, 0x80, 0x7B, 0xFF, true};
     case Type::e4m3fnuz: return {3, 8, 0x80, 0x7F, 0x80, false};
     case Type::e5m2fnuz: return {2, 16, 0x80, 0x7F, 0x80, false};
@@ -123,6 +149,7 @@ GS_DEVICE double value_of(Type type, u64 code) {
   switch (type) {
     case Type::i8: return static_cast<signed char>(code);
     case Type::i32: return static_cast<int>(code);
+    case Type::i64: return static_cast<double>(static_cast<i64>(code));
     case Type::f64:
     case Type::c128: return double_of(code);
     default: return decode(format_of(type), code);
@@ -133,7 +160,8 @@ GS_DEVICE double value_of(Type type, u64 code) {
 GS_DEVICE u64 code_of(Type type, double value) {
   switch (type) {
     case Type::i8:
-    case Type::i32: return static_cast<u64>(static_cast<i64>(rint(value)));
+    case Type::i32:
+    case Type::i64: return static_cast<u64>(static_cast<i64>(rint(value)));
     case Type::f64:
     case Type::c128: return bits_of(value);
     default: return encode(format_of(type), value, is_fp8(type));
@@ -148,6 +176,11 @@ struct Elements {
   void* origin;
 
   [[nodiscard]] GS_DEVICE int part_bytes() const { return bytes_of(type) / parts_of(type); }
+
+  /// The same elements, counted from the one at `offset`.
+  [[nodiscard]] GS_DEVICE Elements from(i64 offset) const {
+    return {type, origin == nullptr ? nullptr : static_cast<u8*>(origin) + offset * bytes_of(type)};
+  }
 
   [[nodiscard]] GS_DEVICE u64 read_code(i64 offset, int part) const {
     const i64 at = offset * parts_of(type) + part;

@@ -1,5 +1,6 @@
 // The harness's passes as GPU kernels, each under its pass's `name`. This is compiled once for all problems.
-#include "client/harness/reference_passes.hpp"
+#include "client/harness/epilogue_pass.hpp"
+#include "client/harness/operation_passes.hpp"
 
 namespace gemmsmith::harness {
 
@@ -35,6 +36,17 @@ GS_KERNEL checksum(const ChecksumPass pass) { pass(thread_share()); }
 GS_KERNEL sum_directly(const DirectSumPass pass) { pass(thread_share()); }
 GS_KERNEL fold(const FoldPass pass) { pass(thread_share()); }
 GS_KERNEL scale(const ScalePass pass) { pass(thread_share()); }
+GS_KERNEL derive(const DerivePass pass) { pass(thread_share()); }
+GS_KERNEL sum_sparsely(const SparseSumPass pass) { pass(thread_share()); }
+GS_KERNEL store(const StorePass pass) { pass(thread_share()); }
+GS_KERNEL evaluate(const EpiloguePass pass) { pass(thread_share()); }
+
+GS_DEVICE Share share_in_block() { return {thread_index(), block_threads}; }
+
+GS_KERNEL many_fill(const ManyPasses<FillPass> many) { many(block_share(), share_in_block()); }
+GS_KERNEL many_compare(const ManyPasses<ComparePass> many) { many(block_share(), share_in_block()); }
+GS_KERNEL many_sum_directly(const ManyPasses<DirectSumPass> many) { many(block_share(), share_in_block()); }
+GS_KERNEL many_scale(const ManyPasses<ScalePass> many) { many(block_share(), share_in_block()); }
 
 GS_KERNEL sum_in_tiles(const TiledSumPass pass) {
   GS_SHARED TiledSumPass::Shared shared;

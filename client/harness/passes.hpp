@@ -5,6 +5,7 @@
 #pragma once
 
 #include "client/harness/numbers.hpp"
+#include "client/harness/values.hpp"
 #include "generator/kernels/operand.hpp"
 
 namespace gemmsmith::harness {
@@ -57,7 +58,7 @@ struct Faults {
 struct Findings {
   u64 worst_error;  // the bits of a double that is not negative, which order like integers
   Faults wrong_elements;
-  Faults stray_bytes;           // around and between the elements of D
+  Faults stray_bytes;           // around and between the elements of an output
   Faults overrun_bytes;         // past the workspace
   u64 checksums[tensor_count];  // of the inputs
 };
@@ -65,6 +66,7 @@ struct Findings {
 /// Element offsets, or strides, in each operand and in the packed array of expected results.
 struct Offsets {
   i64 a, b, c, d, expected, bias;
+  i64 side;  // of a triangle: positive within it, zero on the diagonal and where there is none
 
   GS_DEVICE void advance(const Offsets& strides, i64 steps) {
     a += steps * strides.a;
@@ -73,6 +75,7 @@ struct Offsets {
     d += steps * strides.d;
     expected += steps * strides.expected;
     bias += steps * strides.bias;
+    side += steps * strides.side;
   }
 
   [[nodiscard]] GS_DEVICE i64 of(int operand) const {
@@ -107,68 +110,39 @@ struct Space {
 
 GS_CONSTEXPR u64 every_byte(u8 byte) { return u64{byte} * 0x0101010101010101; }
 
-/// The finaliser of the SplitMix64 generator: a bijection whose outputs pass for independent.
-GS_CONSTEXPR u64 scramble(u64 x) {
-  x = (x ^ x >> 30) * 0xBF58476D1CE4E5B9;
-  x = (x ^ x >> 27) * 0x94D049BB133111EB;
-  return x ^ x >> 31;
-}
-
-GS_CONSTEXPR u64 random_bits(u64 seed, i64 counter) {
-  return scramble(seed + static_cast<u64>(counter) * 0x9E3779B97F4A7C15);
-}
-
-/// An operand's contents as a function of the offset: overlapping views agree with themselves, and the CPU knows any
-/// element without fetching it.
-struct Values {
-  enum class Kind : int {
-    integers,  // from 1 to `limit` with either sign, times `scale`
-    uniform,   // between minus and plus `scale`
-    normal,    // with `scale` as the standard deviation
-  };
-  Kind kind;
-  int limit;
-  double scale;
-  u64 seed;
-
-  /// The value before it is rounded to the operand's type.
-  [[nodiscard]] GS_DEVICE double at(i64 offset, int part) const {
-    const u64 bits = random_bits(seed, 2 * offset + part);
-    const double signed_scale = (bits & 1) != 0 ? -scale : scale;
-    const double fraction = static_cast<double>(bits >> 11) * 0x1p-53;
-    switch (kind) {
-      case Kind::integers: return signed_scale * (1 + static_cast<int>((bits >> 32) * static_cast<u64>(limit) >> 32));
-      case Kind::uniform: return signed_scale * fraction;
-      default:
-        return scale * sqrt(-2 * log(1 - fraction)) * cos(0x1.921FB54442D18p-30 * static_cast<u32>(scramble(bits)));
-    }
-  }
-};
-
 /// Gives each element of a view its value or, if `poison`, NaN.
 struct FillPass {
   static constexpr const char* name = "fill";
+
+  /// Of a triangle. The other one is left alone.
+  enum class Part : int { whole, with_real_diagonal, off_diagonal, diagonal };
+
   Elements elements;
-  Space space;
-  int operand;  // whose strides to follow
+  Space space;  // whose strides in A are the view's
   Values values;
+  i64 origin;  // of the view
+  Part part;
   bool poison;
+
+  [[nodiscard]] GS_DEVICE i64 items() const { return space.size; }
 
   GS_DEVICE void operator()(Share share) const {
     for (i64 point = share.first; point < space.size; point += share.step) {
-      const i64 offset = space.at(point).of(operand);
-      for (int part = 0; part < parts_of(elements.type); ++part) {
-        const u64 code =
-            poison ? every_byte(poison_of(elements.type)) : code_of(elements.type, values.at(offset, part));
-        elements.write_code(offset, part, code);
+      const Offsets at = space.at(point, {origin});
+      if (at.side < 0 || part == (at.side == 0 ? Part::off_diagonal : Part::diagonal)) continue;
+      for (int p = 0; p < parts_of(elements.type); ++p) {
+        const bool unread = poison || (p == 1 && at.side == 0 && part == Part::with_real_diagonal);
+        elements.write_code(at.a, p,
+                            unread ? every_byte(poison_of(elements.type)) : values.code_at(elements.type, at.a, p));
       }
     }
   }
 };
 
 /// How far `got` is from every value within rounding of `expected`, in units of `bound`. A zero bound asks for the
-/// correctly rounded value itself.
+/// correctly rounded value itself, and an infinite one around NaN allows anything.
 GS_DEVICE double error_of(Type type, double got, double expected, double bound) {
+  if (bound == infinity() && is_nan(expected)) return 0;
   if (is_nan(got) || is_nan(expected)) return is_nan(got) && is_nan(expected) ? 0 : infinity();
   if (got == round_to(type, expected)) return 0;
   if (bound == 0) return infinity();
@@ -184,29 +158,47 @@ GS_DEVICE double error_of(Type type, double got, double expected, double bound) 
 
 constexpr u8 canary = 0xC5;
 
-/// Checks every element of D, and turns the right ones into canaries: if all is well, D's buffer holds nothing else.
+/// The bound of each entry: a sum of what applies.
+struct Tolerance {
+  double common;
+  const double* of_row;    // of a sparse A, whose stride is 1 along its rows
+  const double* of_entry;  // in the order of the expected results
+
+  [[nodiscard]] GS_DEVICE double at(i64 row, i64 entry) const {
+    return common + (of_row != nullptr ? of_row[row] : 0) + (of_entry != nullptr ? of_entry[entry] : 0);
+  }
+};
+
+/// Checks every element of an output, and turns the right ones into canaries: if all is well, its buffer holds nothing
+/// else.
 struct ComparePass {
   static constexpr const char* name = "compare";
   Elements d;
   Space outputs;
   const double* expected;
-  double bound;
+  i64 first_entry;  // of these outputs, in `expected`
+  Tolerance tolerance;
+  bool hermitian;
   Findings* findings;
+
+  [[nodiscard]] GS_DEVICE i64 items() const { return outputs.size; }
 
   GS_DEVICE void operator()(Share share) const {
     const int parts = parts_of(d.type);
     double worst = 0;
     Faults wrong{};
     for (i64 output = share.first; output < outputs.size; output += share.step) {
-      const i64 offset = outputs.at(output).d;
-      for (int part = 0; part < parts; ++part) {
-        const i64 item = output * parts + part;
-        const double error = error_of(d.type, d.read(offset, part), expected[item], bound);
+      const Offsets at = outputs.at(output);
+      for (int part = 0; part < parts && at.side >= 0; ++part) {
+        const i64 entry = first_entry + output * parts + part;
+        const bool zero = hermitian && part == 1 && at.side == 0;
+        const double error =
+            error_of(d.type, d.read(at.d, part), zero ? 0 : expected[entry], zero ? 0 : tolerance.at(at.a, entry));
         worst = fmax(worst, error);
         if (error <= 1) {
-          d.write_code(offset, part, every_byte(canary));
+          d.write_code(at.d, part, every_byte(canary));
         } else {
-          wrong.add(item);
+          wrong.add(entry);
         }
       }
     }
@@ -250,6 +242,17 @@ struct ChecksumPass {
       sum += random_bits(static_cast<const u8*>(start)[byte], byte);
     }
     pool_sum(*checksum, sum);
+  }
+};
+
+/// Small passes in one launch, with a block for each. Its kernel's name is theirs after "many_".
+template <class Pass>
+struct ManyPasses {
+  const Pass* passes;
+  i64 count;
+
+  GS_DEVICE void operator()(Share of_block, Share of_thread) const {
+    for (i64 i = of_block.first; i < count; i += of_block.step) passes[i](of_thread);
   }
 };
 

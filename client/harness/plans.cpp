@@ -11,7 +11,8 @@ namespace gemmsmith::harness {
 namespace {
 
 // The C API numbers its types, operands and compute modes as the model does.
-static_assert(static_cast<int>(Type::e5m2fnuz) == GEMMSMITH_E5M2FNUZ && static_cast<int>(operand_d) == GEMMSMITH_D &&
+static_assert(static_cast<int>(Type::packed_e5m2) == GEMMSMITH_PACKED_E5M2 &&
+ static_cast<int>(operand_named) == GEMMSMITH_NAMED && static_cast<int>(Uplo::upper) == GEMMSMITH_UPPER &&
               static_cast<int>(Compute::split) == GEMMSMITH_COMPUTE_SPLIT);
 
 Contender contender_of(const std::shared_ptr<const api::Plan>& plan, const client::Case& the_case) {
@@ -19,21 +20,23 @@ Contender contender_of(const std::shared_ptr<const api::Plan>& plan, const clien
   const Scalar alpha = make_scalar(scalar_type, the_case.alpha.real(), the_case.alpha.imag());
   const Scalar beta = make_scalar(scalar_type, the_case.beta.real(), the_case.beta.imag());
   const auto run = [plan, alpha, beta](const Call& call) {
+    gemmsmith_arguments arguments{.alpha = call.alpha != nullptr ? call.alpha : &alpha,
+                                  .a = call.a,
+                                  .b = call.b,
+                                  .beta = call.beta != nullptr ? call.beta : &beta,
+                                  .c = call.c,
+                                  .d = call.d,
+                                  .workspace = call.workspace,
+                                  .workspace_bytes = call.workspace_bytes,
+                                  .stream = call.stream,
+                                  .bias = call.extras[operand_bias],
+                                  .scale_a = call.scales[operand_a],
+                                  .scale_b = call.scales[operand_b],
+                                  .scale_c = call.scales[operand_c],
+                                  .scale_d = call.scales[operand_d]};
+    std::copy(call.extras.begin() + usual_count, call.extras.end(), arguments.operands + usual_count);
     try {
-      plan->execute({.alpha = call.alpha != nullptr ? call.alpha : &alpha,
-                     .a = call.a,
-                     .b = call.b,
-                     .beta = call.beta != nullptr ? call.beta : &beta,
-                     .c = call.c,
-                     .d = call.d,
-                     .workspace = call.workspace,
-                     .workspace_bytes = call.workspace_bytes,
-                     .stream = call.stream,
-                     .bias = call.bias,
-                     .scale_a = call.scales[operand_a],
-                     .scale_b = call.scales[operand_b],
-                     .scale_c = call.scales[operand_c],
-                     .scale_d = call.scales[operand_d]});
+      plan->execute(arguments);
     } catch (const api::Error& error) {
       throw Error(kind_of(error), error.what());
     }
@@ -55,6 +58,42 @@ Planned plan_one(const api::Handle& handle, const client::Case& the_case, const 
   }
 }
 
+void state_members(const Problem& problem, const Members& members, api::Problem& stated) {
+  for (const Operand operand : {operand_a, operand_b, operand_c, operand_d}) {
+    const std::vector<Label>& labels = problem.tensors[operand].labels;
+    std::vector<i64> extents(members.count * labels.size());
+    for (std::size_t i = 0; i < labels.size(); ++i) {
+      const i64 place = std::distance(problem.extents.begin(), problem.extents.find(labels[i]));
+      for (i64 member = 0; member < members.count; ++member) {
+        extents[member * labels.size() + i] = members.extents[member * problem.extents.size() + place];
+      }
+    }
+    stated.set_members(static_cast<gemmsmith_operand>(operand), members.count, extents.data(),
+                       members.strides[operand].data());
+  }
+  stated.set_device_pointers(members.device_pointers);
+}
+
+void state_structure(const Problem& problem, api::Problem& stated) {
+  const auto& [ragged, gate, triangle, triangular, nonzeros, windows, members] = problem.structure;
+  if (ragged) stated.set_ragged(*ragged);
+  if (gate) stated.set_gate(*gate);
+  if (triangle) {
+    stated.set_triangle(static_cast<gemmsmith_uplo>(triangle->uplo), triangle->row, triangle->column,
+                        triangle->hermitian);
+  }
+  if (triangular) {
+    stated.set_triangular(static_cast<gemmsmith_uplo>(triangular->uplo), triangular->unit, triangular->solves);
+  }
+  if (nonzeros) stated.set_csr(static_cast<gemmsmith_type>(problem.tensor(operand_row_starts).type), *nonzeros);
+  for (const Window& window : windows) {
+    stated.add_window(static_cast<gemmsmith_operand>(window.operand), window.position,
+                      problem.extents.at(window.position), window.tap, problem.extents.at(window.tap), window.stride,
+                      window.dilation, window.padding);
+  }
+  if (members) state_members(problem, *members, stated);
+}
+
 }  // namespace
 
 ErrorKind kind_of(const api::Error& error) {
@@ -71,15 +110,15 @@ ErrorKind kind_of(const api::Error& error) {
 api::Problem api_problem(const Problem& problem) {
   api::Problem stated;
   for (const Operand operand : all_tensors) {
-    if (!problem.has(operand)) continue;
+    if (!problem.has(operand) || operand == operand_row_starts || operand == operand_columns) continue;
     Tensor tensor = problem.tensor(operand);
     // The library is not told where the pointers of a batch point.
-    for (std::size_t i = 0; operand != operand_bias && i < tensor.labels.size(); ++i) {
+    for (std::size_t i = 0; operand < operand_count && i < tensor.labels.size(); ++i) {
       if (tensor.labels[i] == problem.pointer_batch) tensor.strides[i] = 0;
     }
     const auto which = static_cast<gemmsmith_operand>(operand);
     std::vector<i64> extents(tensor.labels.size());
-    std::ranges::transform(tensor.labels, extents.begin(), [&](Label label) { return problem.extents.at(label); });
+    for (std::size_t i = 0; i < extents.size(); ++i) extents[i] = problem.own_extent(operand, i);
     stated.set_tensor(which, static_cast<gemmsmith_type>(tensor.type), tensor.labels, extents, tensor.strides);
     if (tensor.conjugate) stated.set_conjugate(which);
   }
@@ -87,6 +126,8 @@ api::Problem api_problem(const Problem& problem) {
   stated.set_activation(static_cast<gemmsmith_activation>(problem.activation));
   stated.set_scaled(problem.scaled).set_device_scalars(problem.device_scalars);
   if (problem.pointer_batch) stated.set_pointer_batch(*problem.pointer_batch);
+  if (problem.epilogue) stated.set_epilogue(problem.epilogue->text, problem.epilogue->names);
+  state_structure(problem, stated);
   return stated;
 }
 

@@ -2,29 +2,17 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "generator/support/error.hpp"
 
 namespace gemmsmith::harness {
 namespace {
 
-constexpr i64 max_sets = 256;        // no graph goes round more
-constexpr i64 set_alignment = 1024;  // every set is then as well aligned as the first, for any kernel
-
 constexpr int max_calls_in_graph = 256;  // more would take longer to capture than to run
 constexpr int max_rounds = 1000;         // each lap takes an event
 constexpr int min_laps = 3;              // the fewest whose median drops an outlier
 constexpr double longest_lap_us = 2500;  // against the few microseconds that launching a graph costs
 constexpr double hopeless_ratio = 4;     // to the fastest: far beyond the noise of one call's time
-
-/// Twice the L2 lies between two uses of a set, since its eviction is not strictly by age. Validation needs the memory
-/// too.
-i64 set_count(const gemmsmith_device_info& device, i64 touched_bytes, i64 set_bytes) {
-  const i64 wanted = 1 + ceil_div(2 * device.l2_bytes, std::max<i64>(touched_bytes, 1));
-  const i64 affordable = device.memory_bytes / 8 / std::max<i64>(set_bytes, 1);
-  return std::clamp<i64>(std::min(wanted, affordable), 1, max_sets);
-}
 
 double median(std::vector<double> values) {
   std::ranges::sort(values);
@@ -85,43 +73,6 @@ void run_rounds(Stopwatch& stopwatch, std::vector<Lane>& lanes, int rounds) {
 }
 
 }  // namespace
-
-BufferSets::BufferSets(Testbed& testbed, const gemmsmith_device_info& device, const client::Case& the_case,
-                       i64 workspace_bytes)
-    : arguments_(testbed, the_case) {
-  const Geometry geometry(the_case);
-  std::array<i64, tensor_count> pitch_bytes{};
-  i64 touched_bytes = 0;
-  for (const Operand operand : all_tensors) {
-    if (!geometry.needed[operand] || (operand == operand_c && the_case.in_place)) continue;
-    const Footprint& footprint = geometry.footprints[operand];
-    pitch_bytes[operand] = round_up(footprint.end_bytes, set_alignment);
-    touched_bytes += std::min(size_of(geometry.view(operand)) * bytes_of(geometry.types[operand]), footprint.end_bytes);
-  }
-  const i64 sets = set_count(device, touched_bytes, std::accumulate(pitch_bytes.begin(), pitch_bytes.end(), i64{0}));
-
-  std::array<std::byte*, tensor_count> origins{};
-  for (const Operand operand : all_tensors) {
-    if (pitch_bytes[operand] == 0) continue;
-    const Type type = geometry.types[operand];
-    std::byte* start = memory_.emplace_back(testbed.allocate(sets * pitch_bytes[operand])).get();
-    origins[operand] = start + geometry.footprints[operand].origin_bytes;
-
-    // Data sets a GPU's power draw, and so its clock: zeros would flatter every contender.
-    const Values normal{Values::Kind::normal, 1, is_integer(type) ? 32.0 : 1.0, scramble(1 + operand)};
-    const DeviceSpace all(testbed, {{.axis = {sets * pitch_bytes[operand] / bytes_of(type), {.a = 1}}}});
-    testbed.run(FillPass{{type, start}, all.get(), operand_a, normal, false}, all.get().size);
-  }
-
-  void* workspace = memory_.emplace_back(testbed.allocate(workspace_bytes)).get();
-  for (i64 set = 0; set < sets; ++set) {
-    const auto origin = [&](Operand operand) { return origins[operand] + set * pitch_bytes[operand]; };
-    calls_.push_back(
-        arguments_.bind({origin(operand_a), origin(operand_b), origin(the_case.in_place ? operand_d : operand_c),
-                         origin(operand_d), workspace, workspace_bytes, testbed.stream(), origin(operand_bias)}));
-  }
-  testbed.synchronize();
-}
 
 std::vector<Timing> race(Stopwatch& stopwatch, const std::vector<Call>& calls, const std::vector<Contender>& contenders,
                          double budget_ms, int min_rounds) {

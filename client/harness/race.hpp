@@ -5,25 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "client/harness/contender.hpp"
-#include "client/harness/device_arguments.hpp"
-#include "client/harness/geometry.hpp"
+#include "client/harness/buffer_sets.hpp"
 
 namespace gemmsmith::harness {
-
-/// Copies of a case's operands, full of normal random data: so many that a launch finds its own gone from the L2.
-class BufferSets {
- public:
-  BufferSets(Testbed& testbed, const gemmsmith_device_info& device, const client::Case& the_case, i64 workspace_bytes);
-
-  /// One for each set. They share the workspace.
-  [[nodiscard]] const std::vector<Call>& calls() const { return calls_; }
-
- private:
-  std::vector<Memory> memory_;
-  DeviceArguments arguments_;
-  std::vector<Call> calls_;
-};
 
 struct Timing {
   std::optional<double> time_us;  // of one call

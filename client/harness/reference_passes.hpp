@@ -63,9 +63,11 @@ struct DirectSumPass {
   Space outputs;
   Slices slices;
 
+  [[nodiscard]] GS_DEVICE i64 items() const { return slices.count * outputs.size; }
+
   GS_DEVICE void operator()(Share share) const {
     const int parts = parts_of(factors.a.type);
-    for (i64 item = share.first; item < slices.count * outputs.size; item += share.step) {
+    for (i64 item = share.first; item < items(); item += share.step) {
       const i64 slice = item / outputs.size;
       const Offsets output = outputs.at(item - slice * outputs.size);
       for (int p = 0; p < parts; ++p) {
@@ -188,15 +190,14 @@ struct TiledSumPass {
   static GS_DEVICE int column_of(int thread, int i) { return thread / lanes + i / reach * lanes; }
 };
 
-/// Adds the `count` sums that start at `distance` to the first `count`.
 struct FoldPass {
   static constexpr const char* name = "fold";
   double* sums;
+  const double* addends;
   i64 count;
-  i64 distance;
 
   GS_DEVICE void operator()(Share share) const {
-    for (i64 item = share.first; item < count; item += share.step) sums[item] += sums[item + distance];
+    for (i64 item = share.first; item < count; item += share.step) sums[item] += addends[item];
   }
 };
 
@@ -213,13 +214,17 @@ struct ScalePass {
   Activation activation;
   double scale_d;
   double* sums;
+  bool hermitian;
+
+  [[nodiscard]] GS_DEVICE i64 items() const { return outputs.size; }
 
   GS_DEVICE void operator()(Share share) const {
     const int parts = parts_of(c.type);
     for (i64 output = share.first; output < outputs.size; output += share.step) {
       double* sum = sums + output * parts;
       const Offsets at = c.origin != nullptr || bias.origin != nullptr ? outputs.at(output) : Offsets{};
-      const Complex addend = read(c, at.c);
+      Complex addend = read(c, at.c);
+      if (hermitian && at.side == 0) addend.imaginary = 0;
       const Complex third = read(bias, at.bias);
       if (is_integer(c.type)) {
         const u64 total = wrapped(alpha.real) * wrapped(sum[0]) + wrapped(beta.real) * wrapped(addend.real);

@@ -27,22 +27,38 @@ struct Exact {
 
 long double magnitude(Wide value) { return std::abs(value.real()) + std::abs(value.imag()); }
 
-Wide element(const SpotCheck& check, Operand operand, i64 offset, bool conjugate = false) {
-  const Type type = check.geometry.types[operand];
-  const auto part = [&](int which) { return round_to(type, check.spec.values[operand].at(offset, which)); };
+Wide element(const SpotCheck& check, Operand operand, i64 offset) {
+  const Sources& sources = check.sources;
+  const Type type = check.piece.geometry.types[operand];
+  offset += check.piece.origins[operand];
+  const bool is_factor = operand < operand_c;
+  const auto part = [&](int which) {
+    if (is_factor && sources.derived[operand]) return sources.derived[operand]->at(offset, which);
+    return round_to(type, sources.values[operand].at(offset, which));
+  };
   const Wide value(part(0), is_complex(type) ? part(1) : 0);
-  return conjugate ? std::conj(value) : value;
+  return is_factor && sources.conjugates[operand] ? std::conj(value) : value;
 }
 
 Exact sum_of(const SpotCheck& check, i64 output, i64 first_term, i64 end_term) {
-  const Offsets origin = offsets_at(check.geometry.outputs, output);
+  const Geometry& geometry = check.piece.geometry;
+  const Offsets origin = offsets_at(geometry.outputs, output);
   Exact sum;
-  for (i64 term = first_term; term < end_term; ++term) {
-    const Offsets at = offsets_at(check.geometry.terms, term, origin);
-    const Wide a = element(check, operand_a, at.a, check.factors.conjugate_a);
-    const Wide b = element(check, operand_b, at.b, check.factors.conjugate_b);
+  const auto add = [&](i64 offset_a, i64 offset_b) {
+    const Wide a = element(check, operand_a, offset_a);
+    const Wide b = element(check, operand_b, offset_b);
     sum.value += a * b;
     sum.size += magnitude(a) * magnitude(b);
+  };
+  for (i64 term = first_term; term < end_term; ++term) {
+    const Offsets at = offsets_at(geometry.terms, term, origin);
+    if (const client::SparsePattern* pattern = check.sources.pattern) {
+      for (i64 i = pattern->row_starts[at.a]; i < pattern->row_starts[at.a + 1]; ++i) {
+        add(i, at.b + pattern->columns[i] * check.sources.sparse.column_stride);
+      }
+    } else {
+      add(at.a, at.b);
+    }
   }
   return sum;
 }
@@ -86,11 +102,13 @@ Point point_near(const Geometry& geometry, Operand operand, i64 distance) {
 
 std::vector<Point> landmarks(const Geometry& geometry) {
   std::vector<Point> points;
-  for (const Operand operand : all_tensors) {
+  for (const Operand operand : {operand_a, operand_b, operand_c, operand_d, operand_bias}) {
     if (!geometry.used[operand]) continue;
-    const Footprint& footprint = geometry.footprints[operand];
     const i64 element_bytes = bytes_of(geometry.types[operand]);
-    const i64 span = (footprint.end_bytes - footprint.lead_bytes) / element_bytes;
+    i64 span = 1;
+    for (const Index& index : geometry.view(operand)) {
+      span += (index.axis.extent - 1) * std::abs(index.axis.strides.of(operand));
+    }
     points.push_back(point_near(geometry, operand, span - 1));
     for (const i64 boundary : {i64{1} << 31, i64{1} << 32}) {
       for (const i64 distance : {boundary - 1, boundary, boundary / element_bytes - 1, boundary / element_bytes}) {
@@ -104,9 +122,10 @@ std::vector<Point> landmarks(const Geometry& geometry) {
 /// Checks `device[slice][output][part]`, where each of the `slices` covers `length` terms.
 void compare(const SpotCheck& check, const double* device, i64 slices, i64 length,
              const std::function<Exact(i64 output, i64 slice)>& exact_of) {
-  const i64 outputs = size_of(check.geometry.outputs);
+  const Geometry& geometry = check.piece.geometry;
+  const i64 outputs = size_of(geometry.outputs);
   const i64 entries = slices * outputs;
-  const int parts = parts_of(check.geometry.types[operand_d]);
+  const int parts = parts_of(geometry.types[operand_d]);
 
   const auto compare_run = [&](i64 first, i64 count) {
     std::vector<double> found(count * parts);
@@ -116,7 +135,7 @@ void compare(const SpotCheck& check, const double* device, i64 slices, i64 lengt
       const i64 slice = (first + i) / outputs;
       const Exact exact = exact_of(output, slice);
       const Wide value(found[i * parts], parts == 2 ? found[i * parts + 1] : 0);
-      if (!std::isfinite(static_cast<double>(exact.size))) continue;  // alpha or beta is beyond comparing
+      if (!std::isfinite(static_cast<double>(exact.size))) continue;  // the other triangle, or a scalar is beyond comparing
       if (magnitude(value - exact.value) <= 0x1p-48L * exact.size + 0x1p-1060L) continue;
       throw Error(ErrorKind::device_failure,
                   fmt::format("the reference has ({}, {}) for slice {} of output {}, where the CPU has ({}, {})",
@@ -126,11 +145,11 @@ void compare(const SpotCheck& check, const double* device, i64 slices, i64 lengt
 
   if (entries <= max_terms_in_full / length) return compare_run(0, entries);
   std::set<i64> chosen{0, entries - 1};
-  for (const Point& point : landmarks(check.geometry)) {
+  for (const Point& point : landmarks(geometry)) {
     chosen.insert(std::min(point.term / length, slices - 1) * outputs + point.output);
   }
   for (i64 i = 0; i < std::min(max_checked_terms / length, max_random_entries); ++i) {
-    chosen.insert(static_cast<i64>(random_bits(check.spec.values[operand_c].seed, -1 - i) % entries));
+    chosen.insert(static_cast<i64>(random_bits(check.sources.values[operand_c].seed, -1 - i) % entries));
   }
   for (const i64 entry : chosen) compare_run(entry, 1);
 }
@@ -143,13 +162,18 @@ void SpotCheck::check_slices(const Slices& slices) const {
 }
 
 void SpotCheck::check_results(const double* expected) const {
+  const Geometry& geometry = piece.geometry;
   const i64 terms = geometry.used[operand_a] ? size_of(geometry.terms) : 0;
   const Wide alpha(geometry.alpha.real, geometry.alpha.imaginary);
   const Wide beta(geometry.beta.real, geometry.beta.imaginary);
-  compare(*this, expected, 1, std::max<i64>(terms, 1), [&](i64 output, i64 /*slice*/) -> Exact {
-    const Exact sum = sum_of(*this, output, 0, terms);
+  const client::SparsePattern* pattern = sources.pattern;
+  const i64 row_length = pattern != nullptr ? std::ssize(pattern->columns) / std::ssize(pattern->row_starts) + 1 : 1;
+  compare(*this, expected, 1, std::max<i64>(terms * row_length, 1), [&](i64 output, i64 /*slice*/) -> Exact {
     const Offsets at = offsets_at(geometry.outputs, output);
-    const Wide addend = geometry.used[operand_c] ? element(*this, operand_c, at.c) : 0;
+    if (at.side < 0) return {.size = infinity()};
+    const Exact sum = sum_of(*this, output, 0, terms);
+    Wide addend = geometry.used[operand_c] ? element(*this, operand_c, at.c) : 0;
+    if (geometry.hermitian && at.side == 0) addend.imag(0);
     const Wide bias = geometry.used[operand_bias] ? element(*this, operand_bias, at.bias) : 0;
     const Wide result = alpha * sum.value + beta * addend + bias;
     if (is_integer(geometry.types[operand_d])) {

@@ -67,6 +67,11 @@ class Testbed {
     launch(Pass::name, &pass, ceil_div<i64>(items, block_threads), [&] { pass(Share{0, 1}); });
   }
 
+  template <class Pass>
+  void run(const ManyPasses<Pass>& many) {
+    launch((std::string("many_") + Pass::name).c_str(), &many, many.count, [&] { many(Share{0, 1}, Share{0, 1}); });
+  }
+
   void run(const TiledSumPass& pass);
 
  private:
