@@ -39,6 +39,10 @@ struct Contender {
   std::string name;
   std::function<void(const Call&)> run;  // queues the work on the call's stream, or throws `Error`
   i64 workspace_bytes = 0;
+
+  // Of a vendor's.
+  bool judged = true;      // it computes the very case that it was made for
+  bool capturable = true;  // in a graph
 };
 
 }  // namespace gemmsmith::harness

@@ -1,216 +1,119 @@
-// The baseline on NVIDIA GPUs: plain cuBLAS, and the algorithms that cuBLASLt's heuristic ranks first.
+// The baseline on NVIDIA GPUs: which of the vendor's calls each operation is.
 #include "client/harness/vendor.hpp"
 #include "generator/support/error.hpp"
 
 #if GEMMSMITH_WITH_CUBLAS
 
-#include <cublasLt.h>
-#include <cublas_v2.h>
+#include <map>
 
-#include <climits>
-
-#include "client/harness/gemm_call.hpp"
-#include "generator/model/types.hpp"
-#include "generator/support/shared_library.hpp"
+#include "client/harness/cublas_library.hpp"
+#include "client/harness/gemm_list.hpp"
+#include "client/harness/tables.hpp"
 
 namespace gemmsmith::harness {
+namespace cublas {
 namespace {
 
-constexpr int heuristic_algorithms = 12;  // the heuristic's first is often not its fastest
+constexpr int heuristic_algorithms = 12;       // the heuristic's first is often not its fastest
+constexpr std::size_t longest_fair_loop = 1024;  // a longer one is raced only where there is no grouped call
 
-// clang-format off
-#define GS_CUBLAS_FUNCTIONS(X) \
-  X(cublasCreate_v2) X(cublasDestroy_v2) X(cublasSetStream_v2) X(cublasSetWorkspace_v2) X(cublasGetStatusName)
-#define GS_CUBLAS_LT_FUNCTIONS(X)                                                                            \
-  X(cublasLtCreate) X(cublasLtDestroy) X(cublasLtMatmul) X(cublasLtMatmulAlgoGetHeuristic)                   \
-  X(cublasLtMatmulDescCreate) X(cublasLtMatmulDescDestroy) X(cublasLtMatmulDescSetAttribute)                 \
-  X(cublasLtMatrixLayoutCreate) X(cublasLtMatrixLayoutDestroy) X(cublasLtMatrixLayoutSetAttribute)           \
-  X(cublasLtMatmulPreferenceCreate) X(cublasLtMatmulPreferenceDestroy) X(cublasLtMatmulPreferenceSetAttribute)
-// clang-format on
+void run_plain(cublasHandle_t handle, const Gemm& gemm, const Call& call) {
+  const auto& [m, n, k, batches, a, b, c, d, compute, scalar_type, alpha, beta] = gemm;
+  if (batches == 1) {
+    GS_CUBLAS_CALL(cublasGemmEx, handle, a.operation, b.operation, m, n, k, &alpha, call.operand(a.operand), a.type,
+                   a.leading, call.operand(b.operand), b.type, b.leading, &beta, call.d, d.type, d.leading, compute,
+                   CUBLAS_GEMM_DEFAULT);
+  } else {
+    GS_CUBLAS_CALL(cublasGemmStridedBatchedEx, handle, a.operation, b.operation, m, n, k, &alpha,
+                   call.operand(a.operand), a.type, a.leading, a.batch_stride, call.operand(b.operand), b.type,
+                   b.leading, b.batch_stride, &beta, call.d, d.type, d.leading, d.batch_stride, batches, compute,
+                   CUBLAS_GEMM_DEFAULT);
+  }
+}
 
-/// The header overloads its two general GEMMs for an older type of argument. This picks the exported one.
-template <class... Rest>
-struct Exported {
-  using Gemm = cublasStatus_t (*)(cublasHandle_t, cublasOperation_t, cublasOperation_t, int, int, int, const void*,
-                                  Rest..., cublasComputeType_t, cublasGemmAlgo_t);
+/// Plain cuBLAS has one matrix for C and D.
+bool is_in_place(const Gemm& gemm) { return gemm.c.operand == operand_d; }
+
+/// cublasGemmGroupedBatchedEx, with a group for each shape.
+class GroupedCall {
+ public:
+  GroupedCall(cublasHandle_t handle, Testbed& testbed, std::shared_ptr<GemmList> list, std::vector<Gemm> gemms)
+      : function_(function_named<Function>("cublasGemmGroupedBatchedEx")),
+        handle_(handle),
+        list_(std::move(list)),
+        gemms_(std::move(gemms)),
+        tables_(testbed) {
+    std::map<std::array<int, 8>, std::vector<std::size_t>> groups;
+    for (std::size_t i = 0; i < gemms_.size(); ++i) {
+      const auto& [m, n, k, batches, a, b, c, d, compute, scalar_type, alpha, beta] = gemms_[i];
+      groups[{m, n, k, a.leading, b.leading, d.leading, a.operation, b.operation}].push_back(i);
+    }
+    const Gemm& first = gemms_.front();
+    for (const auto& [shape, members] : groups) {
+      for (std::size_t i = 0; i < sizes_.size(); ++i) sizes_[i].push_back(shape[i]);
+      operations_a_.push_back(static_cast<cublasOperation_t>(shape[6]));
+      operations_b_.push_back(static_cast<cublasOperation_t>(shape[7]));
+      alphas_.insert(alphas_.end(), first.alpha.bytes.begin(), first.alpha.bytes.begin() + bytes_of(first.scalar_type));
+      betas_.insert(betas_.end(), first.beta.bytes.begin(), first.beta.bytes.begin() + bytes_of(first.scalar_type));
+      counts_.push_back(static_cast<int>(members.size()));
+      order_.insert(order_.end(), members.begin(), members.end());
+    }
+  }
+
+  void operator()(const Call& call) {
+    const auto [known, is_new] = pointers_.try_emplace(call.d);
+    if (is_new) known->second = upload_pointers(call);
+    const void* const* pointers = known->second;
+    const std::size_t count = order_.size();
+    const Gemm& first = gemms_.front();
+    const auto& [m, n, k, lda, ldb, ldd] = sizes_;
+    enter(handle_, call);
+    check(function_(handle_, operations_a_.data(), operations_b_.data(), m.data(), n.data(), k.data(), alphas_.data(),
+                    pointers, first.a.type, lda.data(), pointers + count, first.b.type, ldb.data(), betas_.data(),
+                    pointers + 2 * count, first.d.type, ldd.data(), static_cast<int>(counts_.size()), counts_.data(),
+                    first.compute),
+          "cublasGemmGroupedBatchedEx");
+  }
+
+ private:
+  // Headers before CUDA 12.5 lack it.
+  using Function = cublasStatus_t(cublasHandle_t, const cublasOperation_t*, const cublasOperation_t*, const int* m,
+                                  const int* n, const int* k, const void* alphas,       //
+                                  const void* const* a, cudaDataType, const int*,       //
+                                  const void* const* b, cudaDataType, const int*,       //
+                                  const void* betas, const void* const* c, cudaDataType, const int*,  //
+                                  int groups, const int* counts, cublasComputeType_t);
+
+  /// Those of every left matrix, then of every right one, and then of every D.
+  const void* const* upload_pointers(const Call& call) {
+    std::vector<const void*> pointers(3 * order_.size());
+    for (std::size_t place = 0; place < order_.size(); ++place) {
+      const Gemm& gemm = gemms_[order_[place]];
+      const Call own = list_->call_of(order_[place], call);
+      pointers[place] = own.operand(gemm.a.operand);
+      pointers[place + order_.size()] = own.operand(gemm.b.operand);
+      pointers[place + 2 * order_.size()] = own.d;
+    }
+    const void* const* uploaded = tables_.put(pointers);
+    tables_.ready();
+    return uploaded;
+  }
+
+  Function* function_;
+  cublasHandle_t handle_;
+  std::shared_ptr<GemmList> list_;
+  std::vector<Gemm> gemms_;
+  std::vector<std::size_t> order_;  // of the members, group after group
+
+  // For each group.
+  std::array<std::vector<int>, 6> sizes_;
+  std::vector<cublasOperation_t> operations_a_, operations_b_;
+  std::vector<std::byte> alphas_, betas_;
+  std::vector<int> counts_;
+
+  Tables tables_;
+  std::map<const void*, const void* const*> pointers_;  // by a call's D
 };
-using GemmEx = Exported<const void*, cudaDataType, int, const void*, cudaDataType, int, const void*, void*,
-                        cudaDataType, int>::Gemm;
-using BatchedGemmEx = Exported<const void*, cudaDataType, int, long long, const void*, cudaDataType, int, long long,
-                               const void*, void*, cudaDataType, int, long long, int>::Gemm;
-
-struct Functions {
-#define GS_DECLARE(name) decltype(&::name) name = nullptr;  // NOLINT(bugprone-macro-parentheses)
-  GS_CUBLAS_FUNCTIONS(GS_DECLARE)
-  GS_CUBLAS_LT_FUNCTIONS(GS_DECLARE)
-#undef GS_DECLARE
-  decltype(static_cast<GemmEx>(&::cublasGemmEx)) cublasGemmEx = nullptr;
-  decltype(static_cast<BatchedGemmEx>(&::cublasGemmStridedBatchedEx)) cublasGemmStridedBatchedEx = nullptr;
-};
-
-SharedLibrary open_library(const std::string& name) {
-  SharedLibrary library(cuda_paths(name, cuda_majors_for("libcublasLt")));
-  if (!library.is_open()) throw Error(ErrorKind::unsupported, "cuBLAS was not found: " + library.failure());
-  return library;
-}
-
-Functions open_functions() {
-  const SharedLibrary lt = open_library("libcublasLt");  // first, so that cuBLAS finds it wherever it is
-  const SharedLibrary plain = open_library("libcublas");
-  const auto bind = [](const SharedLibrary& library, const char* name, auto*& function) {
-    if (!library.find(name, function)) throw Error(ErrorKind::unsupported, std::string("cuBLAS lacks ") + name);
-  };
-  Functions functions;
-#define GS_BIND(name) bind(plain, #name, functions.name);
-#define GS_BIND_LT(name) bind(lt, #name, functions.name);
-  GS_CUBLAS_FUNCTIONS(GS_BIND)
-  GS_BIND(cublasGemmEx)
-  GS_BIND(cublasGemmStridedBatchedEx)
-  GS_CUBLAS_LT_FUNCTIONS(GS_BIND_LT)
-#undef GS_BIND
-#undef GS_BIND_LT
-  return functions;
-}
-
-const Functions& functions() {
-  static const Functions opened = open_functions();
-  return opened;
-}
-
-void check(cublasStatus_t status, const char* call) {
-  if (status == CUBLAS_STATUS_SUCCESS) return;
-  const bool refused = status == CUBLAS_STATUS_NOT_SUPPORTED || status == CUBLAS_STATUS_INVALID_VALUE;
-  throw Error(refused ? ErrorKind::unsupported : ErrorKind::device_failure,
-              std::string(call) + " failed: " + functions().cublasGetStatusName(status));
-}
-
-#define GS_CUBLAS_CALL(name, ...) check(functions().name(__VA_ARGS__), #name)
-
-template <class Handle>
-using Shared = std::shared_ptr<std::remove_pointer_t<Handle>>;
-
-cudaDataType data_type(Type type) {
-  switch (type) {
-    case Type::f16: return CUDA_R_16F;
-    case Type::bf16: return CUDA_R_16BF;
-    case Type::f32: return CUDA_R_32F;
-    case Type::f64: return CUDA_R_64F;
-    case Type::c64: return CUDA_C_32F;
-    case Type::c128: return CUDA_C_64F;
-    case Type::i8: return CUDA_R_8I;
-    case Type::i32: return CUDA_R_32I;
-    case Type::e4m3: return CUDA_R_8F_E4M3;
-    case Type::e5m2: return CUDA_R_8F_E5M2;
-    default: throw Error(ErrorKind::unsupported, "cuBLAS has no type " + std::string(name_of(type)));
-  }
-}
-
-cublasComputeType_t compute_type(const Problem& problem) {
-  switch (problem.tensors[operand_a].type) {
-    case Type::f64:
-    case Type::c128: return CUBLAS_COMPUTE_64F;
-    case Type::i8: return CUBLAS_COMPUTE_32I;
-    default: return problem.compute == Compute::tf32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F;
-  }
-}
-
-int narrow(i64 size) {
-  if (size > INT_MAX) throw Error(ErrorKind::unsupported, std::to_string(size) + " is beyond cuBLAS's 32-bit sizes");
-  return static_cast<int>(size);
-}
-
-/// One operand in cuBLAS's terms.
-struct Matrix {
-  Matrix(const client::Case& the_case, const GemmMatrix& matrix)
-      : operand(matrix.operand),
-        type(data_type(the_case.problem.tensors[operand].type)),
-        operation(matrix.conjugated   ? CUBLAS_OP_C
-                  : matrix.transposed ? CUBLAS_OP_T
-                                      : CUBLAS_OP_N),
-        rows(narrow(matrix.rows)),
-        columns(narrow(matrix.columns)),
-        leading(narrow(matrix.leading)),
-        batch_stride(matrix.batch_stride) {
-    const i64 addresses =
-        alignment_of(the_case, operand) | batch_stride * bytes_of(the_case.problem.tensors[operand].type);
-    alignment_bytes = static_cast<u32>(addresses & -addresses);
-  }
-
-  [[nodiscard]] const void* in(const Call& call) const {
-    return std::array<const void*, operand_count>{call.a, call.b, call.c, call.d}[operand];
-  }
-
-  Operand operand;
-  cudaDataType type;
-  cublasOperation_t operation;
-  int rows, columns, leading;
-  i64 batch_stride;
-  u32 alignment_bytes = 0;  // of every matrix in the batch
-};
-
-struct Gemm {
-  Gemm(const client::Case& the_case, const GemmCall& call)
-      : m(narrow(call.m)),
-        n(narrow(call.n)),
-        k(narrow(call.k)),
-        batches(narrow(call.batches)),
-        a(the_case, call.left),
-        b(the_case, call.right),
-        c(the_case, call.c),
-        d(the_case, call.d),
-        compute(compute_type(the_case.problem)),
-        scalar_type(sum_type_of(the_case.problem.tensors[operand_a].type)),
-        alpha(make_scalar(scalar_type, the_case.alpha.real(), the_case.alpha.imag())),
-        beta(make_scalar(scalar_type, the_case.beta.real(), the_case.beta.imag())) {
-    // Beside an fp8 D, cuBLASLt wants a 16-bit C, even one that it does not read.
-    if (is_fp8(the_case.problem.tensors[operand_d].type) && is_zero(scalar_type, &beta)) c.type = CUDA_R_16BF;
-  }
-
-  int m, n, k, batches;
-  Matrix a, b, c, d;
-  cublasComputeType_t compute;
-  Type scalar_type;
-  Scalar alpha, beta;
-};
-
-Shared<cublasLtMatmulDesc_t> describe_product(const Gemm& gemm) {
-  cublasLtMatmulDesc_t product = nullptr;
-  GS_CUBLAS_CALL(cublasLtMatmulDescCreate, &product, gemm.compute, data_type(gemm.scalar_type));
-  Shared<cublasLtMatmulDesc_t> owner(product, functions().cublasLtMatmulDescDestroy);
-  const auto set = [&](cublasLtMatmulDescAttributes_t attribute, std::int32_t value) {
-    GS_CUBLAS_CALL(cublasLtMatmulDescSetAttribute, product, attribute, &value, sizeof value);
-  };
-  set(CUBLASLT_MATMUL_DESC_TRANSA, gemm.a.operation);
-  set(CUBLASLT_MATMUL_DESC_TRANSB, gemm.b.operation);
-  return owner;
-}
-
-Shared<cublasLtMatrixLayout_t> describe_layout(const Matrix& matrix, std::int32_t batches) {
-  cublasLtMatrixLayout_t layout = nullptr;
-  GS_CUBLAS_CALL(cublasLtMatrixLayoutCreate, &layout, matrix.type, matrix.rows, matrix.columns, matrix.leading);
-  Shared<cublasLtMatrixLayout_t> owner(layout, functions().cublasLtMatrixLayoutDestroy);
-  const auto set = [&](cublasLtMatrixLayoutAttribute_t attribute, auto value) {
-    GS_CUBLAS_CALL(cublasLtMatrixLayoutSetAttribute, layout, attribute, &value, sizeof value);
-  };
-  set(CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT, batches);
-  set(CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET, std::int64_t{matrix.batch_stride});
-  return owner;
-}
-
-Shared<cublasLtMatmulPreference_t> describe_conditions(const Gemm& gemm) {
-  cublasLtMatmulPreference_t preference = nullptr;
-  GS_CUBLAS_CALL(cublasLtMatmulPreferenceCreate, &preference);
-  Shared<cublasLtMatmulPreference_t> owner(preference, functions().cublasLtMatmulPreferenceDestroy);
-  const auto set = [&](cublasLtMatmulPreferenceAttributes_t attribute, auto value) {
-    GS_CUBLAS_CALL(cublasLtMatmulPreferenceSetAttribute, preference, attribute, &value, sizeof value);
-  };
-  set(CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, std::uint64_t{vendor_workspace_bytes});
-  set(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES, gemm.a.alignment_bytes);
-  set(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES, gemm.b.alignment_bytes);
-  set(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES, gemm.c.alignment_bytes);
-  set(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES, gemm.d.alignment_bytes);
-  return owner;
-}
 
 class Cublas final : public Vendor {
  public:
@@ -223,69 +126,90 @@ class Cublas final : public Vendor {
     lt_.reset(lt, functions().cublasLtDestroy);
   }
 
-  std::vector<Contender> contenders(const client::Case& the_case) override {
-    const Gemm gemm(the_case, as_gemm_call(the_case));
+  std::vector<Contender> contenders(Testbed& testbed, const client::Case& the_case) override {
+    const Structure& structure = the_case.problem.structure;
+    if (structure.nonzeros) {
+      if (!sparse_) sparse_ = open_cusparse();
+      return sparse_->contenders(testbed, the_case);
+    }
+    if (structure.ragged || structure.members) return for_many(testbed, the_case);
+    if (structure.triangular) return {triangular_contender(plain_.get(), the_case)};
+    if (structure.triangle) return {rank_update_contender(plain_.get(), the_case)};
+    return for_one(the_case);
+  }
+
+ private:
+  [[nodiscard]] std::vector<Contender> for_one(const client::Case& the_case) const {
+    client::Case unscaled = the_case;
+    const bool scaled = unscaled.problem.extras.erase(operand_scales_a) + unscaled.problem.extras.erase(operand_scales_b) > 0;
+    const Gemm gemm(unscaled, as_gemm_call(unscaled));
     std::vector<Contender> found;
-    if (gemm.c.operand == operand_d) found.push_back(plain_contender(gemm));  // it has one matrix for C and D
+    if (is_in_place(gemm) && !scaled) {
+      const auto run = [gemm, handle = plain_.get()](const Call& call) {
+        enter(handle, call);
+        run_plain(handle, gemm, call);
+      };
+      found.push_back({"cuBLAS", run, vendor_workspace_bytes});
+    }
     try {
-      add_lt_contenders(gemm, found);
+      for (const Run& run : lt_runs(lt_.get(), gemm, heuristic_algorithms, scaled ? &the_case.problem : nullptr)) {
+        found.push_back({"cuBLASLt", run, vendor_workspace_bytes});
+      }
     } catch (const Error&) {
       if (found.empty()) throw;
     }
     return found;
   }
 
- private:
-  [[nodiscard]] Contender plain_contender(const Gemm& gemm) const {
-    const auto run = [gemm, handle = plain_.get()](const Call& call) {
-      // With a workspace of ours cuBLAS allocates nothing in a graph. Setting the stream forgets the workspace.
-      GS_CUBLAS_CALL(cublasSetStream_v2, handle, static_cast<cudaStream_t>(call.stream));
-      GS_CUBLAS_CALL(cublasSetWorkspace_v2, handle, call.workspace, vendor_workspace_bytes);
-      const auto& [m, n, k, batches, a, b, c, d, compute, scalar_type, alpha, beta] = gemm;
-      if (batches == 1) {
-        GS_CUBLAS_CALL(cublasGemmEx, handle, a.operation, b.operation, m, n, k, &alpha, a.in(call), a.type, a.leading,
-                       b.in(call), b.type, b.leading, &beta, call.d, d.type, d.leading, compute, CUBLAS_GEMM_DEFAULT);
-      } else {
-        GS_CUBLAS_CALL(cublasGemmStridedBatchedEx, handle, a.operation, b.operation, m, n, k, &alpha, a.in(call),
-                       a.type, a.leading, a.batch_stride, b.in(call), b.type, b.leading, b.batch_stride, &beta, call.d,
-                       d.type, d.leading, d.batch_stride, batches, compute, CUBLAS_GEMM_DEFAULT);
-      }
-    };
-    return {"cuBLAS", run, vendor_workspace_bytes};
-  }
-
-  void add_lt_contenders(const Gemm& gemm, std::vector<Contender>& found) const {
-    const auto product = describe_product(gemm);
-    const auto a = describe_layout(gemm.a, gemm.batches);
-    const auto b = describe_layout(gemm.b, gemm.batches);
-    const auto d = describe_layout(gemm.d, gemm.batches);
-    const bool c_is_d = gemm.c.operand == operand_d && gemm.c.type == gemm.d.type;
-    const auto c = c_is_d ? d : describe_layout(gemm.c, gemm.batches);
-
-    std::array<cublasLtMatmulHeuristicResult_t, heuristic_algorithms> results{};
-    int count = 0;
-    GS_CUBLAS_CALL(cublasLtMatmulAlgoGetHeuristic, lt_.get(), product.get(), a.get(), b.get(), c.get(), d.get(),
-                   describe_conditions(gemm).get(), heuristic_algorithms, results.data(), &count);
-    if (count == 0) throw Error(ErrorKind::unsupported, "cuBLASLt has no algorithm for this problem");
-
-    for (int i = 0; i < count; ++i) {
-      const auto run = [=, handle = lt_.get(), algorithm = results[i].algo](const Call& call) {
-        const void* addend = c_is_d || gemm.c.operand == operand_c ? gemm.c.in(call) : nullptr;
-        GS_CUBLAS_CALL(cublasLtMatmul, handle, product.get(), &gemm.alpha, gemm.a.in(call), a.get(), gemm.b.in(call),
-                       b.get(), &gemm.beta, addend, c.get(), call.d, d.get(), &algorithm, call.workspace,
-                       vendor_workspace_bytes, static_cast<cudaStream_t>(call.stream));
+  [[nodiscard]] std::vector<Contender> for_many(Testbed& testbed, const client::Case& the_case) const {
+    const auto list = std::make_shared<GemmList>(testbed, the_case);
+    std::vector<Gemm> gemms;
+    for (const GemmList::Entry& entry : list->entries()) gemms.emplace_back(the_case, entry.gemm, entry.origins);
+    const auto loop_of = [&](const char* name, std::vector<Run> runs) {
+      const auto run = [list, runs = std::move(runs), handle = plain_.get()](const Call& call) {
+        enter(handle, call);
+        for (std::size_t i = 0; i < runs.size(); ++i) runs[i](list->call_of(i, call));
       };
-      found.push_back({"cuBLASLt", run, vendor_workspace_bytes});
+      return Contender{name, run, vendor_workspace_bytes};
+    };
+
+    std::vector<Contender> found;
+    const bool in_place = std::ranges::all_of(gemms, is_in_place);
+    const auto fits_a_group = [](const Gemm& gemm) { return gemm.batches == 1 && !is_complex(gemm.scalar_type); };
+    if (the_case.problem.structure.members && in_place && std::ranges::all_of(gemms, fits_a_group) &&
+        !library().file_of("cublasGemmGroupedBatchedEx").empty()) {
+      // It sends its arrays of sizes to the device itself, from memory that a graph could outlast.
+      const auto grouped = std::make_shared<GroupedCall>(plain_.get(), testbed, list, gemms);
+      found.push_back({"cuBLAS grouped", [grouped](const Call& call) { (*grouped)(call); }, vendor_workspace_bytes, true, false});
     }
+    if (!found.empty() && gemms.size() > longest_fair_loop) return found;
+
+    std::vector<Run> runs;
+    runs.reserve(gemms.size());
+    // Plain cuBLAS has no fp8.
+    if (in_place && !is_fp8(the_case.problem.tensors[operand_a].type)) {
+      for (const Gemm& gemm : gemms) {
+        runs.emplace_back([gemm, handle = plain_.get()](const Call& call) { run_plain(handle, gemm, call); });
+      }
+      found.push_back(loop_of("cuBLAS loop", std::move(runs)));
+    } else if (gemms.size() <= longest_fair_loop) {
+      for (const Gemm& gemm : gemms) runs.push_back(lt_runs(lt_.get(), gemm, 1).front());
+      found.push_back(loop_of("cuBLASLt loop", std::move(runs)));
+    } else {
+      throw Error(ErrorKind::unsupported, "cuBLAS has no call for so many such GEMMs");
+    }
+    return found;
   }
 
   Shared<cublasHandle_t> plain_;
   Shared<cublasLtHandle_t> lt_;
+  std::unique_ptr<Vendor> sparse_;
 };
 
 }  // namespace
+}  // namespace cublas
 
-std::unique_ptr<Vendor> open_cublas() { return std::make_unique<Cublas>(); }
+std::unique_ptr<Vendor> open_cublas() { return std::make_unique<cublas::Cublas>(); }
 
 }  // namespace gemmsmith::harness
 

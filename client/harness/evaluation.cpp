@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "client/harness/peers.hpp"
 #include "client/harness/race.hpp"
 #include "client/harness/validator.hpp"
 #include "runtime/c_api/boundary.hpp"
@@ -127,41 +128,67 @@ class Run {
     return "";
   }
 
-  /// The winner of a screening, whose time there is dropped: the best of many noisy times is too good.
+  /// The vendor's best at the first peer of the case that it can run.
   std::optional<Contender> pick_baseline() {
     std::string obstacle;
-    try {
-      std::vector<Contender> offers = evaluation_.vendor().contenders(evaluation_.the_case);
-      // One call outside a graph lets each load its code, or refuse.
-      std::erase_if(offers, [&](const Contender& offer) {
-        try {
-          offer.run(sets_->calls().front());
-          testbed_.synchronize();
-          return false;
-        } catch (const Error& error) {
-          require_live_device(testbed_, offer.name, error);
-          obstacle = error.what();
-          return true;
-        }
-      });
-      const double budget_ms = screening_share_of_budget * evaluation_.settings.budget_ms;
-      std::vector<Timing> screening = race(*testbed_.stopwatch(), sets_->calls(), offers, budget_ms);
-      while (!screening.empty()) {
-        const auto best =
-            std::ranges::min_element(screening, {}, [](const Timing& t) { return t.time_us.value_or(infinity()); });
-        const auto offer = offers.begin() + (best - screening.begin());
-        const std::string fault = best->time_us ? validator_->judge(*offer, Rigour::loose).fault : best->failure;
-        if (fault.empty()) return *offer;
-        obstacle = offer->name + ": " + fault;
-        screening.erase(best);
-        offers.erase(offer);
+    for (const Peer& peer : peers_of(evaluation_.the_case)) {
+      try {
+        Contender best = screen(peer);
+        const std::string notes = peer.difference + (peer.difference.empty() || best.capturable ? "" : ", ") +
+                                  (best.capturable ? "" : "both without graphs");
+        if (!notes.empty()) best.name += " (" + notes + ")";
+        return best;
+      } catch (const Error& error) {
+        require_live_device(testbed_, "the baseline", error);
+        if (obstacle.empty()) obstacle = error.what();
       }
-    } catch (const Error& error) {
-      require_live_device(testbed_, "the baseline", error);
-      obstacle = error.what();
     }
     report_.baseline.reason = obstacle;
     return std::nullopt;
+  }
+
+  /// The winner's time there is dropped: the best of many noisy times is too good. Throws why there is none.
+  Contender screen(const Peer& peer) {
+    std::vector<Contender> offers = evaluation_.vendor().contenders(testbed_, peer.the_case);
+    const bool is_same = peer.difference.empty();
+    if (!is_same) peer_sets_.emplace(testbed_, evaluation_.device, peer.the_case, vendor_workspace_bytes);
+    const std::vector<Call>& calls = (is_same ? sets_ : peer_sets_)->calls();
+
+    // Calls outside a graph let each load its code and study its operands, or refuse.
+    std::string obstacle = "the vendor offers nothing";
+    std::erase_if(offers, [&](const Contender& offer) {
+      try {
+        for (const Call& call : calls) offer.run(call);
+        testbed_.synchronize();
+        return false;
+      } catch (const Error& error) {
+        require_live_device(testbed_, offer.name, error);
+        obstacle = error.what();
+        return true;
+      }
+    });
+    const double budget_ms = screening_share_of_budget * evaluation_.settings.budget_ms;
+    std::vector<Timing> screening = race(*testbed_.stopwatch(), calls, offers, budget_ms);
+    while (!screening.empty()) {
+      const auto best =
+          std::ranges::min_element(screening, {}, [](const Timing& t) { return t.time_us.value_or(infinity()); });
+      const auto offer = offers.begin() + (best - screening.begin());
+      std::string fault = best->failure;
+      if (best->time_us && is_same && offer->judged) fault = validator_->judge(*offer, Rigour::loose).fault;
+      if (fault.empty()) return is_same ? *offer : on_peer_sets(*offer);
+      obstacle = offer->name + ": " + fault;
+      screening.erase(best);
+      offers.erase(offer);
+    }
+    throw Error(ErrorKind::unsupported, obstacle);
+  }
+
+  /// Goes round the peer's sets, whatever it is given.
+  [[nodiscard]] Contender on_peer_sets(Contender offer) const {
+    offer.run = [run = offer.run, &calls = peer_sets_->calls(), turn = std::size_t{0}](const Call& /*call*/) mutable {
+      run(calls[turn++ % calls.size()]);
+    };
+    return offer;
   }
 
   const Evaluation& evaluation_;
@@ -170,6 +197,7 @@ class Run {
   std::vector<Entry> standing_;         // those that have passed so far
   std::optional<Validator> validator_;  // the latest, since a large one takes most of the memory
   std::optional<BufferSets> sets_;
+  std::optional<BufferSets> peer_sets_;  // for a baseline that runs another case
 };
 
 }  // namespace

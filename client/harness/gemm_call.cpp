@@ -1,6 +1,7 @@
 #include "client/harness/gemm_call.hpp"
 
 #include <optional>
+#include <utility>
 
 #include "generator/support/error.hpp"
 
@@ -53,12 +54,17 @@ std::optional<GemmMatrix> as_input(const client::Case& the_case, Operand operand
   return transposed;
 }
 
+Uplo stored_uplo(Uplo uplo, bool turned) { return turned == (uplo == Uplo::lower) ? Uplo::upper : Uplo::lower; }
+
 }  // namespace
 
 GemmCall as_gemm_call(const client::Case& the_case) {
-  if (the_case.problem.fusion() != Fusion{}) refuse("it has an epilogue, or scalars in device memory");
-  if (!the_case.problem.is_usual()) refuse("it is more than a dense product");
-  if (the_case.problem.pointer_batch) refuse("it is a batch of pointers");
+  const Problem& problem = the_case.problem;
+  if (!problem.structure.windows.empty()) refuse("it has windows");
+  if (problem.has(operand_indices_a) || problem.has(operand_indices_b)) refuse("it gathers");
+  if (problem.pointer_batch) refuse("it is a batch of pointers");
+  if (problem.fusion() != Fusion{} || problem.epilogue) refuse("it has an epilogue, or scalars in device memory");
+  if (!problem.extras.empty() || problem.structure != Structure{}) refuse("it is more than a dense product");
   const Geometry geometry(the_case);
   if (!geometry.used[operand_a]) refuse("nothing is multiplied");
   Indices terms = fold(geometry, geometry.terms);
@@ -98,6 +104,34 @@ GemmCall as_gemm_call(const client::Case& the_case) {
   }
   if (!best) refuse("BLAS has no form with these strides or conjugates");
   return *best;
+}
+
+TriangularCall as_triangular_call(const client::Case& the_case) {
+  client::Case dense = the_case;
+  const Triangular triangular = *std::exchange(dense.problem.structure.triangular, std::nullopt);
+  const GemmCall gemm = as_gemm_call(dense);
+  const bool on_left = gemm.left.operand == operand_a;
+  const GemmMatrix& a = on_left ? gemm.left : gemm.right;
+  const GemmMatrix& b = on_left ? gemm.right : gemm.left;
+  if (gemm.batches > 1 || b.transposed || a.rows != a.columns) {
+    throw Error(ErrorKind::unsupported, "BLAS has no triangular call with such a batch or such strides");
+  }
+  // On the right, BLAS's operation on A is the transpose of the case's.
+  return {triangular.solves, triangular.unit, on_left, stored_uplo(triangular.uplo, a.transposed == on_left), a, b, gemm.d};
+}
+
+RankUpdate as_rank_update(const client::Case& the_case) {
+  client::Case dense = the_case;
+  const Triangle triangle = *std::exchange(dense.problem.structure.triangle, std::nullopt);
+  const GemmCall gemm = as_gemm_call(dense);
+  const GemmMatrix& plain = gemm.left.transposed ? gemm.right : gemm.left;
+  const GemmMatrix& turned = gemm.left.transposed ? gemm.left : gemm.right;
+  const i64 order = the_case.problem.extents.at(triangle.row);
+  if (gemm.batches > 1 || gemm.m != order || gemm.n != order || plain.transposed || !turned.transposed ||
+      gemm.c.operand != operand_d) {
+    throw Error(ErrorKind::unsupported, "BLAS updates a triangle only in place, from two matrices that lie alike");
+  }
+  return {stored_uplo(triangle.uplo, stride_of(the_case.problem, operand_d, triangle.row) != 1), turned.conjugated, gemm};
 }
 
 }  // namespace gemmsmith::harness

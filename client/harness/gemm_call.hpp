@@ -1,4 +1,4 @@
-// A case as one strided-batched, column-major GEMM, which is what a vendor's BLAS can be asked for.
+// A case as one column-major call, such as a strided-batched GEMM, which is what a vendor's BLAS can be asked for.
 #pragma once
 
 #include "client/harness/geometry.hpp"
@@ -24,5 +24,23 @@ struct GemmCall {
 /// Indices fold into one where their strides allow, but a batch index stays one even if it has a zero stride, as it
 /// would in the user's own call. Throws `unsupported`, saying why, if there is no such call.
 GemmCall as_gemm_call(const client::Case& the_case);
+
+/// TRSM or TRMM, from `b` to `d`.
+struct TriangularCall {
+  bool solves = false, unit = false, on_left = true;
+  Uplo uplo = Uplo::lower;  // of `a` as it is stored
+  GemmMatrix a, b, d;
+};
+
+/// SYRKX or HERKX: one triangle of a GEMM in place, just one of whose inputs is transposed.
+struct RankUpdate {
+  Uplo uplo = Uplo::lower;
+  bool hermitian = false;
+  GemmCall gemm;
+};
+
+// Likewise, for a triangular A and for a triangular output.
+TriangularCall as_triangular_call(const client::Case& the_case);
+RankUpdate as_rank_update(const client::Case& the_case);
 
 }  // namespace gemmsmith::harness

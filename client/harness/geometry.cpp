@@ -90,6 +90,7 @@ Usage::Usage(const client::Case& the_case) {
     for (const auto& [label, extent] : one.problem.extents) {
       if (extent > 0) continue;
       if (one.problem.tensors[operand_d].has(label)) return;
+      if (label == one.problem.label_of(operand_group_ends)) continue;  // without groups a call is made as with them
       if (moves_with(one.problem, operand_a, label) || moves_with(one.problem, operand_b, label)) has_terms = false;
     }
     has_outputs = true;

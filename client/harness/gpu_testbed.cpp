@@ -152,6 +152,16 @@ class GpuTestbed final : public Testbed, private Stopwatch {
     return times_us;
   }
 
+  double time_directly(const std::function<void()>& enqueue) override {
+    while (events_.size() < 2) events_.push_back(gpu_->create_event());
+    synchronize();
+    gpu_->record(events_[0].get());
+    enqueue();
+    gpu_->record(events_[1].get());
+    synchronize();
+    return 1000.0 * gpu_->elapsed_ms(events_[0].get(), events_[1].get());
+  }
+
   // Each outlives those below it.
   std::shared_future<std::string> code_;
   std::unique_ptr<Gpu> gpu_;

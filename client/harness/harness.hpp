@@ -66,7 +66,7 @@ struct Outcome {
 };
 
 struct BaselineOutcome {
-  std::string name;  // "cuBLAS", "cuBLASLt" or "rocBLAS"; empty if there is no time
+  std::string name;  // such as "cuBLASLt", and in brackets how its case differs; empty if there is no time
   std::optional<double> time_us;
   std::string reason;  // why there is no time, if one was asked for
 };

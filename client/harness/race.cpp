@@ -29,8 +29,27 @@ struct Lane {
   std::vector<double> times_us;  // of one call, in each lap
 };
 
+/// Makes the calls again in each lap, in place of a graph.
+class WithoutGraphs final : public Stopwatch {
+ public:
+  explicit WithoutGraphs(Stopwatch& stopwatch) : stopwatch_(stopwatch) {}
+
+  Graph capture(const std::function<void()>& enqueue) override { return std::make_shared<std::function<void()>>(enqueue); }
+
+  std::vector<double> replay(const std::vector<Graph>& graphs) override {
+    std::vector<double> times_us(graphs.size());
+    std::ranges::transform(graphs, times_us.begin(), [&](const Graph& graph) {
+      return stopwatch_.time_directly(*static_cast<const std::function<void()>*>(graph.get()));
+    });
+    return times_us;
+  }
+
+ private:
+  Stopwatch& stopwatch_;
+};
+
 Stopwatch::Graph capture(Stopwatch& stopwatch, const Contender& contender, const std::vector<Call>& calls, int count) {
-  return stopwatch.capture([&] {
+  return stopwatch.capture([&contender, &calls, count] {
     for (int i = 0; i < count; ++i) contender.run(calls[i % calls.size()]);
   });
 }
@@ -74,8 +93,10 @@ void run_rounds(Stopwatch& stopwatch, std::vector<Lane>& lanes, int rounds) {
 
 }  // namespace
 
-std::vector<Timing> race(Stopwatch& stopwatch, const std::vector<Call>& calls, const std::vector<Contender>& contenders,
+std::vector<Timing> race(Stopwatch& timer, const std::vector<Call>& calls, const std::vector<Contender>& contenders,
                          double budget_ms, int min_rounds) {
+  WithoutGraphs without_graphs(timer);
+  Stopwatch& stopwatch = std::ranges::all_of(contenders, &Contender::capturable) ? timer : without_graphs;
   const double budget_us = 1000 * budget_ms;
   const auto rounds =
       static_cast<int>(std::clamp<double>(budget_us / longest_lap_us, std::max(min_rounds, min_laps), max_rounds));

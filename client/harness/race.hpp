@@ -17,7 +17,8 @@ struct Timing {
 constexpr int usual_rounds = 15;  // laps of the longest length in the default budget of 40 ms
 
 /// Gives each contender about `budget_ms` of the device's time, going round `calls`, in at least `min_rounds` turns.
-std::vector<Timing> race(Stopwatch& stopwatch, const std::vector<Call>& calls, const std::vector<Contender>& contenders,
+/// If one of them cannot be captured in a graph, none is.
+std::vector<Timing> race(Stopwatch& timer, const std::vector<Call>& calls, const std::vector<Contender>& contenders,
                          double budget_ms, int min_rounds = usual_rounds);
 
 }  // namespace gemmsmith::harness

@@ -2,7 +2,7 @@
 // needs no rocBLAS to use it.
 #include <climits>
 
-#include "client/harness/gemm_call.hpp"
+#include "client/harness/gemm_list.hpp"
 #include "client/harness/vendor.hpp"
 #include "generator/model/types.hpp"
 #include "generator/support/error.hpp"
@@ -45,10 +45,6 @@ struct Matrix {
         leading(narrow(matrix.leading)),
         batch_stride(matrix.batch_stride) {}
 
-  [[nodiscard]] const void* in(const Call& call) const {
-    return std::array<const void*, operand_count>{call.a, call.b, call.c, call.d}[operand];
-  }
-
   Operand operand;
   DataType type;
   Operation operation;
@@ -77,27 +73,54 @@ class Rocblas final : public Vendor {
     handle_.reset(handle, destroy);
   }
 
-  std::vector<Contender> contenders(const client::Case& the_case) override {
-    const GemmCall gemm = as_gemm_call(the_case);
-    const Problem& problem = the_case.problem;
-    const Type sum_type = sum_type_of(problem.tensors[operand_a].type);
-    const auto run = [this, m = narrow(gemm.m), n = narrow(gemm.n), k = narrow(gemm.k), batches = narrow(gemm.batches),
-                      a = Matrix(problem, gemm.left), b = Matrix(problem, gemm.right), c = Matrix(problem, gemm.c),
-                      d = Matrix(problem, gemm.d), compute = data_type(sum_type),
-                      alpha = make_scalar(sum_type, the_case.alpha.real(), the_case.alpha.imag()),
-                      beta = make_scalar(sum_type, the_case.beta.real(), the_case.beta.imag())](const Call& call) {
-      // With a workspace of ours rocBLAS allocates nothing in a graph.
-      check(set_stream_(handle_.get(), call.stream), "rocblas_set_stream");
-      check(set_workspace_(handle_.get(), call.workspace, vendor_workspace_bytes), "rocblas_set_workspace");
-      check(gemm_(handle_.get(), a.operation, b.operation, m, n, k, &alpha, a.in(call), a.type, a.leading,
-                  a.batch_stride, b.in(call), b.type, b.leading, b.batch_stride, &beta, c.in(call), c.type, c.leading,
-                  c.batch_stride, call.d, d.type, d.leading, d.batch_stride, batches, compute, 0, 0, 0),
-            "rocblas_gemm_strided_batched_ex");
+  std::vector<Contender> contenders(Testbed& testbed, const client::Case& the_case) override {
+    const Structure& structure = the_case.problem.structure;
+    if (structure.nonzeros) throw Error(ErrorKind::unsupported, "rocSPARSE is not opened");
+    if (structure.triangular || structure.triangle) {
+      throw Error(ErrorKind::unsupported, "of rocBLAS only the general GEMM is called, and it takes no triangles");
+    }
+    if (!structure.ragged && !structure.members) {
+      const auto run = [this, gemm = run_of(the_case, as_gemm_call(the_case))](const Call& call) {
+        enter(call);
+        gemm(call);
+      };
+      return {{"rocBLAS", run, vendor_workspace_bytes}};
+    }
+    const auto list = std::make_shared<GemmList>(testbed, the_case);
+    std::vector<Run> gemms;
+    for (const GemmList::Entry& entry : list->entries()) gemms.push_back(run_of(the_case, entry.gemm));
+    const auto run = [this, list, gemms](const Call& call) {
+      enter(call);
+      for (std::size_t i = 0; i < gemms.size(); ++i) gemms[i](list->call_of(i, call));
     };
-    return {{"rocBLAS", run, vendor_workspace_bytes}};
+    return {{"rocBLAS loop", run, vendor_workspace_bytes}};
   }
 
  private:
+  using Run = std::function<void(const Call&)>;
+
+  /// With a workspace of ours rocBLAS allocates nothing in a graph.
+  void enter(const Call& call) const {
+    check(set_stream_(handle_.get(), call.stream), "rocblas_set_stream");
+    check(set_workspace_(handle_.get(), call.workspace, vendor_workspace_bytes), "rocblas_set_workspace");
+  }
+
+  [[nodiscard]] Run run_of(const client::Case& the_case, const GemmCall& gemm) const {
+    const Problem& problem = the_case.problem;
+    const Type scalar_type = problem.scalar_type();
+    return [this, m = narrow(gemm.m), n = narrow(gemm.n), k = narrow(gemm.k), batches = narrow(gemm.batches),
+            a = Matrix(problem, gemm.left), b = Matrix(problem, gemm.right), c = Matrix(problem, gemm.c),
+            d = Matrix(problem, gemm.d), compute = data_type(scalar_type),
+            alpha = make_scalar(scalar_type, the_case.alpha.real(), the_case.alpha.imag()),
+            beta = make_scalar(scalar_type, the_case.beta.real(), the_case.beta.imag())](const Call& call) {
+      check(gemm_(handle_.get(), a.operation, b.operation, m, n, k, &alpha, call.operand(a.operand), a.type, a.leading,
+                  a.batch_stride, call.operand(b.operand), b.type, b.leading, b.batch_stride, &beta,
+                  call.operand(c.operand), c.type, c.leading, c.batch_stride, call.d, d.type, d.leading, d.batch_stride,
+                  batches, compute, 0, 0, 0),
+            "rocblas_gemm_strided_batched_ex");
+    };
+  }
+
   void check(Status status, const char* call) const {
     if (status == Status::success) return;
     const bool refused =

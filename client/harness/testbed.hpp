@@ -30,6 +30,9 @@ class Stopwatch {
 
   /// Runs the graphs back to back, and gives the microseconds that each took.
   virtual std::vector<double> replay(const std::vector<Graph>& graphs) = 0;
+
+  /// The microseconds that the work takes an idle device without a graph, with any waiting for the CPU.
+  virtual double time_directly(const std::function<void()>& enqueue) { return replay({capture(enqueue)})[0]; }
 };
 
 /// Everything happens in the order of one stream. Failures are thrown as `Error`.
