@@ -41,7 +41,8 @@ void add_problems(CLI::App& command, Arguments& arguments) {
       ->required();
   add(command, "--filter", "GLOB", arguments.filters, "Keep the problems whose names match; may be repeated")
       ->allow_extra_args(false);
-  add(command, "--type", "TYPE", arguments.type, "Retype every problem (i8 gives i32, and fp8 gives bf16)");
+  add(command, "--type", "TYPE", arguments.type,
+      "Retype every problem but for packed weights (i8 gives i32, and fp8 gives bf16)");
   command.add_flag("--drop-epilogues", arguments.drop_epilogues,
                    "Read logs, tables and Tensile's files without bias, activation and scales");
 }

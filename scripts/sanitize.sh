@@ -75,7 +75,7 @@ check_thread() {
 }
 
 check_fuzz() {
-  build address fuzz_{code,libraries,solutions,specs}
+  build address fuzz_{code,epilogues,libraries,solutions,specs}
   tests/fuzz/jobs.sh build/address | run_jobs
 }
 

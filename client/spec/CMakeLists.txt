@@ -9,8 +9,8 @@ add_library(gemmsmith_spec STATIC
   sweep.cpp table.cpp tree_builder.cpp values.cpp
   logs/bench_command.cpp logs/bench_output.cpp logs/calls.cpp logs/cublas.cpp logs/cutlass.cpp logs/log.cpp logs/lt.cpp
   logs/rocm.cpp logs/tunable_op.cpp
-  tensile/convolution.cpp tensile/data_types.cpp tensile/epilogue.cpp tensile/problem_type.cpp tensile/reader.cpp
-  tensile/sizes.cpp)
+  tensile/convolution.cpp tensile/data_types.cpp tensile/epilogue.cpp tensile/padding.cpp tensile/problem_type.cpp
+  tensile/reader.cpp tensile/sizes.cpp)
 target_link_libraries(gemmsmith_spec PUBLIC gemmsmith_text gemmsmith_model
                                      PRIVATE Boost::headers nlohmann_json::nlohmann_json gemmsmith_yaml-cpp
                                              gemmsmith_cholmod gemmsmith_suitesparseconfig)

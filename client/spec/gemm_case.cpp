@@ -204,13 +204,33 @@ class Conversion {
     for (int operand = 0; operand < operand_count; ++operand) {
       static constexpr auto single = words("1", "true", "yes", "s", "scalar", "f32_r");
       const int key = operand < operand_c && has(Key::scale_ab) ? int{Key::scale_ab} : int{Key::scale_a} + operand;
-      if (!is_on(text(key))) continue;
+      if (!is_on(text(key)) || (operand <= operand_b && read_blocks(static_cast<Operand>(operand), text(key))))
+        continue;
       if (!is_among(text(key), single) && !folded(text(key)).starts_with("0x")) {
         refuse_extra(fmt::format("{}: {}", GemmRecord::word_for(key), text(key)));
       }
       problem.scaled = true;
       item_.scales[operand] = 1;
     }
+  }
+
+  /// Says whether the word is one for many scales. They lie as cuBLASLt has them, and a batch shares them.
+  bool read_blocks(Operand input, std::string_view mode) {
+    constexpr i64 block = 128;
+    const Label free = input == operand_a ? 'm' : 'n';
+    const auto blocks = [&](Label label) { return (extent(label) - 1) / block + (extent(label) > 0 ? 1 : 0); };
+    Problem& problem = item_.problem;
+    const Operand scales = scales_of(input);
+    if (is_among(mode, words("rowwise", "vector", "2", "OUTER_VEC_32F"))) {
+      problem.extras[scales] = {.labels = {free}, .strides = {1}};
+    } else if (same_word(mode, "VEC128_32F")) {
+      problem.extras[scales] = {.labels = {'k', free}, .strides = {extent(free), 1}};
+      set_own_extent(problem, scales, 'k', blocks('k'));
+    } else if (same_word(mode, "BLK128x128_32F")) {
+      problem.extras[scales] = {.labels = {free, 'k'}, .strides = {round_up<i64>(blocks('k'), 4), 1}};
+      for (const Label label : {free, Label{'k'}}) set_own_extent(problem, scales, label, blocks(label));
+    }
+    return problem.has(scales);
   }
 
   [[noreturn]] static void refuse_extra(std::string_view feature) { refuse(in_quotes(feature) + " " + unfused_cause); }

@@ -18,9 +18,13 @@ std::string identity_of(const Problem& problem) {
   for (const Operand operand : all_tensors) {
     if (!problem.has(operand)) continue;
     const Tensor& tensor = problem.tensor(operand);
-    append_bytes(bytes, tensor.type, tensor.conjugate, tensor.labels.size());
+    append_bytes(bytes, operand, tensor.type, tensor.conjugate, tensor.labels.size());
     for (const Label label : tensor.labels) append_bytes(bytes, label);
     for (const i64 stride : tensor.strides) append_bytes(bytes, stride);
+    for (const i64 extent : tensor.own_extents) append_bytes(bytes, extent);
+  }
+  for (const Window& window : problem.structure.windows) {
+    append_bytes(bytes, window.position, window.tap, window.stride, window.dilation, window.padding);
   }
   for (const auto& [label, extent] : problem.extents) append_bytes(bytes, extent);
   return bytes;

@@ -15,7 +15,7 @@
 namespace gemmsmith::client {
 namespace {
 
-constexpr std::size_t max_rows = std::size_t{1} << 28;  // since empty ones cost memory here, and nothing in the file
+constexpr i64 max_rows = i64{1} << 28;  // since empty ones cost memory here, and nothing in the file
 
 /// CHOLMOD's state. It tells the cause of a failure only to a function.
 struct Cholmod {
@@ -36,8 +36,12 @@ struct Cholmod {
   cholmod_triplet* entries = nullptr;
 };
 
-/// CHOLMOD's refusals name no line, so this looks for the one that is at fault.
-[[noreturn]] void refuse_matrix(const std::string& name, std::string_view text) {
+/// CHOLMOD names no line, takes an index of 0 to mean that all count from 0, and drops entries past the stated count.
+void check_entries(const std::string& name, std::string_view text) {
+  const std::vector<std::string_view> banner = split(text.substr(0, text.find('\n')), " \t");
+  if (banner.size() < 5 || !same_word(banner[0], "%%MatrixMarket") || !same_word(banner[2], "coordinate")) {
+    refuse_at(name, "does not start with a line such as '%%MatrixMarket matrix coordinate real general'");
+  }
   std::optional<std::array<i64, 3>> sizes;
   i64 entries = 0;
   for (int number = 1; !text.empty(); ++number) {
@@ -60,8 +64,11 @@ struct Cholmod {
       refuse_at(place, fmt::format("{} {} is outside 1 to {}", i == 0 ? "row" : "column", integer(i), (*sizes)[i]));
     }
   }
-  if (sizes && entries < (*sizes)[2]) refuse_at(name, fmt::format("ends after {} of {} entries", entries, (*sizes)[2]));
-  refuse_at(name, "is not a Matrix Market file in coordinate form: " + Cholmod::cause);
+  if (!sizes) refuse_at(name, "lacks the counts of rows, columns and entries");
+  const auto [rows, columns, stated] = *sizes;
+  if (entries != stated) refuse_at(name, fmt::format("has {} entries, but states {}", entries, stated));
+  if (rows > max_rows) refuse_at(name, fmt::format("has more than the limit of {} rows", max_rows));
+  if (rows != columns && !same_word(banner[4], "general")) refuse_at(name, "is symmetric, but not square");
 }
 
 SparsePattern rows_of(const cholmod_triplet& entries) {
@@ -95,14 +102,13 @@ std::shared_ptr<const SparsePattern> read_matrix_market(const std::filesystem::p
   TextFile file(std::filesystem::absolute(path).string(), name);
   std::string text;
   while (!file.ended()) text += file.read();
-  if (trimmed(text).empty()) refuse_at(name, "is empty");
+  check_entries(name, text);
 
   const auto close = [](std::FILE* open) { std::fclose(open); };
   const std::unique_ptr<std::FILE, decltype(close)> stream(fmemopen(text.data(), text.size(), "r"));
   Cholmod cholmod;
   cholmod.entries = cholmod_l_read_triplet(stream.get(), &cholmod.common);
-  if (cholmod.entries == nullptr) refuse_matrix(name, text);
-  if (cholmod.entries->nrow > max_rows) refuse_at(name, fmt::format("has more than the limit of {} rows", max_rows));
+  if (cholmod.entries == nullptr) refuse_at(name, "cannot be read as a Matrix Market file: " + Cholmod::cause);
   SparsePattern pattern = rows_of(*cholmod.entries);
   pattern.path = std::filesystem::absolute(path).string();
   return std::make_shared<const SparsePattern>(std::move(pattern));

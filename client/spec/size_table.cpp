@@ -97,15 +97,18 @@ void read_as_aiter(const Settings& row, GemmRecord& record, Collector& cases) {
   const std::string kernel = folded(value_of(row, "kernelName"));
   if (contains(kernel, "preshuffle"))
     throw Refusal(record.line, "'kernelName' has preshuffled weights, which are not supported");
-  for (const std::string scaling : {"blockscale", "rowwise"}) {
-    if (contains(kernel, scaling)) record.values[Key::extra] = "kernelName: " + scaling;
-  }
   if (record.values[Key::type].empty() && record.values[Key::type_a].empty() && !cases.options().type) {
     throw Refusal(record.line, "this table of aiter's has no column of types; give --type");
   }
   const std::string_view quantised = value_of(row, "q_dtype_w");
   if (contains(quantised, "int8")) {
     record.values[Key::extra] = "q_dtype_w: int8 with scales";
+  } else if (contains(kernel, "rowwise")) {
+    record.values[Key::scale_ab] = "rowwise";
+  } else if (contains(kernel, "blockscale")) {
+    record.values[Key::scale_ab].clear();
+    record.values[Key::scale_a] = "BLK128x128_32F";
+    record.values[Key::scale_b] = "VEC128_32F";
   } else if (contains(quantised, "8") && !cases.options().drop_epilogues) {
     record.values[Key::scale_ab] = "1";
     cases.note("'q_dtype_w' does not say how x and w are scaled; each is read with a single scale");

@@ -5,9 +5,11 @@
 #include <string>
 #include <vector>
 
+#include "client/output/case_text.hpp"
 #include "client/spec/notation.hpp"
 #include "client/spec/reader.hpp"
 #include "generator/model/types.hpp"
+#include "runtime/library/problem_text.hpp"
 
 namespace gemmsmith::client {
 
@@ -32,6 +34,7 @@ inline std::string describe(const std::vector<Case>& cases) {
     }
     if (item.problem.device_scalars) text << " device_scalars";
     if (item.problem.pointer_batch) text << " pointers " << *item.problem.pointer_batch;
+    if (!item.problem.is_usual()) text << " | " << details_text(item) << problem_text(item.problem, {});
     text << " | " << item.alpha << item.beta << ' ' << item.in_place << ' ' << item.count << '\n';
   }
   return text.str();

@@ -1,6 +1,8 @@
 // The command from outside: its output, its files and its exit status.
 #include "tests/client/command.hpp"
 
+#include <fmt/format.h>
+
 #include <nlohmann/json.hpp>
 
 #include "tests/client/cases.hpp"
@@ -56,8 +58,9 @@ TEST_F(Command, ListShowsEachProblem) {
 
 TEST_F(Command, ListedJsonIsTheSameSpec) {
   const std::vector<std::string> specs{"tests/cases/edge.yaml", "tests/cases/large.yaml", "tests/cases/fused.yaml",
-                                       "configs/types.yaml"};
-  const Output output = gemmsmith("list " + specs[0] + " " + specs[1] + " " + specs[2] + " - --json <" + specs[3]);
+                                       "tests/cases/operations.yaml", "configs/types.yaml"};
+  const Output output =
+      gemmsmith(fmt::format("list {} - --json <{}", fmt::join(specs.begin(), specs.end() - 1, " "), specs.back()));
   ASSERT_EQ(output.status, 0) << output.err;
   EXPECT_EQ(describe(parse_spec(output.out, "listed")), describe(read_specs(specs)));
 }
@@ -220,6 +223,10 @@ TEST_F(CommandOnGpu, EverySolutionPassesTheEdgeCases) {
 
 TEST_F(CommandOnGpu, EverySolutionPassesTheFusedCases) {
   run_passes("tests/cases/fused.yaml", "--device cuda --all-solutions --no-timing");
+}
+
+TEST_F(CommandOnGpu, EverySolutionPassesTheOperations) {
+  run_passes("tests/cases/operations.yaml", "--device cuda --all-solutions --no-timing");
 }
 
 TEST_F(CommandOnGpu, LargeCasesPass) {

@@ -111,17 +111,26 @@ TEST(Logs, ReadEpilogues) {
       f16_problem("bias: m, activation: relu, alpha: 2"));
 }
 
+TEST(Logs, ReadScalesForRowsAndBlocks) {
+  expect_read(lt_line("aScaleMode=OUTER_VEC_32F aScalePointer=0x10"), f16_problem("blocks: {a: {m: 1}}"));
+  expect_read(lt_line("aScalePointer=0x10 bScalePointer=0x20 aScaleMode=BLK128x128_32F bScaleMode=VEC128_32F"),
+              f16_problem("blocks: {a: {m: 128, k: 128, strides: [4, 1]}, b: {k: 128, n: 1}}"));
+  expect_read("hipblaslt-bench -m 2 -n 3 -k 4 --scaleA 1 --scaleB 2",
+              f16_problem("scales: {a: 1}, blocks: {b: {n: 1}}"));
+  expect_read("ScaledGemmTunableOp_Half_Half_Half_NN,nn_2_3_4_ld_2_4_2_rw_1_bias_None\n",
+              f16_problem("blocks: {a: {m: 1}, b: {n: 1}}"));
+}
+
 TEST(Logs, NameEachFeatureThatCannotBeRun) {
   const std::string command = "hipblaslt-bench -m 2 -n 3 -k 4 ";
   const std::vector<std::pair<std::string, std::string>> epilogues{
       {lt_line("epilogue=EPILOGUE_GELU_AUX"), "'EPILOGUE_GELU_AUX'"},
-      {lt_line("aScalePointer=0x10 aScaleMode=OUTER_VEC_32F"), "aScaleMode=OUTER_VEC_32F"},
+      {lt_line("aScalePointer=0x10 aScaleMode=VEC32_UE8M0"), "'scale_a: VEC32_UE8M0'"},
       {lt_line("amaxDPointer=0x10"), "'amaxDPointer'"},
       {lt_line("] alphaVector=1 x=["), "'alphaVector'"},
-      {command + "--scaleB 2\n", "'scale_b: 2'"},
+      {command + "--scaleB 3\n", "'scale_b: 3'"},
       {command + "--gradient\n", "'gradient'"},
-      {command + "--activation_type clamp\n", "'clamp'"},
-      {"ScaledGemmTunableOp_Half_Half_Half_NN,nn_2_3_4_ld_2_4_2_rw_1_bias_None\n", "rowwise"}};
+      {command + "--activation_type clamp\n", "'clamp'"}};
   std::string log = command + "\n";
   for (const auto& [line, feature] : epilogues) {
     expect_refused(line, feature);

@@ -3,6 +3,7 @@
 
 #include <nlohmann/json.hpp>
 #include <set>
+#include <utility>
 
 #include "tests/client/command.hpp"
 #include "tests/client/formats.hpp"
@@ -61,15 +62,43 @@ TEST(Tensile, ChannelsLastConvolution) {
        a: {strides: [1, 3, 3, 21, 105]}, b: {strides: [1, 3, 6, 0]}})");
 }
 
+TEST(Tensile, PadsAreWindows) {
+  const std::string type = "OperationType: TensorContraction, DataType: s, UseBeta: 0, ZeroPadA: [[0, 2, -1, 4]]";
+  const std::string sizes = "Exact: {sizes: [5, 4, 3], stridesA: [4, 6], padStartA: [2]}";
+  const std::string entry =
+      "- {contraction: 'i,jk->ij', sizes: {i: 5, j: 4, k: 3}, order: column, type: f32, alpha: 2, a: {strides: [2]}, "
+      "windows: {a: {position: i, tap: k, extent: 13, stride: 2, dilation: 3, padding: 1}}";
+  expect_read(config(type, sizes), entry + "}");
+  expect_read(config(type + ", MirrorDimsA: [2]", sizes), entry + ", b: {strides: [1, -4], offset: 8}}");
+}
+
+TEST(Tensile, PaddedConvolution) {
+  const std::string type =
+      "OperationType: ConvolutionForward, DataType: s, ConvolutionConfig: "
+      "[TensorAFormat: NHWC, TensorBFormat: KYXC, Filter: 3x1, Stride: 2x1, PadStart: 1xN, PadEnd: 1xN]";
+  expect_read(config(type, "Conv: {n: 2, c: 3, k: 4, h: 6, w: 7, q_: 0, q: 2}"), R"(
+    - {contraction: "ojkl,onmil->ijkl", sizes: {i: 4, j: 9, k: 3, l: 2, m: 3, n: 1, o: 3}, order: column, type: f32,
+       alpha: 2, b: {strides: [1, 3, 3, 9, 0]},
+       windows: {a: [{position: j, tap: n, extent: 7, padding: 2}, {position: k, tap: m, extent: 6, stride: 2, padding: 1}]}})");
+}
+
+TEST(Tensile, VectorsOfScales) {
+  expect_read(config("DataType: h, UseBeta: 0, UseScaleAB: Vector", "Exact: [2, 3, 4]"),
+              "- {contraction: 'ik,jk->ij', sizes: {i: 2, j: 3, k: 4}, order: column, type: f16, alpha: 2, "
+              "blocks: {a: {i: 1}, b: {j: 1}}}");
+}
+
 TEST(Tensile, RefusesByName) {
   const std::string forward = "OperationType: ConvolutionForward, DataType: s, ConvolutionConfig: ";
-  expect_refused(config("DataType: s, ZeroPadB: [[1, 2, 1, 1]]", ""), "file:2: 'ZeroPadB'");
+  expect_refused(config("DataType: s, ZeroPadB: [[0, 2, 1, 1]]", ""), "file:2: 'ZeroPadB' needs a free and a summed");
+  expect_refused(config("DataType: s, ZeroPadB: [[1, 2, -1, 1]]", "Exact: [4, 4, 4]"), "Exact with 'padStartB'");
+  expect_refused(config("DataType: s", "Exact: {sizes: [4, 4, 4], padEndA: [1]}"), "more values than there are pads");
   expect_refused(config("DataType: s, OperationType: ConvolutionBackwardData", ""), "ConvolutionBackwardData");
-  expect_refused(config(forward + "[PadEnd: 0x1]", ""), "'PadEnd' needs ZeroPad");
-  expect_refused(config(forward + "[]", "Conv: {n: 1, c: 1, k: 1, h: 4, w: 4, p: 1}"), "file:3: 'p' needs ZeroPad");
+  expect_refused(config(forward + "[PadEnd: 0xN]", "Conv: {n: 1, c: 1, k: 1, h: 4, w: 4}"), "'Conv' needs 'q'");
+  expect_refused(config(forward + "[]", "Conv: {n: 1, c: 1, k: 1, h: 4, w: 4, p: 1}"), "file:3: 'p' must be 0, as in");
   expect_refused(config(forward + "[]", "Conv: {n: 1, c: 1, k: 1, h: 4, w: 4, x: 3}"), "as in ConvolutionConfig");
   expect_refused(config("DataType: h, UseScaleAlphaVec: 1", ""), "'UseScaleAlphaVec'");
-  expect_refused(config("DataType: h, UseScaleAB: Vector", ""), "'UseScaleAB' is 'Vector'");
+  expect_refused(config("DataType: h, UseScaleAB: Block", ""), "'UseScaleAB' is 'Block'");
   expect_refused(config("DataType: h, GroupedGemm: True", ""), "'GroupedGemm'");
   expect_refused(config("DataType: h, Activation: True, ActivationType: tanh", ""), "'tanh'");
   expect_refused(config("DataType: h, DataTypeA: F8", ""), "'DataTypeA'");
@@ -157,6 +186,48 @@ Json entry_of(Json line) {
   return entry;
 }
 
+/// Where A is read at one point of the index space, by the meaning of a window. Nothing if it is zero there.
+std::optional<i64> offset_by_windows(const Problem& problem, std::map<Label, i64> at) {
+  for (const Window& window : problem.structure.windows) {
+    i64& place = at[window.position];
+    place = place * window.stride + at[window.tap] * window.dilation - window.padding;
+    if (place < 0 || place >= own_extent_along(problem, operand_a, window.position)) return std::nullopt;
+  }
+  const Tensor& a = problem.tensors[operand_a];
+  i64 offset = 0;
+  for (std::size_t i = 0; i < a.labels.size(); ++i) offset += at[a.labels[i]] * a.strides[i];
+  return offset;
+}
+
+/// Likewise by the meaning of a zero pad, from a line of an expected file.
+std::optional<i64> offset_by_pads(const Json& line, std::map<Label, i64> at) {
+  const std::string letters = line["contraction"];
+  const std::vector<i64> strides = line["a"]["strides"];
+  i64 offset = 0;
+  for (std::size_t i = 0; i < strides.size(); ++i) offset += at[letters[i]] * strides[i];
+  for (const Json& pad : line["a"]["zero_pad"]) {
+    const std::string free = pad["free"];
+    const std::string sum = pad["sum"];
+    const i64 place = at[free[0]] * strides[letters.find(free)] + at[sum[0]] * strides[letters.find(sum)];
+    const i64 limit = line["sizes"][free].get<i64>() * strides[letters.find(free)] +
+                      (line["sizes"][sum].get<i64>() - 1) * strides[letters.find(sum)] - pad["end"].get<i64>();
+    if (place < pad["start"].get<i64>() || place >= limit) return std::nullopt;
+    offset -= pad["start"].get<i64>();
+  }
+  return offset;
+}
+
+void expect_same_reads(const Problem& problem, const Json& line) {
+  i64 points = 1;
+  for (const auto& [label, extent] : problem.extents) points *= extent;
+  for (i64 point = 0; point < points; point += 7) {
+    std::map<Label, i64> at;
+    for (i64 rest = point; const auto& [label, extent] : problem.extents)
+      at[label] = std::exchange(rest, rest / extent) % extent;
+    ASSERT_EQ(offset_by_windows(problem, at), offset_by_pads(line, at)) << point;
+  }
+}
+
 TEST(Tensile, FindsWhatTensileFindsInItsOwnFiles) {
   const std::filesystem::path folder = "../shared/tensile";
   if (!std::filesystem::exists(folder)) GTEST_SKIP() << "Tensile's own files are not in " << folder;
@@ -166,17 +237,18 @@ TEST(Tensile, FindsWhatTensileFindsInItsOwnFiles) {
     std::ifstream lines(std::filesystem::path(file).replace_extension(".expected.jsonl"));
     std::string entries;
     std::set<std::string> seen;  // Tensile tells f16 sums from f32 sums, and we do not
-    bool is_padded = false;
+    std::vector<Json> padded;
     for (std::string line; std::getline(lines, line);) {
-      is_padded |= contains(line, "zero_pad");
+      if (contains(line, "zero_pad")) padded.push_back(Json::parse(line));
       const std::string entry = "- " + entry_of(Json::parse(line)).dump() + "\n";
       if (seen.insert(entry).second) entries += entry;
     }
-    if (is_padded) {
-      expect_refused((std::ostringstream() << std::ifstream(file.path()).rdbuf()).str(), "ZeroPad");
+    std::vector<Case> cases = read_specs({file.path()});
+    if (!padded.empty()) {
+      ASSERT_EQ(cases.size(), padded.size());
+      for (std::size_t i = 0; i < cases.size(); ++i) expect_same_reads(cases[i].problem, padded[i]);
       continue;
     }
-    std::vector<Case> cases = read_specs({file.path()});
     for (Case& item : cases) item = {.problem = item.problem};
     expect_problems(cases, entries);
   }

@@ -1,5 +1,5 @@
 # Programs for libFuzzer. Without it they are never built, but still have commands for the linter.
-foreach(reader code libraries solutions specs)
+foreach(reader code epilogues libraries solutions specs)
   if(GEMMSMITH_SANITIZE STREQUAL address)
     add_executable(fuzz_${reader} ${reader}.cpp)
     target_link_options(fuzz_${reader} PRIVATE -fsanitize=fuzzer)

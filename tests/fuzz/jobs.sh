@@ -5,7 +5,7 @@ shopt -s nullglob
 build=$1
 work=$build/fuzz
 rm -rf "$work/seeds"
-mkdir -p "$work"/seeds/{specs,logs,solutions,libraries,code}
+mkdir -p "$work"/seeds/{specs,logs,solutions,libraries,epilogues,code}
 seeds=$work/seeds
 
 # one_each FOLDER PERIOD BEFORE AFTER < LINES: a seed from one line in each PERIOD. Small seeds run quickly.
@@ -16,6 +16,8 @@ one_each() {
 
 cp configs/{quickstart,fused,strided}.yaml tests/client/formats/{tensile_*.yaml,sizes.csv} tests/client/reports/*.yaml "$seeds/specs"
 grep -h '^  - {.*}$' tests/cases/{edge,fused}.yaml | one_each specs 1 'problems:\n' ''
+sed -n '/^defaults:/ { h; d }; /^  - {.*}$/ { x; p; x; s/^/problems:\n/; p }' tests/cases/operations.yaml |
+  split -l 3 - "$seeds/specs/operation"
 echo '{"problems": [{"contraction": "mk,kn->mn", "sizes": {"m": [1, 2], "n": 3, "k": 4}, "type": "f32"}]}' >"$seeds/specs/json"
 echo 'bik,kj->bij b=8 i=[1,64] j=64 k=32 type=f16 a.offset=1' >"$seeds/specs/words"
 
@@ -28,6 +30,10 @@ entries configs/tables/hopper.tsv | cut -f 3,4 | one_each solutions 5 '' ''
 entries "${indexes[@]:1}" | cut -f 3,4 | split -l 1 - "$seeds/solutions/stored"
 entries configs/tables/hopper.tsv | one_each libraries 12 'gemmsmith library 1\ndevice\tsm_90a\tcard\t-\n' 'end\n'
 cp tests/compatibility/v1/library/index.tsv "$seeds/libraries"
+
+grep -hoP 'epilogue: "\K[^"]+' tests/cases/operations.yaml | while read -r text; do
+  echo "$(grep -owE '[uvwy]|bias|skip|pre' <<<"$text" | sort -u | paste -sd ' ')"$'\n'"$text"
+done | split -l 2 - "$seeds/epilogues/case"
 
 head -c 256 "$build/tests/fuzz_code" >"$seeds/code/elf"
 printf '\0\1\2\3.vgpr_count\315\1\0..' >"$seeds/code/metadata"
@@ -51,4 +57,5 @@ job specs specs 4000
 job logs specs 4000
 job libraries libraries 800
 job solutions solutions 10000
+job epilogues epilogues 3000
 job code code 500

@@ -1,7 +1,8 @@
 // What the results mean: speeds, matches between files, sweeps and ceilings. Nothing here touches the page.
 //
 // A file is {path, device, on_gpu, complete, versions, problems}, and a problem {name, status, reason, solution, error,
-// contraction, sizes, types}. One that passed on a GPU may also have time_us, tflops, gb_per_s, baseline, baseline_us.
+// operation, contraction, sizes, types}. One that passed on a GPU may also have time_us, tflops, gb_per_s, baseline and
+// baseline_us.
 
 /** From the makers' data sheets, without sparsity. */
 const HOPPER_TFLOPS = {
@@ -44,7 +45,8 @@ function problemsOf(files) {
     for (const [name, namesakes] of groupBy(file.problems, (problem) => problem.name)) {
       namesakes.forEach((problem, turn) => {
         problem.file = file;
-        problem.type = problem.types.compute || problem.types.a || "";
+        const multiplied = problem.types.a?.startsWith("packed") ? problem.types.b : problem.types.a;
+        problem.type = problem.types.compute || multiplied || "";
         problem.speed = quotient(problem.baseline_us, problem.time_us);
         problem.before = i > 0 ? firstByName.get(name)?.[turn] : undefined;
         problem.change = quotient(problem.before?.time_us, problem.time_us);
@@ -57,7 +59,8 @@ function problemsOf(files) {
 const sizesOf = (problem, indices = Object.keys(problem.sizes)) =>
   indices.map((index) => `${index}=${problem.sizes[index]}`).join(" ");
 
-const shapeOf = (problem) => `${problem.contraction} ${sizesOf(problem)}`;
+const shapeOf = (problem) =>
+  `${problem.contraction} ${sizesOf(problem)}${problem.operation ? ` (${problem.operation})` : ""}`;
 
 /**
  * Problems named like "decode/n=16,k=2048" that share their stem, contraction and type, and differ in size. A sweep

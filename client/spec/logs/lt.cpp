@@ -59,7 +59,13 @@ void read_matmul(std::string_view entry, int line, Calls& calls) {
     const bool has_many = name == "pointerMode"
                               ? contains(value, "VECTOR")
                               : name.ends_with("ScaleMode") && !contains(value, "SCALAR") && is_on(value);
-    if (has_many) record.values[Key::extra] = std::string(name) + "=" + std::string(value);
+    if (has_many && name != "aScaleMode" && name != "bScaleMode") {
+      record.values[Key::extra] = std::string(name) + "=" + std::string(value);
+    }
+  }
+  for (const auto& [name, key] : {std::pair("aScaleMode", Key::scale_a), std::pair("bScaleMode", Key::scale_b)}) {
+    const std::string_view mode = value_of(compute, name);
+    if (is_on(mode) && !contains(mode, "SCALAR")) record.values[key] = mode;
   }
   if (contains(entry, "alphaVector=")) record.values[Key::extra] = "alphaVector";
   record.set({{"alpha", between(entry, " alpha=", " ")}, {"beta", between(entry, " beta=", " ")}});

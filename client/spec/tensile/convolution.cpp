@@ -1,6 +1,6 @@
-// An unpadded forward convolution is a contraction in which the image's indices overlap: a step along the filter and a
+// A forward convolution is a contraction in which the image's indices overlap: a step along the filter and a
 // step along the output both move through the image. This numbers the indices and sets the strides as Tensile does, so
-// that the problems are the ones that it would run.
+// that the problems are the ones that it would run. Each padded dimension has a zero pad.
 #include <algorithm>
 
 #include "client/spec/refusal.hpp"
@@ -74,6 +74,23 @@ std::string roles_of(std::string_view format, std::string_view window) {
   return roles;
 }
 
+/// The last of these keys that the entry has, unless the config fixes it. A `Section` would take "p_" for "p".
+i64 padding_of(const Field& entry, Words keys, i64 configured) {
+  std::optional<Field> given;
+  for (const std::string_view key : keys) {
+    for (const Member& member : entry.members()) {
+      const Field field(member.key->text, member.key->line, *member.value);
+      if (field.key() == key && field.integer() != unset) given = field;
+    }
+  }
+  if (!given && configured == unset) entry.refuse("needs " + in_quotes(keys[0]));
+  if (!given) return configured;
+  if (configured != unset && given->integer() != configured) {
+    given->expected(std::to_string(configured) + ", as in ConvolutionConfig");
+  }
+  return given->integer_from(0);
+}
+
 }  // namespace
 
 void lower_convolution(const Field& config_field, ProblemType& type) {
@@ -86,24 +103,24 @@ void lower_convolution(const Field& config_field, ProblemType& type) {
   const std::string_view format_d = config.format("TensorDFormat", image_formats, format_a);
   if (format_b.size() != format_a.size() || format_d.size() != format_a.size())
     config_field.refuse("mixes formats of two and three dimensions");
-  for (const std::string_view key : {"PadStart", "PadEnd"}) {
-    if (!all_are(config.dimensions(key, rank, 0), 0)) config.find(key)->refuse("needs ZeroPad, which is not supported");
-  }
   if (const auto groups = config.find("GroupCount"); groups && groups->integer() != 1)
     groups->refuse("other than 1 is not supported");
 
   Convolution convolution{.image = config.dimensions("Spatial", rank, unset),
                           .filter = config.dimensions("Filter", rank, 1),
                           .stride = config.dimensions("Stride", rank, 1),
-                          .dilation = config.dimensions("Dilation", rank, 1)};
-  const bool merges_space = config.is_on("PackedSpatialDims") && all_are(std::span(convolution.stride).subspan(1), 1);
+                          .dilation = config.dimensions("Dilation", rank, 1),
+                          .pad_start = config.dimensions("PadStart", rank, 0),
+                          .pad_end = config.dimensions("PadEnd", rank, 0)};
+  const bool merges_space = all_are(convolution.pad_start, 0) && all_are(convolution.pad_end, 0) &&
+                            config.is_on("PackedSpatialDims") && all_are(std::span(convolution.stride).subspan(1), 1);
   const bool drops_unit_filters =
       config.is_on("PackedFilterDims") &&
       (all_are(std::span(convolution.dilation).subspan(1), 1) || all_are(convolution.filter, 1));
   const std::string space(merges_space ? "S" : space_roles.substr(0, rank));
   std::string filter;
   for (std::size_t i = 0; i < rank; ++i) {
-    if (!drops_unit_filters || convolution.filter[i] != 1) filter += filter_roles[i];
+    if (!drops_unit_filters || convolution.filter[i] != 1 || convolution.is_padded(i)) filter += filter_roles[i];
   }
 
   std::array<std::string, operand_count> roles;
@@ -125,13 +142,17 @@ void lower_convolution(const Field& config_field, ProblemType& type) {
   set_constant(operand_a, channels_last ? 'C' : space[0], channels_last ? 1 : convolution.stride[0]);
   if (roles[operand_a][0] == 'X') set_constant(operand_a, 'X', convolution.dilation[0]);
   set_constant(operand_b, 'N', 0);
+  for (std::size_t i = 0; i < rank; ++i) {
+    if (convolution.is_padded(i))
+      type.indices[operand_a].pads.push_back({index_of(space_roles[i]), index_of(filter_roles[i])});
+  }
   type.convolution = std::move(convolution);
 }
 
 Size size_of_convolution(const Field& entry, const ProblemType& type) {
-  // For W, H and D in turn: the image, the filter, the stride and the dilation.
-  static constexpr std::array<std::array<std::string_view, 4>, 3> window_keys{
-      {{"w", "x", "v", "j"}, {"h", "y", "u", "l"}, {"d", "z", "#", "^"}}};
+  // For W, H and D in turn: the image, the filter, the stride, the dilation, the padding, and that at the far end.
+  static constexpr std::array<std::array<std::string_view, 6>, 3> window_keys{
+      {{"w", "x", "v", "j", "q", "q_"}, {"h", "y", "u", "l", "p", "p_"}, {"d", "z", "#", "^", "$", "$_"}}};
   static constexpr auto keys =
       words("n", "c", "k", "w", "h", "d", "x", "y", "z", "v", "u", "#", "j", "l", "^", "q", "p", "$", "g", "count");
   if (!type.convolution) entry.refuse("needs the OperationType ConvolutionForward");
@@ -140,8 +161,6 @@ Size size_of_convolution(const Field& entry, const ProblemType& type) {
   for (const auto& [key, value, merged] : entry.members()) {
     if (!is_among(key->text, keys)) throw Refusal(key->line, "unknown key " + in_quotes(key->text) + " in Conv");
     const Field field(key->text, key->line, *value);
-    if (is_among(key->text, words("p", "q", "$")) && field.integer() > 0)
-      field.refuse("needs ZeroPad, which is not supported");
     if (key->text == "g" && field.integer() != 1) field.refuse("is a GroupCount other than 1, which is not supported");
   }
   const auto value_of = [&](std::string_view key, i64 configured) {
@@ -162,15 +181,26 @@ Size size_of_convolution(const Field& entry, const ProblemType& type) {
   const i64 pixel = convolution.roles[type.indices[operand_a].order[0]] == 'C' ? channels : 1;
   i64 pitch = pixel;
   i64 pixels = 1;
+  Size size{.line = line};
   for (std::size_t i = 0; i < convolution.filter.size(); ++i) {
     const i64 image = value_of(window_keys[i][0], convolution.image[i]);
     const i64 filter = value_of(window_keys[i][1], convolution.filter[i]);
     const i64 stride = value_of(window_keys[i][2], convolution.stride[i]);
     const i64 dilation = value_of(window_keys[i][3], convolution.dilation[i]);
     const i64 reach = times(filter - 1, dilation, line);
-    if (reach >= image) entry.refuse("has a filter that is larger than its image");
+    const Words pad_keys = Words(window_keys[i]).last(2);
+    const i64 before = padding_of(entry, pad_keys.first(1), convolution.pad_start[i]);
+    const i64 padded = plus(plus(before, image, line), padding_of(entry, pad_keys, convolution.pad_end[i]), line);
+    if (reach >= padded) entry.refuse("has a filter that is larger than its image");
+    const i64 positions = (padded - reach - 1) / stride + 1;
+    if (convolution.is_padded(i)) {
+      // A pad's end counts back from one stride past the last tap, which is never short of the image's end.
+      const i64 past = plus(times(positions, stride, line), reach, line) - before - image;
+      size.pad_starts[operand_a].push_back(times(before, pitch, line));
+      size.pad_ends[operand_a].push_back(times(past, pitch, line));
+    }
     extents[filter_roles[i]] = filter;
-    extents[space_roles[i]] = (image - reach - 1) / stride + 1;
+    extents[space_roles[i]] = positions;
     extents['S'] = times(extents['S'], extents[space_roles[i]], line);
     strides[filter_roles[i]] = times(pitch, dilation, line);
     strides[space_roles[i]] = times(pitch, stride, line);
@@ -181,7 +211,6 @@ Size size_of_convolution(const Field& entry, const ProblemType& type) {
   strides['C'] = pixels;
   strides['N'] = times(pixels, channels, line);
 
-  Size size{.line = line};
   for (const char role : convolution.roles) size.extents.push_back(extents.at(role));
   for (const int index : type.indices[operand_a].order)
     size.strides[operand_a].push_back(strides.at(convolution.roles[index]));

@@ -19,10 +19,17 @@ std::vector<Field> argument_items(const std::vector<Field>& arguments, std::stri
 
 void read_scales(const Section& section, ProblemType& type) {
   if (const auto inputs = section.find_in_use("UseScaleAB")) {
-    if (!is_among(inputs->text(), words("Scalar", "true", "1"))) {
+    if (same_word(inputs->text(), "Vector")) {
+      const std::vector<Label>& outputs = type.prototype.tensors[operand_d].labels;
+      if (outputs.size() < 2) inputs->refuse("needs an index that D lacks");
+      for (const Operand input : {operand_a, operand_b}) {
+        type.prototype.extras[scales_of(input)] = {.labels = {outputs[input]}, .strides = {1}};
+      }
+    } else if (is_among(inputs->text(), words("Scalar", "true", "1"))) {
+      type.scales[operand_a] = type.scales[operand_b] = 1;
+    } else {
       inputs->refuse("is " + in_quotes(inputs->text()) + ", which " + unfused_cause);
     }
-    type.scales[operand_a] = type.scales[operand_b] = 1;
   }
   if (section.find_in_use("UseScaleCD")) type.scales[operand_c] = type.scales[operand_d] = 1;
   type.prototype.scaled = type.scales[operand_a] || type.scales[operand_c];

@@ -10,11 +10,10 @@
 namespace gemmsmith::client::tensile {
 namespace {
 
-constexpr std::string_view index_letters = "ijklmnopqrstuvwxyzabcdefgh";
 constexpr i64 max_indices = index_letters.size() - 1;  // int8x4 needs one more
 
-constexpr auto refused_keys = words("ZeroPadA", "ZeroPadB", "GroupedGemm", "Sparse", "SparseA", "SwizzleTensorA",
-                                    "SwizzleTensorB", "MXBlockA", "MXBlockB", "ScaleBlockSizeA", "FusedGemmA2A");
+constexpr auto refused_keys = words("GroupedGemm", "Sparse", "SparseA", "SwizzleTensorA", "SwizzleTensorB", "MXBlockA",
+                                    "MXBlockB", "ScaleBlockSizeA", "FusedGemmA2A");
 constexpr auto rounding_keys = words("StochasticRounding", "Fp16AltImpl", "Fp16AltImplRound");
 
 void check_features(const Section& section, Collector& cases) {
@@ -138,6 +137,12 @@ std::vector<i64> strides_of(const ProblemType::Indices& indices, std::vector<i64
 
 }  // namespace
 
+i64 plus(i64 left, i64 right, int line) {
+  i64 sum = 0;
+  if (__builtin_add_overflow(left, right, &sum)) throw Refusal(line, "a tensor's span passes 63 bits");
+  return sum;
+}
+
 i64 times(i64 left, i64 right, int line) {
   i64 product = 0;
   if (__builtin_mul_overflow(left, right, &product)) throw Refusal(line, "a tensor's span passes 63 bits");
@@ -170,6 +175,9 @@ ProblemType ProblemType::read(const Field& map, const Call& call, const Dialect&
   count_indices(map, type);
   read_walks(section, operand_a, type);
   read_walks(section, operand_b, type);
+  for (const Operand input : {operand_a, operand_b}) {
+    if (!type.convolution) read_pads(section, input, type);
+  }
   letter_indices(type);
   if (!uses_beta(section, type)) type.call.beta = 0;
   return type;
@@ -206,6 +214,7 @@ Case ProblemType::case_of(const Size& size) const {
     if (unit > 1) strides.insert(strides.begin(), 1);
     item.problem.tensors[operand].strides = std::move(strides);
   }
+  for (const Operand input : {operand_a, operand_b}) add_windows(*this, input, size, item.problem);
   if (item.problem.has(operand_bias) && item.problem.tensor(operand_bias).strides.back() == unset) {
     Tensor* const bias = &item.problem.tensor(operand_bias);
     bias->strides.back() = item.problem.extents.at(bias->labels[0]);

@@ -15,18 +15,31 @@ namespace gemmsmith::client::tensile {
 
 constexpr i64 unset = -1;  // Tensile's mark for a value that takes its default, or comes with each problem
 
+constexpr std::string_view index_letters = "ijklmnopqrstuvwxyzabcdefgh";
+
+/// An item of ZeroPadA or ZeroPadB. Its ends count elements, or are `unset`.
+struct Pad {
+  int free = 0, summed = 0;
+  i64 start = unset, end = unset;
+};
+
 /// One problem's half.
 struct Size {
   int line = 0;
-  std::vector<i64> extents;                             // by index
-  std::array<std::vector<i64>, operand_count> strides;  // by position; may be short, or hold `unset`
+  std::vector<i64> extents;                              // by index
+  std::array<std::vector<i64>, operand_count> strides;   // by position; may be short, or hold `unset`
+  std::array<std::vector<i64>, 2> pad_starts, pad_ends;  // of A and B, by pad
   i64 count = 1;
 };
 
 /// What a forward convolution's `Conv` entries need from its ConvolutionConfig. Lists run W, H, D.
 struct Convolution {
   std::string roles;  // a letter for each index: N, K, C; W, H, D, or S for all of space; X, Y, Z of the filter
-  std::vector<i64> image, filter, stride, dilation;
+  std::vector<i64> image, filter, stride, dilation, pad_start, pad_end;
+
+  [[nodiscard]] bool is_padded(std::size_t dimension) const {
+    return pad_start[dimension] != 0 || pad_end[dimension] != 0;
+  }
 };
 
 /// TensileLite, hipBLASLt's fork, numbers the types in its own way, and has given the codes F8 and B8 to the OCP
@@ -46,6 +59,7 @@ struct ProblemType {
     std::vector<int> order;
     std::map<int, i64> constant_strides;
     std::vector<int> mirrored;
+    std::vector<Pad> pads;
   };
 
   /// The GlobalParameters that are part of a problem.
@@ -90,7 +104,14 @@ void lower_convolution(const Field& config, ProblemType& type);
 /// The size that a `Conv` entry stands for.
 Size size_of_convolution(const Field& entry, const ProblemType& type);
 
-/// Refuses a product that passes 63 bits.
+/// Reads an input's ZeroPad into a type that has its indices and both inputs' mirrors.
+void read_pads(const Section& section, Operand input, ProblemType& type);
+
+/// Turns an input's pads into windows, in a problem that has its extents and strides.
+void add_windows(const ProblemType& type, Operand input, const Size& size, Problem& problem);
+
+// These refuse a result that passes 63 bits.
+i64 plus(i64 left, i64 right, int line);
 i64 times(i64 left, i64 right, int line);
 
 }  // namespace gemmsmith::client::tensile

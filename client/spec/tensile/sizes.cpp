@@ -94,16 +94,21 @@ void Sizes::add_exact(const Field& field) {
     return add(std::move(size));
   }
   for (const auto& [key, value, merged] : field.members()) {
-    if (is_among(key->text, pad_keys)) {
-      if (!value->items.empty())
-        throw Refusal(key->line, in_quotes(key->text) + " needs ZeroPad, which is not supported");
-    } else if (!is_among(key->text, keys)) {
+    if (!is_among(key->text, keys) && !is_among(key->text, pad_keys)) {
       throw Refusal(key->line, "unknown key " + in_quotes(key->text) + " in Exact");
     }
   }
   const Section given(field);
   for (int operand = 0; operand < operand_count; ++operand) {
     if (const auto strides = given.find(keys[1 + operand])) size.strides[operand] = strides->integers();
+  }
+  for (const Operand input : {operand_a, operand_b}) {
+    const auto read = [&](std::string_view key, std::vector<i64>& values) {
+      for (const Field& value : given.items(key)) values.push_back(value.integer());
+      if (values.size() > type_.indices[input].pads.size()) given.at(key).refuse("has more values than there are pads");
+    };
+    read(pad_keys.at(input == operand_a ? 0 : 2), size.pad_starts[input]);
+    read(pad_keys.at(input == operand_a ? 1 : 3), size.pad_ends[input]);
   }
   if (const auto count = given.find("count"); count && count->integer() != unset) size.count = count->integer_from(0);
   complete(size, numbers_of(given.at("sizes")));
