@@ -10,7 +10,8 @@ namespace gemmsmith::client {
 namespace {
 
 constexpr auto word_keys =
-    words("name", "contraction", "order", "type", "types", "compute", "alpha", "beta", "in_place", "count");
+    words("name", "contraction", "order", "type", "types", "compute", "alpha", "beta", "in_place", "count", "bias",
+          "activation", "epilogue", "tensors", "gather", "members", "blocks", "zeros", "triangle", "triangular");
 
 std::string yaml_string(std::string_view text) {
   std::string string = "'";
@@ -18,8 +19,10 @@ std::string yaml_string(std::string_view text) {
   return string + "'";
 }
 
-/// "m=4,n=[1,2] k=8" is three settings: one ends at a comma or space that the next KEY= follows.
+/// "m=4,n=[1,2] k=8" is three settings: one ends at a comma or space that the next KEY= follows. An epilogue
+/// has assignments of its own, and so is a whole argument.
 std::vector<std::string_view> settings_of(std::string_view argument) {
+  if (argument.starts_with("epilogue=")) return {argument};
   std::vector<std::string_view> settings;
   for (std::size_t equals = argument.find('='); equals != std::string_view::npos;) {
     const std::size_t start = argument.find_last_of(", ", equals);

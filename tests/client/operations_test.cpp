@@ -178,6 +178,12 @@ class OperationsCommand : public CommandTest {
   }
 };
 
+TEST(Operations, CanBeWordsOfACommandLine) {
+  expect_problems(
+      read_specs({"m=4", "k=2", "triangle=upper", "epilogue=x = acc * u; d = max(x, 1)", "tensors.u=n"}),
+      "- {gemm: {m: 4, n: 4, k: 2}, type: f32, triangle: upper, epilogue: 'x=acc*u;d=max(x,1)', tensors: {u: n}}");
+}
+
 TEST_F(OperationsCommand, ReadsMatrixMarketFilesBesideTheSpec) {
   const auto expect_pattern = [&](const std::string& text, const Numbers& row_starts, const Numbers& columns) {
     const Case item = read_matrix("%%MatrixMarket matrix coordinate " + text).at(0);
