@@ -38,7 +38,8 @@ void fill_diagonals(Tables& tables, const Region& region, void* origin, i64 sets
   indices.push_back({.axis = {sets, {pitch_bytes / bytes_of(region.type)}}});
   const double size = 1 / std::sqrt(parts_of(region.type));
   const Values signs{Values::Kind::uniform, 1, size, 0, size};
-  tables.run_all(std::vector<FillPass>{{{region.type, origin}, tables.space_of(indices), signs, 0, FillPass::Part::diagonal}});
+  tables.run_all(
+      std::vector<FillPass>{{{region.type, origin}, tables.space_of(indices), signs, 0, FillPass::Part::diagonal}});
 }
 
 }  // namespace
@@ -69,7 +70,8 @@ BufferSets::BufferSets(Testbed& testbed, const gemmsmith_device_info& device, co
     tables.ready().run(FillPass{{region.type, start}, all, timed_values(problem, operand)}, all.size);
 
     std::byte* origin = start + region.footprint.origin_bytes;
-    if (operand == operand_a && problem.structure.triangular) fill_diagonals(tables, region, origin, sets, pitch_bytes[operand]);
+    if (operand == operand_a && problem.structure.triangular)
+      fill_diagonals(tables, region, origin, sets, pitch_bytes[operand]);
     for (i64 set = 0; set < sets; ++set, origin += pitch_bytes[operand]) {
       origins[set][operand] = origin;
       layout.write_indices(testbed, operand, origin);

@@ -35,7 +35,8 @@ double row_weight(Pattern pattern, i64 row) {
   return std::pow(1 - fraction_of(random_bits(weight_seed, row)), -1 / 1.5) - 1;
 }
 
-/// The neighbours of a point in a cube of `side` points each way, the nearest first, as distances between their numbers.
+/// The neighbours of a point in a cube of `side` points each way, the nearest first, as distances between their
+/// numbers.
 std::array<i64, 27> stencil_of(i64 side) {
   std::array<i64, 27> distances{};
   auto* next = distances.begin();
@@ -79,18 +80,20 @@ std::shared_ptr<const client::SparsePattern> pattern_of(const client::Case& the_
   std::vector<double> weights(rows + 1);
   for (i64 row = 0; row < rows; ++row) weights[row + 1] = row_weight(pattern, row);
   const auto matrix = std::make_shared<client::SparsePattern>();
-  auto& [row_starts, columns] = *matrix;
+  std::vector<i64>&row_starts = matrix->row_starts, &columns = matrix->columns;
   row_starts = ends_by_weight(std::move(weights), nonzeros);
   columns.reserve(nonzeros);
 
   const std::array<i64, 27> stencil = stencil_of(std::llround(std::cbrt(static_cast<double>(width))));
   for (i64 row = 0; row < rows; ++row) {
     constexpr i64 repeating_row_period = 16;
-    const auto centre = static_cast<i64>(static_cast<double>(row) * static_cast<double>(width) / static_cast<double>(rows));
+    const auto centre =
+        static_cast<i64>(static_cast<double>(row) * static_cast<double>(width) / static_cast<double>(rows));
     for (i64 i = 0; i < row_starts[row + 1] - row_starts[row]; ++i) {
       i64 column = pattern == Pattern::stencil
                        ? centre + stencil[i % 27] + 2 * (i / 27)
-                       : static_cast<i64>(fraction_of(random_bits(column_seed, row_starts[row] + i)) * static_cast<double>(width));
+                       : static_cast<i64>(fraction_of(random_bits(column_seed, row_starts[row] + i)) *
+                                          static_cast<double>(width));
       if (column < 0 || column >= width) column = (column % width + width) % width;
       columns.push_back(i == 2 && row % repeating_row_period == 0 ? columns[row_starts[row]] : column);
     }

@@ -14,7 +14,7 @@ namespace gemmsmith::harness {
 namespace cublas {
 namespace {
 
-constexpr int heuristic_algorithms = 12;       // the heuristic's first is often not its fastest
+constexpr int heuristic_algorithms = 12;         // the heuristic's first is often not its fastest
 constexpr std::size_t longest_fair_loop = 1024;  // a longer one is raced only where there is no grouped call
 
 void run_plain(cublasHandle_t handle, const Gemm& gemm, const Call& call) {
@@ -78,9 +78,9 @@ class GroupedCall {
  private:
   // Headers before CUDA 12.5 lack it.
   using Function = cublasStatus_t(cublasHandle_t, const cublasOperation_t*, const cublasOperation_t*, const int* m,
-                                  const int* n, const int* k, const void* alphas,       //
-                                  const void* const* a, cudaDataType, const int*,       //
-                                  const void* const* b, cudaDataType, const int*,       //
+                                  const int* n, const int* k, const void* alphas,                     //
+                                  const void* const* a, cudaDataType, const int*,                     //
+                                  const void* const* b, cudaDataType, const int*,                     //
                                   const void* betas, const void* const* c, cudaDataType, const int*,  //
                                   int groups, const int* counts, cublasComputeType_t);
 
@@ -141,7 +141,8 @@ class Cublas final : public Vendor {
  private:
   [[nodiscard]] std::vector<Contender> for_one(const client::Case& the_case) const {
     client::Case unscaled = the_case;
-    const bool scaled = unscaled.problem.extras.erase(operand_scales_a) + unscaled.problem.extras.erase(operand_scales_b) > 0;
+    const bool scaled =
+        unscaled.problem.extras.erase(operand_scales_a) + unscaled.problem.extras.erase(operand_scales_b) > 0;
     const Gemm gemm(unscaled, as_gemm_call(unscaled));
     std::vector<Contender> found;
     if (is_in_place(gemm) && !scaled) {
@@ -180,7 +181,8 @@ class Cublas final : public Vendor {
         !library().file_of("cublasGemmGroupedBatchedEx").empty()) {
       // It sends its arrays of sizes to the device itself, from memory that a graph could outlast.
       const auto grouped = std::make_shared<GroupedCall>(plain_.get(), testbed, list, gemms);
-      found.push_back({"cuBLAS grouped", [grouped](const Call& call) { (*grouped)(call); }, vendor_workspace_bytes, true, false});
+      found.push_back(
+          {"cuBLAS grouped", [grouped](const Call& call) { (*grouped)(call); }, vendor_workspace_bytes, true, false});
     }
     if (!found.empty() && gemms.size() > longest_fair_loop) return found;
 

@@ -93,7 +93,8 @@ struct Gemm {
 
 using Run = std::function<void(const Call&)>;
 
-/// One for each of the first algorithms of cuBLASLt's heuristic. `scaled` is the case, if A and B have arrays of scales.
+/// One for each of the first algorithms of cuBLASLt's heuristic. `scaled` is the case, if A and B have arrays of
+/// scales.
 std::vector<Run> lt_runs(cublasLtHandle_t handle, const Gemm& gemm, int most, const Problem* scaled = nullptr);
 
 // For a triangular A, and for a triangular output.

@@ -70,7 +70,8 @@ Contender rank_update_contender(cublasHandle_t handle, const client::Case& the_c
     alone ? launch(of_one) : launch(of_two, call.operand(gemm.b.operand), gemm.b.leading);
   };
   // Even the forms for two inputs may take the product for symmetric, so neither is judged.
-  const std::string name = std::string(form.hermitian ? "cuBLAS HERK" : "cuBLAS SYRK") + (alone ? " on one input" : "X");
+  const std::string name =
+      std::string(form.hermitian ? "cuBLAS HERK" : "cuBLAS SYRK") + (alone ? " on one input" : "X");
   return {name, run, vendor_workspace_bytes, false};
 }
 

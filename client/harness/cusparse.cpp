@@ -110,7 +110,8 @@ class Product {
         b_(the_case.problem, operand_b, the_case.problem.tensors[operand_a].labels[1]),
         d_(the_case.problem, operand_d, the_case.problem.tensors[operand_a].labels[0]),
         nonzeros_(*the_case.problem.structure.nonzeros),
-        index_type_(the_case.problem.tensor(operand_columns).type == Type::i32 ? CUSPARSE_INDEX_32I : CUSPARSE_INDEX_64I),
+        index_type_(the_case.problem.tensor(operand_columns).type == Type::i32 ? CUSPARSE_INDEX_32I
+                                                                               : CUSPARSE_INDEX_64I),
         value_type_(data_type(the_case.problem.tensors[operand_a].type)),
         compute_(data_type(the_case.problem.scalar_type())),
         alpha_(make_scalar(the_case.problem.scalar_type(), the_case.alpha.real(), the_case.alpha.imag())),
@@ -140,8 +141,9 @@ class Product {
   [[nodiscard]] Studied study(const Call& call) const {
     cusparseSpMatDescr_t a = nullptr;
     GS_CUSPARSE_CALL(cusparseCreateCsr, &a, d_.rows, b_.rows, nonzeros_,
-                     const_cast<void*>(call.extras[operand_row_starts]), const_cast<void*>(call.extras[operand_columns]),
-                     const_cast<void*>(call.a), index_type_, index_type_, CUSPARSE_INDEX_BASE_ZERO, value_type_);
+                     const_cast<void*>(call.extras[operand_row_starts]),
+                     const_cast<void*>(call.extras[operand_columns]), const_cast<void*>(call.a), index_type_,
+                     index_type_, CUSPARSE_INDEX_BASE_ZERO, value_type_);
     Studied set{{a, functions().cusparseDestroySpMat}, b_.describe(call.b), d_.describe(call.d)};
     std::size_t bytes = 0;
     check(invoke(functions().cusparseSpMM_bufferSize, set, &bytes), "cusparseSpMM_bufferSize");

@@ -48,7 +48,8 @@ const void* DeviceArguments::table_of(Operand operand, const void* origin) {
   if (pointer_offsets_bytes_[operand].empty() || origin == nullptr) return origin;
   std::vector<const std::byte*> table;
   table.reserve(pointer_offsets_bytes_[operand].size());
-  for (const i64 bytes : pointer_offsets_bytes_[operand]) table.push_back(static_cast<const std::byte*>(origin) + bytes);
+  for (const i64 bytes : pointer_offsets_bytes_[operand])
+    table.push_back(static_cast<const std::byte*>(origin) + bytes);
   if (tables_on_host_) return host_tables_.emplace_back(std::move(table)).data();
   return upload(table.data(), std::ssize(table) * i64{sizeof(void*)});
 }

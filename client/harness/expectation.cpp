@@ -52,7 +52,8 @@ Dissection::Dissection(const client::Case& the_case, Fill fill, u64 seed)
   for (std::size_t row = 1; layout.pattern && row < layout.pattern->row_starts.size(); ++row) {
     longest_row = std::max(longest_row, layout.pattern->row_starts[row] - layout.pattern->row_starts[row - 1]);
   }
-  const auto longest = std::ranges::max_element(pieces, {}, [](const Piece& piece) { return size_of(piece.geometry.terms); });
+  const auto longest =
+      std::ranges::max_element(pieces, {}, [](const Piece& piece) { return size_of(piece.geometry.terms); });
   spec = fill_spec_for(the_case.problem, longest->geometry, fill, seed, longest_row);
 }
 
@@ -68,7 +69,8 @@ Expectation::Expectation(Testbed& testbed, const Problem& problem, const Dissect
   }
   if (sources.pattern != nullptr) bound_rows(problem);
 
-  entries_ = pieces.back().first_entry + size_of(indices_in(operand_d, pieces.back())) * parts_of(problem.scalar_type());
+  entries_ =
+      pieces.back().first_entry + size_of(indices_in(operand_d, pieces.back())) * parts_of(problem.scalar_type());
   if (has_expression(problem)) finished_ = testbed.allocate(2 * entries_ * i64{sizeof(double)});
   const auto* expected = reinterpret_cast<const double*>((finished_ ? finished_ : results_).get());
   const Tolerance tolerance{.of_row = tables_.put(row_bounds_)};
@@ -120,7 +122,8 @@ void Expectation::bound_rows(const Problem& problem) {
   std::unordered_map<i64, double> by_length;
   for (std::size_t row = 1; row < starts.size(); ++row) {
     const auto [known, is_new] = by_length.try_emplace(starts[row] - starts[row - 1]);
-    if (is_new) known->second = allowance_for(problem, dissection_.pieces[0].geometry, dissection_.spec, known->first).bound;
+    if (is_new)
+      known->second = allowance_for(problem, dissection_.pieces[0].geometry, dissection_.spec, known->first).bound;
     row_bounds_.push_back(known->second);
   }
 }

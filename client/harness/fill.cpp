@@ -9,7 +9,7 @@ namespace {
 
 constexpr int largest_integer = 8;  // e5m2 holds every integer up to here
 
-constexpr int strays_in_64 = 6;     // of the places of a gather
+constexpr int strays_in_64 = 6;          // of the places of a gather
 constexpr double least_scale = 0x1p-10;  // a normal number in every type that a scale may be rounded to
 
 /// The statistics of one real sum, in units of one product.
@@ -83,7 +83,8 @@ Values values_of(const Problem& problem, Operand operand, Fill fill, int factor_
       return {Kind::places, strays_in_64, static_cast<double>(gathered_extent(problem, input)), seed};
     }
     // Whole ones keep `(weight - zero) * scale` exact in 16 bits.
-    if (operand == scales_of(input)) return whole ? Values{Kind::integers, 2, 1, seed} : Values{Kind::uniform, 1, 1, seed, 0.25};
+    if (operand == scales_of(input))
+      return whole ? Values{Kind::integers, 2, 1, seed} : Values{Kind::uniform, 1, 1, seed, 0.25};
     if (operand == zeros_of(input)) {
       return whole ? Values{Kind::integers, 3, 1, seed} : Values{Kind::uniform, 1, range_of(input) / 2, seed};
     }

@@ -117,7 +117,8 @@ TriangularCall as_triangular_call(const client::Case& the_case) {
     throw Error(ErrorKind::unsupported, "BLAS has no triangular call with such a batch or such strides");
   }
   // On the right, BLAS's operation on A is the transpose of the case's.
-  return {triangular.solves, triangular.unit, on_left, stored_uplo(triangular.uplo, a.transposed == on_left), a, b, gemm.d};
+  return {
+      triangular.solves, triangular.unit, on_left, stored_uplo(triangular.uplo, a.transposed == on_left), a, b, gemm.d};
 }
 
 RankUpdate as_rank_update(const client::Case& the_case) {
@@ -131,7 +132,8 @@ RankUpdate as_rank_update(const client::Case& the_case) {
       gemm.c.operand != operand_d) {
     throw Error(ErrorKind::unsupported, "BLAS updates a triangle only in place, from two matrices that lie alike");
   }
-  return {stored_uplo(triangle.uplo, stride_of(the_case.problem, operand_d, triangle.row) != 1), turned.conjugated, gemm};
+  return {stored_uplo(triangle.uplo, stride_of(the_case.problem, operand_d, triangle.row) != 1), turned.conjugated,
+          gemm};
 }
 
 }  // namespace gemmsmith::harness

@@ -15,7 +15,8 @@ GemmCall gemm_of(const client::Case& piece) {
   for (const Operand input : {operand_a, operand_b}) {
     Tensor& tensor = padded.problem.tensors[input];
     std::vector<i64> extents(tensor.labels.size());
-    std::ranges::transform(tensor.labels, extents.begin(), [&](Label label) { return padded.problem.extents.at(label); });
+    std::ranges::transform(tensor.labels, extents.begin(),
+                           [&](Label label) { return padded.problem.extents.at(label); });
     tensor.strides = packed_strides(extents);
     tensor.conjugate = false;
   }
@@ -33,7 +34,8 @@ GemmList::GemmList(Testbed& testbed, const client::Case& the_case) : testbed_(te
     std::copy_n(placement.origins.begin(), operand_count, entry.origins.begin());
   });
   if (entries_.empty()) throw Error(ErrorKind::unsupported, "there is nothing to compute");
-  for (int operand = 0; operand < operand_count; ++operand) element_bytes_[operand] = bytes_of(problem.tensors[operand].type);
+  for (int operand = 0; operand < operand_count; ++operand)
+    element_bytes_[operand] = bytes_of(problem.tensors[operand].type);
   if (const auto& members = problem.structure.members) {
     members_ = members->count;
     device_pointers_ = members->device_pointers;

@@ -115,7 +115,9 @@ double repeats_in(const Problem& problem, const Indices& terms) {
   for (Index& index : stored) {
     // A gather may find one place again and again, and a window's positions are another's taps.
     const auto stride_in = [&](Operand input) {
-      const auto slides = [&](const Window& window) { return window.operand == input && window.position == index.label; };
+      const auto slides = [&](const Window& window) {
+        return window.operand == input && window.position == index.label;
+      };
       const bool moved =
           problem.label_of(indices_of(input)) == index.label || std::ranges::any_of(problem.structure.windows, slides);
       return moved ? 0 : stride_of(problem, input, index.label);

@@ -30,7 +30,8 @@ bool follows(const Problem& problem, Operand operand, Label label) {
 /// The whole array, with nothing for an index that stands still.
 Indices stored_indices(const Problem& problem, Operand operand, bool is_output) {
   const Structure& structure = problem.structure;
-  if (structure.nonzeros && (operand == operand_a || operand == operand_columns)) return {{0, {*structure.nonzeros, {1}}}};
+  if (structure.nonzeros && (operand == operand_a || operand == operand_columns))
+    return {{0, {*structure.nonzeros, {1}}}};
   if (operand == operand_row_starts) return {{0, {problem.extents.at(problem.tensors[operand_a].labels[0]) + 1, {1}}}};
 
   std::optional<Triangle> triangle = operand == operand_c || is_output ? structure.triangle : std::nullopt;
@@ -72,7 +73,8 @@ Footprint footprint_of(const Indices& indices, i64 element_bytes, i64 offset) {
 template <class Whole>
 void write_as(Testbed& testbed, const std::vector<i64>& numbers, i64 stride, void* origin) {
   // Any gaps get what they hold already.
-  std::vector<Whole> image((numbers.size() - 1) * std::abs(stride) + 1, static_cast<Whole>(every_byte(poison_of(Type::i32))));
+  std::vector<Whole> image((numbers.size() - 1) * std::abs(stride) + 1,
+                           static_cast<Whole>(every_byte(poison_of(Type::i32))));
   const i64 below = stride < 0 ? std::ssize(image) - 1 : 0;
   for (i64 i = 0; i < std::ssize(numbers); ++i) image[below + i * stride] = static_cast<Whole>(numbers[i]);
   testbed.upload(static_cast<Whole*>(origin) - below, image.data(), std::ssize(image) * i64{sizeof(Whole)});

@@ -17,7 +17,8 @@ Operands::Operands(Testbed& testbed, const client::Case& the_case, const Layout&
   for (const Operand operand : layout.operands) {
     storage_[operand] = allocate(operand, spec.fill);
     if (!is_used(operand)) continue;
-    for (const Patch& patch : layout.regions[operand].patches) spaces_[operand].push_back(tables_.space_of(patch.indices));
+    for (const Patch& patch : layout.regions[operand].patches)
+      spaces_[operand].push_back(tables_.space_of(patch.indices));
   }
   if (layout.in_d && (layout.needed[*layout.in_d] || spec.fill == Fill::random)) {
     storage_[*layout.in_d].elements = storage_[operand_d].elements;

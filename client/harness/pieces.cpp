@@ -40,7 +40,8 @@ client::Case dense_case(const client::Case& the_case) {
   client::Case dense = the_case;
   for (const Operand input : {operand_a, operand_b}) {
     if (is_derived(problem, input)) dense.problem.tensors[input] = dense_tensor(problem, input);
-    for (const Operand extra : {scales_of(input), zeros_of(input), indices_of(input)}) dense.problem.extras.erase(extra);
+    for (const Operand extra : {scales_of(input), zeros_of(input), indices_of(input)})
+      dense.problem.extras.erase(extra);
   }
   dense.problem.structure.windows.clear();
   if (problem.structure.nonzeros) {
@@ -88,15 +89,16 @@ std::optional<Derived> derived_input(const Problem& problem, Operand input, cons
       return {block_length(problem, blocks, label), stride_of(problem, blocks, label)};
     };
     Derived::Dimension& dimension = derived.dimensions[derived.rank++];
-    dimension = {.digit = digit_of(label),
-                 .stride = stride_of(problem, input, label),
-                 .own_extent = own.has(label) ? problem.own_extent(input, place_in(own, label)) : problem.extents.at(label),
-                 .scales = blocks_of(scales_of(input)),
-                 .zeros = blocks_of(zeros_of(input)),
-                 .tap = {1, 1},
-                 .step = 1,
-                 .gathered = gathered == label,
-                 .packed = is_packed(own.type) && problem.summed_label(input) == label};
+    dimension = {
+        .digit = digit_of(label),
+        .stride = stride_of(problem, input, label),
+        .own_extent = own.has(label) ? problem.own_extent(input, place_in(own, label)) : problem.extents.at(label),
+        .scales = blocks_of(scales_of(input)),
+        .zeros = blocks_of(zeros_of(input)),
+        .tap = {1, 1},
+        .step = 1,
+        .gathered = gathered == label,
+        .packed = is_packed(own.type) && problem.summed_label(input) == label};
     if (derived.triangular) {
       dimension.side = side_stride(triangular->uplo, problem.row_label(), problem.summed_label(input), label);
     }
@@ -132,7 +134,8 @@ void for_each_piece(const client::Case& the_case, const Layout& layout,
 
   const Label ragged = *problem.structure.ragged;
   const Label groups = *problem.label_of(operand_group_ends);
-  if (const auto& triangle = problem.structure.triangle; triangle && (triangle->row == ragged || triangle->column == ragged)) {
+  if (const auto& triangle = problem.structure.triangle;
+      triangle && (triangle->row == ragged || triangle->column == ragged)) {
     throw Error(ErrorKind::unsupported, "a triangle over a ragged index cannot be checked");
   }
   client::Case group = the_case;
@@ -141,8 +144,8 @@ void for_each_piece(const client::Case& the_case, const Layout& layout,
   group.problem.extents.at(groups) = 1;
   for (const i64 end : layout.group_ends) {
     for (const Operand operand : layout.operands) {
-      placement.origins[operand] =
-          placement.number * stride_of(problem, operand, groups) + placement.start * stride_of(problem, operand, ragged);
+      placement.origins[operand] = placement.number * stride_of(problem, operand, groups) +
+                                   placement.start * stride_of(problem, operand, ragged);
     }
     group.problem.extents.at(ragged) = end - placement.start;
     offer(group);

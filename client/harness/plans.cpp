@@ -12,7 +12,7 @@ namespace {
 
 // The C API numbers its types, operands and compute modes as the model does.
 static_assert(static_cast<int>(Type::packed_e5m2) == GEMMSMITH_PACKED_E5M2 &&
- static_cast<int>(operand_named) == GEMMSMITH_NAMED && static_cast<int>(Uplo::upper) == GEMMSMITH_UPPER &&
+              static_cast<int>(operand_named) == GEMMSMITH_NAMED && static_cast<int>(Uplo::upper) == GEMMSMITH_UPPER &&
               static_cast<int>(Compute::split) == GEMMSMITH_COMPUTE_SPLIT);
 
 Contender contender_of(const std::shared_ptr<const api::Plan>& plan, const client::Case& the_case) {

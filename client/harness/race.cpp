@@ -34,7 +34,9 @@ class WithoutGraphs final : public Stopwatch {
  public:
   explicit WithoutGraphs(Stopwatch& stopwatch) : stopwatch_(stopwatch) {}
 
-  Graph capture(const std::function<void()>& enqueue) override { return std::make_shared<std::function<void()>>(enqueue); }
+  Graph capture(const std::function<void()>& enqueue) override {
+    return std::make_shared<std::function<void()>>(enqueue);
+  }
 
   std::vector<double> replay(const std::vector<Graph>& graphs) override {
     std::vector<double> times_us(graphs.size());

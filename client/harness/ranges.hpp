@@ -1,5 +1,5 @@
-// Interval arithmetic: all that a right kernel may make of one operation of an epilogue, given all that it may have been
-// given. A step, such as a comparison or `floor`, widens only the few ranges that straddle it.
+// Interval arithmetic: all that a right kernel may make of one operation of an epilogue, given all that it may have
+// been given. A step, such as a comparison or `floor`, widens only the few ranges that straddle it.
 #pragma once
 
 #include "client/harness/numbers.hpp"
@@ -85,7 +85,8 @@ struct Arithmetic {
     if (type == Type::i32) return {value_of(type, code_of(type, x.middle) * code_of(type, y.middle)), 0};
     const double value = x.middle * y.middle;
     const double radius = times(fabs(x.middle) + x.radius, y.radius) + times(fabs(y.middle), x.radius);
-    const bool lossless = value == 0 || (round_to(Type::f32, x.middle) == x.middle && round_to(Type::f32, y.middle) == y.middle);
+    const bool lossless =
+        value == 0 || (round_to(Type::f32, x.middle) == x.middle && round_to(Type::f32, y.middle) == y.middle);
     if (radius == 0 && lossless && holds(value)) return {value, 0};
     return inexact(value, radius, 4 * roundoff());
   }

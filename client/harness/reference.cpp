@@ -117,7 +117,8 @@ class Reference {
 
     // The upper half of the slices is added to the lower until one is left.
     for (i64 count = slices.count; count > 1; count = ceil_div<i64>(count, 2)) {
-      const FoldPass fold{slices.sums, slices.sums + ceil_div<i64>(count, 2) * slices.entries, count / 2 * slices.entries};
+      const FoldPass fold{slices.sums, slices.sums + ceil_div<i64>(count, 2) * slices.entries,
+                          count / 2 * slices.entries};
       testbed_.run(fold, fold.count);
     }
     testbed_.run(FoldPass{whole.sums, slices.sums, whole.entries}, whole.entries);

@@ -135,7 +135,8 @@ void compare(const SpotCheck& check, const double* device, i64 slices, i64 lengt
       const i64 slice = (first + i) / outputs;
       const Exact exact = exact_of(output, slice);
       const Wide value(found[i * parts], parts == 2 ? found[i * parts + 1] : 0);
-      if (!std::isfinite(static_cast<double>(exact.size))) continue;  // the other triangle, or a scalar is beyond comparing
+      if (!std::isfinite(static_cast<double>(exact.size)))
+        continue;  // the other triangle, or a scalar is beyond comparing
       if (magnitude(value - exact.value) <= 0x1p-48L * exact.size + 0x1p-1060L) continue;
       throw Error(ErrorKind::device_failure,
                   fmt::format("the reference has ({}, {}) for slice {} of output {}, where the CPU has ({}, {})",

@@ -67,7 +67,8 @@ Verdict Validator::judge(const Contender& contender, Rigour rigour) {
   }
   spoiled_ = !verdict.passed() || !side_effect.empty();
   if (verdict.passed() && rigour != Rigour::loose) verdict.fault = side_effect;
-  if (!verdict.passed()) verdict.fault += dissection_.spec.fill == Fill::integers ? " (integer fill)" : " (random fill)";
+  if (!verdict.passed())
+    verdict.fault += dissection_.spec.fill == Fill::integers ? " (integer fill)" : " (random fill)";
   return verdict;
 }
 

@@ -16,9 +16,9 @@ class Vendor {
  public:
   virtual ~Vendor() = default;
 
-  /// The ways in which the library offers to run the case; some may yet refuse when called. Each is given a set of operands
-  /// outside a graph before it is within one. They must not outlive the vendor or the testbed. Throws `unsupported`,
-  /// saying why, if there are none.
+  /// The ways in which the library offers to run the case; some may yet refuse when called. Each is given a set of
+  /// operands outside a graph before it is within one. They must not outlive the vendor or the testbed. Throws
+  /// `unsupported`, saying why, if there are none.
   virtual std::vector<Contender> contenders(Testbed& testbed, const client::Case& the_case) = 0;
 };
 

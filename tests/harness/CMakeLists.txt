@@ -1,3 +1,4 @@
 gemmsmith_add_tests(harness_tests
-  SOURCES numbers_test.cpp stand_in.cpp timing_test.cpp validation_test.cpp
+  SOURCES baseline_test.cpp numbers_test.cpp operation_stand_in.cpp operations_test.cpp stand_in.cpp timing_test.cpp
+          validation_test.cpp
   LIBRARIES gemmsmith_harness gemmsmith_spec)

@@ -2,7 +2,9 @@
 
 #include <bit>
 
+#include "client/harness/epilogue_pass.hpp"
 #include "client/harness/fill.hpp"
+#include "client/harness/operation_passes.hpp"
 #include "client/harness/testbed.hpp"
 #include "generator/compile/nvrtc.hpp"
 #include "tests/harness/stand_in.hpp"
@@ -97,9 +99,10 @@ TEST(Values, NormalDataHasUnitVariance) {
   EXPECT_NEAR(fourths / count, 3, 0.2);
 }
 
-FillSpec spec_of(const std::string& keys, Fill fill) {
+Allowance spec_of(const std::string& keys, Fill fill) {
   const client::Case the_case = case_of(keys);
-  return fill_spec_for(Geometry(the_case), the_case.problem.compute, fill, 0);
+  const Geometry geometry(the_case);
+  return allowance_for(the_case.problem, geometry, fill_spec_for(the_case.problem, geometry, fill, 0));
 }
 
 TEST(FillSpec, IntegersAreExactWhereTheScalarsAllow) {
@@ -123,9 +126,13 @@ TEST(Passes, CompileForTheGpu) {
     GTEST_SKIP() << error.what();
   }
   const Cubin cubin = compile_cubin("passes", passes_source(), "sm_90a");
-  EXPECT_LT(cubin.resources.stack_bytes, 128) << "sums have left their registers:\n" << cubin.log;
-  for (const char* name : {FillPass::name, ComparePass::name, CanaryPass::name, ChecksumPass::name, DirectSumPass::name,
-                           TiledSumPass::name, FoldPass::name, ScalePass::name}) {
+  const std::string properties = std::string("Function properties for ") + TiledSumPass::name;
+  const int stack_bytes = std::stoi(cubin.log.substr(cubin.log.find(properties) + properties.size()));
+  EXPECT_LT(stack_bytes, 128) << "sums have left their registers:\n" << cubin.log;
+  for (const char* name :
+       {FillPass::name, ComparePass::name, CanaryPass::name, ChecksumPass::name, DirectSumPass::name,
+        TiledSumPass::name, FoldPass::name, ScalePass::name, DerivePass::name, SparseSumPass::name, StorePass::name,
+        EpiloguePass::name, "many_fill", "many_compare", "many_sum_directly", "many_scale"}) {
     EXPECT_NE(cubin.log.find(std::string("entry function '") + name + "'"), std::string::npos) << name;
   }
 }

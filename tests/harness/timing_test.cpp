@@ -1,12 +1,11 @@
 // The race and the choice of a baseline, on a pretend GPU whose clock is moved by the contenders themselves.
-#include <fmt/core.h>
 #include <gtest/gtest.h>
 
 #include <set>
 
 #include "client/harness/evaluation.hpp"
-#include "client/harness/gemm_call.hpp"
 #include "client/harness/race.hpp"
+#include "tests/harness/operation_stand_in.hpp"
 #include "tests/harness/stand_in.hpp"
 
 namespace gemmsmith::harness {
@@ -17,6 +16,7 @@ constexpr gemmsmith_device_info small_gpu{.l2_bytes = 1 << 16, .memory_bytes = 1
 class PretendGpu : public Testbed, public Stopwatch, public Vendor {
  public:
   static constexpr double graph_overhead_us = 5;
+  static constexpr double direct_overhead_us = 1000;
 
   double drift_per_ms = 0;  // by how much of its first pace everything slows
   double elapsed_us = 0;
@@ -45,7 +45,14 @@ class PretendGpu : public Testbed, public Stopwatch, public Vendor {
     return times_us;
   }
 
-  std::vector<Contender> contenders(const client::Case& /*the_case*/) override { return offers; }
+  double time_directly(const std::function<void()>& enqueue) override {
+    return replay({capture(enqueue)})[0] + direct_overhead_us;
+  }
+
+  std::vector<Contender> contenders(Testbed& /*testbed*/, const client::Case& the_case) override {
+    if (the_case.problem.epilogue) throw Error(ErrorKind::unsupported, "it has an epilogue");
+    return offers;
+  }
 
   void enter() override {}
   [[nodiscard]] gemmsmith_stream stream() const override { return nullptr; }
@@ -86,6 +93,15 @@ TEST(Race, AHopelessContenderRunsOnce) {
   const auto timings = race(gpu, std::vector<Call>(2), {gpu.costing(1e6), gpu.costing(1000)}, 40);
   EXPECT_NEAR(timings[0].time_us.value(), 1e6, 10);
   EXPECT_LT(gpu.elapsed_us, 1.1e6);
+}
+
+TEST(Race, IfOneContenderCannotBeCapturedNoneIs) {
+  PretendGpu gpu;
+  Contender loner = gpu.costing(9000);
+  loner.capturable = false;
+  const auto timings = race(gpu, std::vector<Call>(2), {gpu.costing(5000), loner}, 40);
+  EXPECT_NEAR(timings[0].time_us.value(), 5000 + PretendGpu::direct_overhead_us, 10);
+  EXPECT_NEAR(timings[1].time_us.value(), 9000 + PretendGpu::direct_overhead_us, 10);
 }
 
 TEST(RaceOnGpu, AKernelAgainstItselfIsLevelWithinTwoPercent) {
@@ -139,46 +155,14 @@ TEST(Evaluation, OnlyRightResultsAreTimed) {
   EXPECT_EQ(evaluation.run({{gpu.costing(50, right)}}).baseline.reason, "not today");
 }
 
-/// "m n k batches", then each matrix as its operand, operation, leading dimension and batch stride.
-std::string gemm_of(const std::string& keys) {
-  try {
-    const GemmCall call = as_gemm_call(case_of(keys));
-    std::string text = fmt::format("{} {} {} {}", call.m, call.n, call.k, call.batches);
-    for (const GemmMatrix& matrix : {call.left, call.right, call.c, call.d}) {
-      const char operation = matrix.conjugated ? 'C' : matrix.transposed ? 'T' : 'N';
-      text += fmt::format(", {} {} {} {}", "abcd"[matrix.operand], operation, matrix.leading, matrix.batch_stride);
-    }
-    return text;
-  } catch (const Error& error) {
-    return error.what();
-  }
-}
-
-TEST(GemmCall, AGemmStaysAsItWasWritten) {
-  EXPECT_EQ(gemm_of("gemm: {m: 3, n: 4, k: 5, transa: C, lda: 9, ldc: 7}, type: c64"),
-            "3 4 5 1, a C 9 0, b N 5 0, d N 7 0, d N 7 0");
-  EXPECT_EQ(gemm_of("gemm: {m: 3, n: 4, k: 5, transb: T, batch: 6, stride_a: 0}, type: f32, beta: 1"),
-            "3 4 5 6, a N 3 0, b T 4 20, c N 3 12, d N 3 12");
-  EXPECT_EQ(gemm_of("gemm: {m: 3, n: 1, k: 5, transa: T}, type: i8"), "3 1 5 1, a T 5 0, b N 5 0, d N 3 0, d N 3 0");
-}
-
-TEST(GemmCall, IndicesFoldAndARowMajorOutputSwapsTheInputs) {
-  EXPECT_EQ(gemm_of("contraction: 'xykl,kln->xyn', sizes: {x: 2, y: 3, k: 4, l: 5, n: 7}, type: f16"),
-            "7 6 20 1, b N 7 0, a N 20 0, d N 7 0, d N 7 0");
-  EXPECT_EQ(gemm_of("contraction: 'xkm,nk->xnm', sizes: {x: 2, m: 3, k: 4, n: 5}, type: f16"),
-            "3 5 4 2, a N 3 12, b N 4 0, d N 3 15, d N 3 15");
-  EXPECT_EQ(gemm_of("contraction: 'm,n->mn', sizes: {m: 3, n: 5}, type: f32"),
-            "5 3 1 1, b T 1 0, a N 1 0, d N 5 0, d N 5 0");
-}
-
-TEST(GemmCall, WhatBlasCannotSayIsRefused) {
-  for (const char* keys : {"contraction: 'abc,bad->cd', sizes: {a: 5, b: 3, c: 6, d: 4}, type: f32",
-                           "contraction: 'bqhd,bkhd->bhqk', sizes: {b: 2, h: 3, q: 4, k: 5, d: 6}, type: f16",
-                           "contraction: 'mk,kn->mn', sizes: {m: 4, n: 4, k: 4}, a: {strides: [8, 2]}, type: f32",
-                           "contraction: 'mk,kn->mn', sizes: {m: 4, n: 4, k: 4}, a: {strides: [1, 1]}, type: f32",
-                           "gemm: {m: 3, n: 4, k: 5, transa: R}, type: c64", "gemm: {m: 3, n: 4, k: 0}, type: f32"}) {
-    EXPECT_TRUE(gemm_of(keys).starts_with("not one GEMM")) << keys << ": " << gemm_of(keys);
-  }
+TEST(Evaluation, ABaselineOfAnotherCaseSaysSoAndIsNotJudged) {
+  PretendGpu gpu;
+  const client::Case fused = case_of("gemm: {m: 8, n: 8, k: 8}, type: f32, epilogue: 'd = acc + 1'");
+  gpu.offers = {gpu.costing(70, stand_in(gpu, case_of("gemm: {m: 8, n: 8, k: 8}, type: f32")))};
+  const Evaluation evaluation{gpu, small_gpu, fused, {.baseline = true}, [&]() -> Vendor& { return gpu; }};
+  const Report report = evaluation.run({{gpu.costing(50, operation_stand_in(fused))}});
+  EXPECT_EQ(report.baseline.name, "stand-in (bare product)");
+  EXPECT_NEAR(report.baseline.time_us.value(), 70, 0.5);
 }
 
 }  // namespace

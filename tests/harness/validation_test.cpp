@@ -66,24 +66,21 @@ TEST_P(Validation, TheReferenceMatchesSumsWorkedByHand) {
   const Memory memory = testbed_->allocate(sizeof numbers);
   testbed_->upload(memory.get(), numbers.data(), sizeof numbers);
   auto* start = reinterpret_cast<double*>(memory.get());
-  const DeviceSpace outputs(*testbed_, geometry.outputs), terms(*testbed_, geometry.terms);
+  Tables tables(*testbed_);
+  const Space outputs = tables.space_of(geometry.outputs), terms = tables.space_of(geometry.terms);
+  tables.ready();
   const Factors factors{{Type::c128, start}, {Type::c128, start + 4}, true, false};
-  const Slices slices{terms.get(), 1, 2, 2, start + 10};
+  const Slices slices{terms, 1, 2, 2, start + 10};
 
   for (const bool tiled : {false, true}) {
-    if (tiled) testbed_->run(TiledSumPass{factors, outputs.get(), outputs.get(), outputs.get(), slices});
-    if (!tiled) testbed_->run(DirectSumPass{factors, outputs.get(), slices}, 1);
+    if (tiled) testbed_->run(TiledSumPass{factors, outputs, outputs, outputs, slices});
+    if (!tiled) testbed_->run(DirectSumPass{factors, outputs, slices}, 1);
     EXPECT_EQ(testbed_->fetch(start + 10), -3);
     EXPECT_EQ(testbed_->fetch(start + 11), 8);
-    testbed_->run(ScalePass{{Type::c128, start + 8},
-                            {},
-                            outputs.get(),
-                            geometry.alpha,
-                            geometry.beta,
-                            Activation::none,
-                            1,
-                            slices.sums},
-                  1);
+    testbed_->run(
+        ScalePass{
+            {Type::c128, start + 8}, {}, outputs, geometry.alpha, geometry.beta, Activation::none, 1, slices.sums},
+        1);
     EXPECT_EQ(testbed_->fetch(start + 10), -9);
     EXPECT_EQ(testbed_->fetch(start + 11), -9);
   }
@@ -91,27 +88,29 @@ TEST_P(Validation, TheReferenceMatchesSumsWorkedByHand) {
 
 TEST_P(Validation, TheCpuCatchesAWrongReference) {
   for (const int k : {8, 100000}) {
-    const Geometry geometry(case_of(fmt::format("gemm: {{m: 3, n: 3, k: {}}}, type: f32", k)));
+    const client::Case gemm = case_of(fmt::format("gemm: {{m: 3, n: 3, k: {}}}, type: f32", k));
+    const Dissection dissection(gemm, Fill::random, 0);
     const Memory zeros = testbed_->allocate(12 * k);
     testbed_->set_bytes(zeros.get(), 0, 12 * k);
     const Elements unfilled{Type::f32, zeros.get()};
-    const FillSpec spec = fill_spec_for(geometry, Compute::standard, Fill::random, 0);
-    EXPECT_THROW(compute_reference(*testbed_, geometry, spec, {unfilled, unfilled, false, false}, unfilled, {}), Error);
+    const Sources sources{{unfilled, unfilled}, {dissection.spec.values[operand_a], dissection.spec.values[operand_b]}};
+    EXPECT_THROW(compute_reference(*testbed_, dissection.pieces, sources), Error);
   }
 }
 
 TEST(SpotCheck, LooksEitherSideOf2To31And2To32) {
   constexpr i64 count = 600'000, stride = 1 << 13;
-  const Geometry geometry(
-      case_of(fmt::format("contraction: 'm,->m', sizes: {{m: {}}}, type: f32, a: {{strides: [{}]}}", count, stride)));
-  const FillSpec spec = fill_spec_for(geometry, Compute::standard, Fill::integers, 0);
+  const Dissection dissection(
+      case_of(fmt::format("contraction: 'm,->m', sizes: {{m: {}}}, type: f32, a: {{strides: [{}]}}", count, stride)),
+      Fill::integers, 0);
+  const FillSpec& spec = dissection.spec;
   std::vector<double> results(count);
   for (i64 m = 0; m < count; ++m) {
     results[m] = spec.values[operand_a].at(m * stride, 0) * spec.values[operand_b].at(0, 0);
   }
   const std::unique_ptr<Testbed> testbed = open_host_testbed();
-  const Factors factors{};
-  const SpotCheck check{*testbed, geometry, spec, factors};
+  const Sources sources{.values = {spec.values[operand_a], spec.values[operand_b]}};
+  const SpotCheck check{*testbed, dissection.pieces.at(0), sources};
   EXPECT_NO_THROW(check.check_results(results.data()));
   for (const i64 boundary : {i64{1} << 29, i64{1} << 30, i64{1} << 31, i64{1} << 32}) {  // the first two are in bytes
     for (const i64 m : {boundary / stride - 1, boundary / stride}) {
@@ -294,6 +293,31 @@ TEST_P(Validation, TheVendorsResultIsRightInEveryFormOfGemm) {
       GTEST_SKIP() << report.baseline.reason;
     }
     EXPECT_TRUE(report.baseline.time_us) << keys << ": " << report.baseline.reason;
+  }
+}
+
+TEST_P(Validation, TheVendorRunsEachOperationThatItHas) {
+  if (!is_gpu()) GTEST_SKIP() << "the host device has no baseline";
+  Harness harness(*handle_);
+  const std::string square = "sizes: {m: 64, n: 64, k: 64}, contraction: ";
+  const std::vector<std::pair<std::string, std::string>> names{
+      {square + "'mk,kn->mn', type: f64, triangular: {uplo: lower, solve: true}, in_place: true", "cuBLAS TRSM"},
+      {square + "'mk,nk->nm', type: c64, triangular: {uplo: upper, unit: true}, alpha: 2", "cuBLAS TRMM"},
+      {square + "'mk,nk->mn', type: f32, triangle: lower, beta: 1", "cuBLAS SYRK on one input (in place)"},
+      {square + "'mk,kn->mn', type: f32, sparse: {nonzeros: 300}", "cuSPARSE"},
+      {square + "'mk,gnk->mn', type: bf16, ragged: {index: m, groups: g, ends: [7, 7, 60]}", "cuBLAS loop"},
+      {square + "'km,kn->gmn', type: bf16, ragged: {index: k, groups: g, ends: [7, 7, 60]}", "cuBLAS loop"},
+      {square + "'mk,nk->mn', types: {a: f16, b: packed_i4}", "(bare product on 16-bit weights)"},
+      {"contraction: 'mk,kn->mn', type: f64, members: {count: 2000, largest: 9, seed: 1}", "cuBLAS grouped"},
+      {"contraction: 'mk,kn->mn', type: c64, members: {count: 9, largest: 9, seed: 1}, device_pointers: true",
+       "cuBLAS loop"}};
+  for (const auto& [keys, name] : names) {
+    const Report report = harness.run(case_of(keys), {""}, {.baseline = true, .budget_ms = 3});
+    if (says(report.baseline.reason, "not found") || says(report.baseline.reason, "built without")) {
+      GTEST_SKIP() << report.baseline.reason;
+    }
+    EXPECT_TRUE(report.baseline.time_us) << keys << ": " << report.baseline.reason;
+    EXPECT_TRUE(says(report.baseline.name, name)) << keys;
   }
 }
 
