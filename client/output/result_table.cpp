@@ -56,7 +56,10 @@ std::string ResultTable::row(const Result& result, const SolutionResult& each) c
   if (shape_.candidates && shape_.times) cells.push_back(cell(each.predicted_us));
   if (shape_.candidates && !shape_.times) cells.push_back(first ? std::to_string(result.solutions.size()) : "");
   cells.push_back(outcome.solution);
-  return table_.line(cells) + indented(outcome.reason);
+  // A name with a remark in brackets says that the vendor ran something other than the problem.
+  const bool is_remarkable = first && shape_.baseline && result.baseline.time_us && contains(result.baseline.name, "(");
+  return table_.line(cells) + indented(outcome.reason) +
+         indented(is_remarkable ? "baseline: " + result.baseline.name : "");
 }
 
 std::string ResultTable::lines(const Result& result) const {

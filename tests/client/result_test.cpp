@@ -48,6 +48,13 @@ TEST(Result, SummaryHasTheGeometricMeanAndTheMinimum) {
             "2 passed, 1 failed, 0 skipped\n");
 }
 
+TEST(Result, TableSaysWhenTheBaselineRanSomethingElse) {
+  Result result = timed(cases()[0], 10, 15);
+  result.baseline.name = "cuBLASLt (bare product)";
+  const std::string lines = ResultTable(cases(), {.times = true, .baseline = true}).lines(result);
+  EXPECT_TRUE(lines.ends_with("first\n    baseline: cuBLASLt (bare product)\n")) << lines;
+}
+
 TEST(Result, TableShowsNoTimeForACaseThatFailed) {
   const ResultTable table(cases(), {.times = true, .baseline = true});
   Result result = timed(cases()[0], 10, 15);
