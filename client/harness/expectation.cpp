@@ -98,11 +98,7 @@ void Expectation::pose_solve(const Sources& sources, Operands& operands) {
   }
   client::Case product = dissection_.dense;
   product.alpha = 1;
-  Sources unconjugated = sources;
-  unconjugated.conjugates[operand_b] = false;
-  // With a conjugated B the solution is the conjugate of B's values, so B becomes the conjugate of A times that.
-  unconjugated.conjugates[operand_a] = sources.conjugates[operand_a] != sources.conjugates[operand_b];
-  Memory right_sides = compute_reference(testbed_, {{{}, Geometry(product)}}, unconjugated);
+  Memory right_sides = compute_reference(testbed_, {{{}, Geometry(product)}}, sources);
 
   // D should be alpha times the solution, which is a product with a unit matrix: a sum of one term, 1 * B.
   client::Case solution = dissection_.dense;

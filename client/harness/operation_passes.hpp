@@ -99,7 +99,7 @@ struct SparseSumPass {
   static constexpr const char* name = "sum_sparsely";
   Factors factors;
   SparseRows rows;
-  Space outputs, terms;  // without A's columns
+  Space outputs;
   double* sums;
 
   GS_DEVICE void operator()(Share share) const {
@@ -110,12 +110,9 @@ struct SparseSumPass {
       const auto begin = static_cast<i64>(rows.row_starts.read_code(output.a, 0));
       const auto end = static_cast<i64>(rows.row_starts.read_code(output.a + 1, 0));
       WideSum sum{};
-      for (i64 term = 0; term < terms.size; ++term) {
-        const i64 first = terms.at(term, output).b;
-        for (i64 i = begin; i < end; ++i) {
-          const i64 offset = first + static_cast<i64>(rows.columns.read_code(i, 0)) * rows.column_stride;
-          for (int q = 0; q < parts; ++q) sum.add(factors.left(i, q) * factors.right(offset, q, p));
-        }
+      for (i64 i = begin; i < end; ++i) {
+        const i64 offset = output.b + static_cast<i64>(rows.columns.read_code(i, 0)) * rows.column_stride;
+        for (int q = 0; q < parts; ++q) sum.add(factors.left(i, q) * factors.right(offset, q, p));
       }
       sums[entry] = sum.value();
     }

@@ -18,7 +18,10 @@ bool is_derived(const Problem& problem, Operand input) {
 Tensor dense_tensor(const Problem& problem, Operand input) {
   Tensor dense{.type = problem.tensors[input].type, .conjugate = problem.tensors[input].conjugate};
   for (const auto& [label, extent] : problem.extents) {
-    if (moves_with(problem, input, label)) dense.labels.push_back(label);
+    // Scales may differ between groups whose elements do not.
+    const bool in_blocks =
+        stride_of(problem, scales_of(input), label) != 0 || stride_of(problem, zeros_of(input), label) != 0;
+    if (moves_with(problem, input, label) || in_blocks) dense.labels.push_back(label);
   }
   std::ranges::stable_sort(dense.labels, {}, [&](Label label) {
     return std::pair(!problem.tensors[input].has(label), std::abs(stride_of(problem, input, label)));

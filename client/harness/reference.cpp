@@ -78,7 +78,7 @@ class Reference {
     const Space terms = tables_.space_of(piece.geometry.terms);
     const Slices whole{terms, 1, terms.size, entries_of(piece), sums};
     if (sources_.pattern != nullptr) {
-      tables_.ready().run(SparseSumPass{factors, sources_.sparse, outputs, terms, sums}, whole.entries);
+      tables_.ready().run(SparseSumPass{factors, sources_.sparse, outputs, sums}, whole.entries);
     } else if (one_of_many && !has_long_sum(piece.geometry) && whole.entries * terms.size <= max_products_of_a_block) {
       small_sums_.push_back({factors, outputs, whole});
     } else {

@@ -54,6 +54,7 @@ TEST(Operations, FaultsInRaggedGroupsFail) {
   expect_caught(rows, Fault::writes_past_last_end, "outside D's elements");
   const std::string sums =
       "contraction: 'km,kn->gmn', sizes: {m: 4, n: 3, k: 9}, type: f32, ragged: {index: k, groups: g, ends: [2, 2, 7]}";
+  expect_caught(rows + ", blocks: {a: {g: 1}}", Fault::uses_first_scale, "of group 2");
   expect_caught(sums, Fault::moves_group_boundary, "should be exactly");
   expect_caught(sums, Fault::multiplies_past_last_end_by_zero, "of group 2 is nan");
 }
@@ -108,7 +109,7 @@ TEST(Operations, FaultsInTriangularMatricesFail) {
           "contraction: 'mk,kn->mn', sizes: {{m: {0}, k: {0}, n: 2}}, in_place: true, triangular: {{solve: {1}, {2}",
           order, solve, rest);
     };
-    expect_caught(keys(6, "uplo: upper}, type: c128, b: {conj: true}"), Fault::reads_other_triangle, "is nan");
+    expect_caught(keys(6, "uplo: upper}, type: c128, a: {conj: true}"), Fault::reads_other_triangle, "is nan");
     expect_caught(keys(6, "uplo: lower, unit: true}, type: f64"), Fault::reads_unit_diagonal, "is nan");
     expect_caught(keys(200, "uplo: lower}, type: f32"), Fault::drops_last_term, "m=199] is");
     EXPECT_THAT(verdict_on(keys(200, "uplo: lower}, type: f32"), Fault::keeps_few_bits), HasSubstr("within"));
