@@ -5,14 +5,39 @@ from typing import TYPE_CHECKING, Any
 
 from ._contract import contract
 from ._einsum import einsum
+from ._grouped import grouped_mm
 from ._library import library as _open_library
-from ._plan import Device, Plan, Problem, Tensor
+from ._many import contract_many
+from ._packing import PackedWeights, pack_weights
+from ._plan import Device, Plan
+from ._problem import Problem, Tensor, Triangle, Triangular, Window
 from ._tensordot import tensordot, transpose
+from ._triangular import trmm, trsm
+from ._windows import windows
 
 if TYPE_CHECKING:
     from . import torch as torch
 
-__all__ = ["Device", "Plan", "Problem", "Tensor", "contract", "einsum", "tensordot", "transpose"]
+__all__ = [
+    "Device",
+    "PackedWeights",
+    "Plan",
+    "Problem",
+    "Tensor",
+    "Triangle",
+    "Triangular",
+    "Window",
+    "contract",
+    "contract_many",
+    "einsum",
+    "grouped_mm",
+    "pack_weights",
+    "tensordot",
+    "transpose",
+    "trmm",
+    "trsm",
+    "windows",
+]
 
 
 def __getattr__(name: str) -> Any:

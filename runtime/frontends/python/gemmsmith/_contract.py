@@ -1,12 +1,15 @@
 """`contract`: two operands, with everything that a kernel can fuse."""
 
 import sys
+from collections.abc import Mapping
 from typing import Any, TypeVar
 
 from ._contraction import run_contraction
 from ._entry import entry_point
 from ._frameworks import framework_named
+from ._operand import Special
 from ._plan import Jit, jit_mode
+from ._request import Further, is_special, run_request
 
 Array = TypeVar("Array")
 
@@ -14,8 +17,8 @@ Array = TypeVar("Array")
 @entry_point
 def contract(
     subscripts: str,
-    a: Array,
-    b: Array,
+    a: Array | Special,
+    b: Array | Special,
     *,
     out: Array | None = None,
     c: Array | None = None,
@@ -31,6 +34,10 @@ def contract(
     scale_b: Any = None,
     scale_c: Any = None,
     scale_d: Any = None,
+    gate: str | None = None,
+    epilogue: str | None = None,
+    tensors: Mapping[str, Array] | None = None,
+    triangle: str | None = None,
     jit: Jit = None,
 ) -> Array:
     """Computes out = alpha * einsum(subscripts, a, b) + beta * c, with every array's strides as they are.
@@ -42,17 +49,23 @@ def contract(
 
     Args:
         subscripts: einsum's notation for two operands, such as "bqhd,bkhd->bhqk".
-        a, b: arrays of PyTorch, CuPy or NumPy, or any others that speak DLPack.
+        a, b: arrays of PyTorch, CuPy or NumPy, or any others that speak DLPack. One may be a CSR matrix, or what
+            `pack_weights` or `windows` gives.
         out: takes the result. By default that is a new row-major array of a's kind.
         c: has the result's shape, and may be `out` itself. A nonzero beta needs it.
         alpha, beta: numbers. When one is zero, the arrays that it multiplies are not read. Either may also be an array
             of one element of the sums' type, which is read on the device.
         conj_a, conj_b: use the conjugate of that operand.
-        compute: "tf32" or "split" lets float32 and complex64 use narrower products.
-        out_dtype: of a new result. By default it is a's type; int32 for int8, and bfloat16 for float8.
+        compute: "tf32" or "split" lets float32 and complex64 use narrower products, and "split" the doubles too.
+        out_dtype: of a new result. By default it is a's type; int32 for int8; bfloat16 for float8 and scaled int8.
         bias: an array that broadcasts to the result's shape.
         activation: "relu", "gelu" (in its tanh form) or "silu".
-        scale_a, scale_b, scale_c, scale_d: arrays of one float32, or numbers; for sums in float32.
+        scale_a, scale_b, scale_c, scale_d: arrays of one float32, or numbers; for sums in float32. The first two may
+            also have their operand's rank, with a value for each row or block.
+        gate: an index of extent 2 that is not summed. The result is activation(sum at 0) * (sum at 1).
+        epilogue: assignments in place of a bias and an activation, such as "pre = acc + u; d = gelu(pre)".
+        tensors: the arrays that it names. Those that it assigns are outputs, and the others broadcast to the result.
+        triangle: "lower" or "upper" touches only that part of the result's last two indices. A new one is else zero.
         jit: "wait", "background", "0" or "builtin". By default $GEMMSMITH_JIT, or else "wait".
 
     Raises:
@@ -64,16 +77,24 @@ def contract(
         raise TypeError(f"subscripts must be a string, not {type(subscripts).__name__}")
     jit = jit_mode(jit)
     scales = None if scale_a is scale_b is scale_c is scale_d is None else (scale_a, scale_b, scale_c, scale_d)
+    is_further = gate is not None or epilogue is not None or tensors is not None or triangle is not None
+    if is_further or is_special(a) or is_special(b):
+        return run_request(  # type: ignore[no-any-return]
+            subscripts, a, b, Further(gate, triangle, epilogue, tensors), out=out, c=c, alpha=alpha, beta=beta,
+            conj_a=conj_a, conj_b=conj_b, compute=compute, out_dtype=out_dtype, bias=bias, activation=activation,
+            scales=scales, jit=jit, default_jit="wait",
+        )  # fmt: skip
+
     values = (a, b, out, c, bias, alpha, beta, scale_a, scale_b, scale_c, scale_d)
     tensor = getattr(sys.modules.get("torch"), "Tensor", ())
-    if tensors := [x for x in values if x is not None and isinstance(x, tensor)]:
+    if seen := [x for x in values if x is not None and isinstance(x, tensor)]:
         framework = framework_named("torch")
-        if out is None and compute is None and tensors[0] is a:
+        if out is None and compute is None and seen[0] is a:
             a, b = framework.autocast((a, b))
-        if framework.must_see(tensors):
+        if framework.must_see(seen):
             return framework.contract(  # type: ignore[no-any-return]
                 subscripts, a, b, out=out, c=c, alpha=alpha, beta=beta, conj_a=conj_a, conj_b=conj_b, compute=compute,
-                out_dtype=out_dtype, bias=bias, activation=activation, scales=scales, jit=jit,
+                out_dtype=out_dtype, bias=bias, activation=activation, scales=scales, jit=jit, default_jit="wait",
             )  # fmt: skip
     return run_contraction(  # type: ignore[no-any-return]
         subscripts, a, b, out, c, alpha, beta, conj_a, conj_b, compute, out_dtype, bias, activation, scales, jit, "wait"

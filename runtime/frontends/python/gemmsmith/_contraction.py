@@ -4,51 +4,43 @@ All that depends only on the layouts is worked out once and cached, so a repeate
 """
 
 import functools
-import os
 from typing import Any
 
-from ._extras import Extras, Fusion, bias_tensor, check_same_place, resolved
-from ._frameworks import HOST, Framework, Layout, LayoutFields, Product, dtype_named, inspect, is_array
-from ._plan import Device, Plan, Problem, Tensor, device_named
-from ._staging import staged
+from ._extras import NO_PARTS, Extras, Parts, resolved
+from ._frameworks import Framework, Layout, LayoutFields, Product, dtype_named, inspect, is_array
+from ._job import USEFUL_ALIGNMENT_BYTES, JitModes, Job, jit_modes, staging_device
+from ._problem import Problem, Tensor
+from ._staging import View, staged, view_of
+from ._statement import (
+    Fusion,
+    Structure,
+    assigned_names,
+    check_same_place,
+    fused_parts,
+    input_tensor,
+    row_major,
+    tensor_of,
+)
 from ._subscripts import add_output, extents_of, output_shape, parse
-from ._types import as_number, sum_type, type_named, type_of, usual_output
+from ._types import Type, as_number, sum_type, type_of, usual_output
 
-_USEFUL_ALIGNMENT_BYTES = 16  # no kernel gains from more
 _PLAIN_NUMBERS = frozenset((int, float, complex))
 _MAX_CACHED_LAYOUTS = 4096
 _NO_FUSION = Fusion()
-_NO_SCALES = (None, None, None, None)
+_D = 3  # its place among the operands
 
 
-def _tensor(name: str, layout: Layout, labels: str, extents: dict[str, int], conjugate: bool = False) -> Tensor:
-    """Leaves out an axis that stretches, since the operand does not depend on its index."""
-    element = type_of(layout.dtype)
-    shape, strides = tuple(layout.shape), layout.framework.element_strides(name, layout)
-    if 1 in shape:
-        kept = [axis for axis, label in enumerate(labels) if shape[axis] == extents[label]]
-        strides = tuple([0 if shape[axis] == 1 else strides[axis] for axis in kept])
-        labels, shape = "".join([labels[axis] for axis in kept]), tuple([shape[axis] for axis in kept])
-    return Tensor(element.name, labels, shape, strides, conjugate)
+def _types(a: Any, b: Any, result: Any, structure: Structure, is_scaled: bool) -> tuple[Type, Type]:
+    """Those of the result and of the scalars, from dtypes. Packed weights are multiplied in their partner's type."""
+    reading = structure.readings[0]
+    if reading and reading.packed and structure.readings[1] and structure.readings[1].packed:
+        raise ValueError("a and b cannot both be packed weights")
+    element = type_of(b if reading and reading.packed else a)
+    output = usual_output(element, is_scaled) if result is None else type_of(result)
+    return output, sum_type(element, output)
 
 
-def _row_major(shape: tuple[int, ...]) -> tuple[int, ...]:
-    strides = [1]
-    for extent in reversed(shape):
-        strides.append(strides[-1] * (extent or 1))
-    return tuple(strides[-2::-1])
-
-
-def _jit_modes(jit: str | None, default: str, deterministic: bool) -> tuple[str | None, str]:
-    """A plan's `jit` and `default_jit`. One that improves in the background changes its bits."""
-    if deterministic and (jit or os.environ.get("GEMMSMITH_JIT") or default) == "background":
-        return "builtin", default
-    return jit, default
-
-
-class _Contraction:
-    """A problem, and its plans by the alignment of the operands."""
-
+class _Contraction(Job):
     def __init__(
         self,
         subscripts: str,
@@ -56,38 +48,41 @@ class _Contraction:
         b: Layout,
         compute: str | None,
         out_dtype: Any,
-        jit_modes: tuple[str | None, str],
+        modes: JitModes,
         c: Layout | None = None,
         out: Layout | None = None,
         conj_a: bool = False,
         conj_b: bool = False,
         fusion: Fusion = _NO_FUSION,
     ) -> None:
-        bias = None if fusion.bias is None else Layout(*fusion.bias)
-        (a_labels, b_labels), d_labels = parse(subscripts, len(a.shape), len(b.shape))
-        extents = extents_of(subscripts, (a_labels, b_labels), (a.shape, b.shape))
+        structure = fusion.structure
+        a_reading, b_reading = structure.readings
+        shapes = (a_reading or a).shape, (b_reading or b).shape
+        inputs, d_labels = parse(subscripts, len(shapes[0]), len(shapes[1]))
+        extents = extents_of(subscripts, inputs, shapes)
+        further = dict(fusion.operands)
+        if structure.ragged:
+            extents[structure.ragged[1]] = Layout(*further["group_ends"]).shape[0]
         check_same_place("b", b, a)
         for name, layout in (("c", c), ("out", out)):
             if layout is not None:
                 check_same_place(name, layout, a)
                 add_output(subscripts, d_labels, name, layout.shape, extents)
-        if bias is not None:
-            check_same_place("bias", bias, a)
 
-        self.framework = a.framework
-        self.ordinal = a.device
         self.shape = output_shape(d_labels, extents)
-        self.strides = _row_major(self.shape)
+        self.strides = row_major(self.shape)
+        is_scaled = fusion.scaled or "scales_a" in further or "scales_b" in further
+        element, self._scalar = _types(a.dtype, b.dtype, out.dtype if out else out_dtype, structure, is_scaled)
         if out is None:
-            element = usual_output(type_of(a.dtype)) if out_dtype is None else type_of(out_dtype)
             self.dtype = dtype_named(a.framework, element.name)
             d = Tensor(element.name, d_labels, self.shape, self.strides)
         else:
-            if fusion != _NO_FUSION and (out.conjugate or out.negative):
+            if (out.conjugate or out.negative) and (any(fusion[:4]) or structure.gate or structure.epilogue):
                 raise ValueError("with a bias, activation, scale or array as a scalar, out cannot be a lazy view")
-            d = _tensor("out", out, d_labels, extents)
+            d = tensor_of("out", out, d_labels, extents)
             if out_dtype is not None and type_of(out_dtype).name != d.type:
                 raise ValueError(f"out_dtype is {out_dtype}, but out is {out.dtype}")
+        self.is_partial = bool(structure.triangle or (structure.ragged and structure.ragged[0] in d_labels))
 
         # Lazy bits cost nothing: they fold into the flags and scalars. Those of out apply to the whole right side.
         self.conjugate_all = out is not None and out.conjugate
@@ -95,45 +90,29 @@ class _Contraction:
         self.negate_alpha = a.negative ^ b.negative ^ negate_all
         self.negate_beta = c is not None and c.negative ^ negate_all
         self.must_copy_c = c is not None and c.conjugate != self.conjugate_all
-        self.problem = Problem(
-            _tensor("a", a, a_labels, extents, conj_a ^ a.conjugate ^ self.conjugate_all),
-            _tensor("b", b, b_labels, extents, conj_b ^ b.conjugate ^ self.conjugate_all),
-            d if c is None else _tensor("c", c, d_labels, extents),
+        problem = Problem(
+            input_tensor("a", a, a_reading, inputs[0], extents, conj_a ^ a.conjugate ^ self.conjugate_all),
+            input_tensor("b", b, b_reading, inputs[1], extents, conj_b ^ b.conjugate ^ self.conjugate_all),
+            d if c is None else tensor_of("c", c, d_labels, extents),
             d,
             compute=compute,
-            bias=None if bias is None else bias_tensor(bias, d),
-            activation=fusion.activation,
-            scaled=fusion.scaled,
-            device_scalars=fusion.device_scalars,
+            **({} if fusion == _NO_FUSION else fused_parts(fusion, a, inputs, shapes, d_labels, extents)),
         )
-        self.gpu = None if a.device == HOST else device_named(f"{a.framework.back_end}:{a.device}")
-        self._jit_modes = jit_modes
-        self._plans: dict[tuple[Any, ...], Plan] = {}
-        self._usual_plan: Any = None  # one of them, to save a lookup
-
-    def _plan(self, device: Device, expect_beta: bool, a: int, b: int, c: int, d: int, bias: int) -> Plan:
-        cap = _USEFUL_ALIGNMENT_BYTES
-        alignments: tuple[int, ...] = ()  # the library's default, which is ample
-        if (a | b | c | d | bias) % cap:
-            alignments = tuple((address | cap) & -(address | cap) for address in (a, b, c, d, bias))
-        key = (device, expect_beta, alignments)
-        plan = self._plans.get(key)
-        if plan is None:
-            jit, default = self._jit_modes
-            plan = self._plans[key] = Plan(
-                device, self.problem, alignment_bytes=alignments, expect_beta=expect_beta, jit=jit, default_jit=default
-            )
-        return plan
+        super().__init__(problem, a, modes)
+        self._layouts = a, b, c, fusion
+        self._usual_plan: Any = None  # one of the plans, to save a lookup
 
     def run(self, like: Any, alpha: complex, a: int, b: int, beta: complex, c: int, d: int, extras: Any = None) -> None:
         """Takes addresses, and an array on their device."""
         if self.gpu is None:
             self._run_on_host_arrays(alpha, a, b, beta, c, d, extras)
             return
-        if beta or extras or (a | b | c | d) % _USEFUL_ALIGNMENT_BYTES:
-            plan = self._plan(self.gpu, beta != 0, a, b, c, d, extras.bias if extras else 0)
+        if extras:
+            plan = self.plan(self.gpu, beta != 0, a, b, c, d, extras.bias, *extras.operands)
+        elif beta or (a | b | c | d) % USEFUL_ALIGNMENT_BYTES:
+            plan = self.plan(self.gpu, beta != 0, a, b, c, d)
         elif (plan := self._usual_plan) is None:
-            plan = self._usual_plan = self._plan(self.gpu, False, a, b, c, d, 0)
+            plan = self._usual_plan = self.plan(self.gpu, False, a, b, c, d)
         size = plan.workspace_bytes  # it changes when the plan improves
         workspace, _owner = self.framework.workspace(size, like) if size else (0, None)
         stream = self.framework.stream(self.ordinal)
@@ -142,24 +121,39 @@ class _Contraction:
             return
         if self.problem.device_scalars:
             alpha, beta = extras.scalars
-        plan.execute(alpha, a, b, beta, c, d, workspace, stream, size, bias=extras.bias, scales=extras.scales)
+        plan.execute(
+            alpha, a, b, beta, c, d, workspace, stream, size,
+            bias=extras.bias, scales=extras.scales, operands=extras.operands,
+        )  # fmt: skip
+
+    @functools.cached_property
+    def _staging(self) -> tuple[list[View], list[int]]:
+        """Views of A, B, C, D, the bias, the further operands, alpha, beta and the scales; and which are outputs."""
+        a, b, c, fusion = self._layouts
+        d = View(type_of(self.problem.d.type).bytes, self.problem.d.extents, self.problem.d.strides)
+        views = [view_of("a", a), view_of("b", b), view_of("c", c) if c else d, d]
+        views.append(view_of("bias", Layout(*fusion.bias)) if fusion.bias else d)
+        views += [view_of(name, Layout(*fields)) for name, fields in fusion.operands]
+        outputs = [_D]
+        for name, fields in fusion.tensors:
+            if name in assigned_names(fusion.structure.epilogue or ""):
+                outputs.append(len(views))
+            views.append(view_of(name, Layout(*fields)))
+        return [*views, *[View(self._scalar.bytes)] * 2, *[View(4)] * 4], outputs
 
     def _run_on_host_arrays(
         self, alpha: complex, a: int, b: int, beta: complex, c: int, d: int, extras: Extras | None
     ) -> None:
-        device = device_named(os.environ.get("GEMMSMITH_DEVICE", ""))
-        problem = self.problem
-        expect_beta = beta != 0
-        tensors = [problem.a, problem.b, problem.c, problem.d]
-        used = [a if alpha else 0, b if alpha else 0, c if beta or problem.device_scalars else 0, d]
-        if extras:
-            scalar = Tensor(sum_type(type_named(problem.a.type)).name, "", (), ())
-            tensors += [problem.bias or scalar, scalar, scalar, *[Tensor("f32", "", (), ())] * 4]
-            used += [extras.bias, *extras.scalars, *extras.scales]
-        with staged(device, tensors, used) as (a, b, c, d, *more):
-            bias, device_alpha, device_beta, *scales = more or [0] * 7
-            plan = self._plan(device, expect_beta, a, b, c, d, bias)
-            plan.execute(device_alpha or alpha, a, b, device_beta or beta, c, d, bias=bias, scales=scales)
+        device = staging_device()
+        used = [a if alpha else 0, b if alpha else 0, c if beta or self.problem.device_scalars else 0, d]
+        used += [extras.bias, *extras.operands, *extras.scalars, *extras.scales] if extras else [0] * 7
+        views, outputs = self._staging
+        with staged(device, views, used, outputs, not self.is_partial) as addresses:
+            plan = self.plan(device, beta != 0, *addresses[:-6])
+            a, b, c, d, bias, *operands = addresses[:-6]
+            device_alpha, device_beta, *scales = addresses[-6:]
+            alpha, beta = device_alpha or alpha, device_beta or beta
+            plan.execute(alpha, a, b, beta, c, d, bias=bias, scales=scales, operands=operands)
 
 
 _products: dict[tuple[Any, ...], _Contraction] = {}
@@ -174,7 +168,7 @@ def run_product(framework: Framework, product: Product, a: Any, b: Any) -> Any:
             for old in list(_products)[::4]:  # not the oldest, which a long cycle of shapes is about to need again
                 _products.pop(old, None)
         layouts = Layout(*framework.inspect("a", a)[1]), Layout(*framework.inspect("b", b)[1])
-        modes = _jit_modes(product.jit, "background", framework.is_deterministic())
+        modes = jit_modes(product.jit, "background", framework.is_deterministic())
         job = _products[key] = _Contraction(product.subscripts, *layouts, product.compute, product.out_dtype, modes)
     out = framework.empty(job.shape, job.strides, job.dtype, a)
     address = framework.address
@@ -188,7 +182,7 @@ def _for_contraction(
 ) -> _Contraction:
     subscripts, conj_a, conj_b, compute, out_dtype, fusion, *jit = rest
     return _Contraction(
-        subscripts, Layout(*a), Layout(*b), compute, out_dtype, _jit_modes(*jit),
+        subscripts, Layout(*a), Layout(*b), compute, out_dtype, jit_modes(*jit),
         Layout(*c) if c else None, Layout(*out) if out else None, bool(conj_a), bool(conj_b), Fusion(*fusion),
     )  # fmt: skip
 
@@ -210,8 +204,9 @@ def run_contraction(
     scales: tuple[Any, Any, Any, Any] | None = None,
     jit: str | None = None,
     default_jit: str = "background",
+    parts: Parts = NO_PARTS,
 ) -> Any:
-    """The arguments are `contract`'s."""
+    """The arguments are `contract`'s, but that a and b are arrays, and `parts` says how they are read."""
     extras = None
     fusion: tuple[Any, ...] = ()
     device_scalars = False
@@ -219,8 +214,13 @@ def run_contraction(
         device_scalars = is_array(alpha) or is_array(beta)
         if not device_scalars:
             alpha, beta = as_number("alpha", alpha), as_number("beta", beta)
-    if device_scalars or bias is not None or activation is not None or scales is not None:
-        extras = Extras(a, (alpha, beta) if device_scalars else None, bias, activation, scales or _NO_SCALES)
+    if device_scalars or bias is not None or activation is not None or scales is not None or parts is not NO_PARTS:
+        scalars = None
+        if device_scalars:
+            result = out_dtype if out is None else inspect("out", out)[1][2]
+            dtypes = inspect("a", a)[1][2], inspect("b", b)[1][2], result
+            scalars = alpha, beta, _types(*dtypes, parts.structure, scales is not None)[1]
+        extras = Extras(a, scalars, bias, activation, scales, parts)
         fusion = extras.fusion
     if device_scalars:
         # The host cannot fold lazy bits into scalars that it does not know. From here on, 1 stands for any value.
@@ -242,7 +242,10 @@ def run_contraction(
         c_address, c_layout = inspect("c", c)
         job = _for_contraction(a_layout, b_layout, c_layout, d_layout, *rest)
     if d_layout is None:
-        out = framework.empty(job.shape, job.strides, job.dtype, a)
+        if job.is_partial and parts.clears:
+            out = framework.zeros(job.shape, job.dtype, a)
+        else:
+            out = framework.empty(job.shape, job.strides, job.dtype, a)
         d_address = framework.address(out)
     elif not d_layout[0].is_writable(out):
         raise ValueError("out is read-only")
@@ -259,4 +262,7 @@ def run_contraction(
     job.run(a, alpha, a_address, b_address, beta, c_address, d_address, extras)
     if d_layout is not None:
         d_layout[0].mark_written(out)
+    if extras:
+        for owner, output in extras.outputs:
+            owner.mark_written(output)
     return out

@@ -3,13 +3,17 @@
 import ctypes
 import importlib.util
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from ._frameworks import HOST, Framework, Layout, framework_named, framework_of, is_foreign
 from ._library import call as call_library
+from ._operand import Operand
 from ._plan import device_named
+from ._statement import assigned_names
+from ._windows import Windows
 
+_PROMOTING = ("einsum", "tensordot", "transpose")
 _CPU = 1  # of DLDeviceType
 _TENSOR_OFFSETS = {b"dltensor": 0, b"dltensor_versioned": 32}  # within what each kind of capsule points to
 
@@ -76,11 +80,45 @@ def _promoted(namespace: Any, arrays: Sequence[Any]) -> list[Any]:
     return [x if x.dtype == dtype else namespace.astype(x, dtype) for x, dtype in zip(arrays, dtypes, strict=True)]
 
 
+def _leaves(values: Any) -> Iterator[Any]:
+    """Arrays also come in lists, as an epilogue's tensors, and under windows."""
+    for value in values:
+        if isinstance(value, Windows):
+            yield value.array
+        elif isinstance(value, list | tuple | Mapping):
+            yield from value.values() if isinstance(value, Mapping) else value
+        else:
+            yield value
+
+
+def _replaced(value: Any, by_id: dict[int, Any]) -> Any:
+    if not any(id(leaf) in by_id for leaf in _leaves([value])):
+        return value
+    if isinstance(value, Windows):
+        return Windows(by_id[id(value.array)], value.reading)
+    if isinstance(value, Mapping):
+        return {name: by_id.get(id(x), x) for name, x in value.items()}
+    return [by_id.get(id(x), x) for x in value] if isinstance(value, list | tuple) else by_id[id(value)]
+
+
+def _holds_arrays(value: Any) -> bool:
+    """Packed weights and the CSR matrices of CuPy and SciPy settle the framework, but not the kind of the result."""
+    return isinstance(value, Operand) or hasattr(type(value), "tocsr")
+
+
+def _refuse_foreign_outputs(keywords: dict[str, Any]) -> None:
+    outputs = [("out", x) for x in _leaves([keywords.get("out")])]
+    if keywords.get("epilogue") and keywords.get("tensors"):
+        outputs += [(name, keywords["tensors"].get(name)) for name in assigned_names(keywords["epilogue"])]
+    for name, x in outputs:
+        if is_foreign(x):
+            raise TypeError(f"{name} must be a PyTorch, CuPy or NumPy array: a {type(x).__name__} may be immutable")
+
+
 def call(function: Callable[..., Any], arguments: Sequence[Any], keywords: dict[str, Any]) -> Any:
     """If all the arrays are foreign and have an array API namespace, the result is of their kind."""
-    if is_foreign(out := keywords.get("out")):
-        raise TypeError(f"out must be a PyTorch, CuPy or NumPy array: a {type(out).__name__} may be immutable")
-    values = [*arguments, *keywords.values()]
+    _refuse_foreign_outputs(keywords)
+    values = list(_leaves([*arguments, *keywords.values()]))
     foreign = list(filter(is_foreign, values))
     for array in foreign:
         if not hasattr(array, "__dlpack_device__"):
@@ -89,17 +127,24 @@ def call(function: Callable[..., Any], arguments: Sequence[Any], keywords: dict[
     namespace = None
     if beside is None and all(hasattr(array, "__array_namespace__") for array in foreign):
         namespace = foreign[0].__array_namespace__()
+    for held in (x.array if isinstance(x, Operand) else x.data for x in values if _holds_arrays(x)):
+        beside = beside or framework_of("an argument", held)
 
-    promotes = namespace and function.__name__ != "contract"
+    promotes = namespace and function.__name__ in _PROMOTING
     framework, views = _views(_promoted(namespace, foreign) if promotes else foreign, beside)
     by_id = dict(zip(map(id, foreign), views, strict=True))
     result = function(
-        *(by_id.get(id(x), x) for x in arguments), **{k: by_id.get(id(x), x) for k, x in keywords.items()}
+        *(_replaced(x, by_id) for x in arguments), **{k: _replaced(x, by_id) for k, x in keywords.items()}
     )
+    if isinstance(result, Operand):
+        namespace = None
+    results = result if isinstance(result, list) else [result]
     if namespace:  # which may take no view but a dense one
         is_tensor = framework.module.__name__ == "torch"
-        result = result.contiguous() if is_tensor else framework.module.asarray(result, order="C")
+        results = [x.contiguous() if is_tensor else framework.module.asarray(x, order="C") for x in results]
     if (ordinal := Layout(*framework.inspect("a", views[0])[1]).device) != HOST:
         # The inputs' owner knows nothing of our stream, and may use their memory again as soon as we return.
         call_library("synchronize", device_named(f"{framework.back_end}:{ordinal}")._handle, framework.stream(ordinal))
-    return namespace.from_dlpack(result) if namespace else result
+    if namespace:
+        results = list(map(namespace.from_dlpack, results))
+    return results if isinstance(result, list) else results[0]

@@ -1,10 +1,17 @@
-"""Dynamo puts a call into its graph whole. The next stage runs it on fake tensors, and so records the operator."""
+"""Dynamo puts a call into its graph whole. The next stage runs it on fake tensors, and so records the operator.
+
+A call that the operator cannot state is made between two graphs.
+"""
 
 import sys
 from typing import Any
 
 import torch
 from torch.autograd import forward_ad
+
+from ._operand import Operand
+
+_WITH_NO_OPERATOR = ("contract_many", "pack_weights", "trmm", "trsm")
 
 
 def _gemmsmith(name: str, dual_level: int, *arguments: Any, **keywords: Any) -> Any:
@@ -25,6 +32,12 @@ _outside_the_graph = torch.compiler.disable(_gemmsmith)
 
 def call(name: str, *arguments: Any, **keywords: Any) -> Any:
     listed = [item for value in arguments if isinstance(value, list | tuple) for item in value]
-    if any(isinstance(value, torch.Tensor) for value in (*arguments, *listed, *keywords.values())):
+    values = (*arguments, *listed, *keywords.values())
+    is_stated = name not in _WITH_NO_OPERATOR and keywords.get("epilogue") is None
+    if (
+        is_stated
+        and any(isinstance(x, torch.Tensor) for x in values)
+        and not any(isinstance(x, Operand) for x in values)
+    ):
         return _gemmsmith(name, forward_ad._current_level, *arguments, **keywords)
     return _outside_the_graph(name, -1, *arguments, **keywords)

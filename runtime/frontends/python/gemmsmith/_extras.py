@@ -1,30 +1,28 @@
-"""What a call may give besides its operands: a bias, an activation, scales, and scalars that are arrays."""
+"""What a call may give besides a, b, c and out: a bias, scales, scalars that are arrays, and further operands."""
 
 import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from ._frameworks import Framework, Layout, LayoutFields, inspect, is_array, is_lazy
-from ._plan import Tensor
-from ._types import Type, as_number, scalar_bytes, sum_type, type_named, type_of
+from ._statement import NO_STRUCTURE, OPERAND_NAMES, Structure, assigned_names, check_same_place
+from ._types import Type, as_number, scalar_bytes, type_named, type_of
 
 _F32 = type_named("f32")
 _SCALES = ("scale_a", "scale_b", "scale_c", "scale_d")
 
 
-class Fusion(NamedTuple):
-    """The part that planning depends on."""
+class Parts(NamedTuple):
+    """What makes a call more than a dense product."""
 
-    bias: LayoutFields | None = None
-    activation: str | None = None
-    scaled: bool = False
-    device_scalars: bool = False
+    structure: Structure
+    operands: Mapping[str, Any]  # arrays, by their keys in a Problem
+    tensors: Mapping[str, Any]
+    clears: bool  # a new result has zeros where it is not written
 
 
-def check_same_place(name: str, layout: Layout, a: Layout) -> None:
-    if layout[:2] != a[:2] and layout.place != a.place:
-        raise ValueError(f"a is on {a.place}, but {name} is on {layout.place}")
+NO_PARTS = Parts(NO_STRUCTURE, {}, {}, False)
 
 
 def resolved(name: str, array: Any) -> Any:
@@ -33,48 +31,71 @@ def resolved(name: str, array: Any) -> Any:
     return layout[0].resolved(array) if is_lazy(layout) else array
 
 
-def check_bias_shape(shape: Sequence[int], output: Sequence[int]) -> None:
-    """A bias broadcasts to the output as in NumPy: from the last dimension, and wherever its extent is 1."""
-    first = len(output) - len(shape)
-    if first < 0 or any(own not in (1, full) for own, full in zip(shape, output[first:], strict=True)):
-        raise ValueError(f"bias has the shape {tuple(shape)}, which does not broadcast to {tuple(output)}")
-
-
-def bias_tensor(layout: Layout, d: Tensor) -> Tensor:
-    check_bias_shape(layout.shape, d.extents)
-    first = len(d.extents) - len(layout.shape)
-    stored = zip(layout.shape, layout.framework.element_strides("bias", layout), strict=True)
-    strides = tuple(0 if extent == 1 else stride for extent, stride in stored)
-    return Tensor(type_of(layout.dtype).name, d.labels[first:], d.extents[first:], strides)
+def has_blocks(scale: Any) -> bool:
+    """Whether a scale is more than one number."""
+    return scale is not None and is_array(scale) and bool(math.prod(scale.shape) != 1)
 
 
 class Extras:
     """Addresses are 0 for what is not given. They stay valid as long as this object."""
 
+    scalars = (0, 0)
+    scales: Sequence[int] = (0, 0, 0, 0)
+    operands: Sequence[int] = ()  # as a Plan takes them
+    outputs: Sequence[tuple[Framework, Any]] = ()  # the tensors that the epilogue assigns
+
     def __init__(
         self,
         like: Any,
-        scalars: tuple[Any, Any] | None,
+        scalars: tuple[Any, Any, Type] | None,
         bias: Any,
         activation: str | None,
-        scales: tuple[Any, Any, Any, Any],
+        scales: tuple[Any, Any, Any, Any] | None,
+        parts: Parts,
     ) -> None:
-        """`like` is the operand a, and `scalars` are alpha and beta if either is an array."""
+        """`like` is the array of a. `scalars` are alpha, beta and their type, if either is an array."""
         if activation is not None and not isinstance(activation, str):
             raise TypeError(f"activation must be a name such as 'relu', not {type(activation).__name__}")
         self._arrays: list[Any] = []
-        self.scalars = (0, 0)
         if scalars:
-            self.scalars = (self._place("alpha", scalars[0], like), self._place("beta", scalars[1], like))
-        self.scales: Sequence[int] = (0, 0, 0, 0)
-        scaled = not (scales[0] is scales[1] is scales[2] is scales[3] is None)
-        if scaled:
-            self.scales = [
-                0 if scale is None else self._place(name, scale, like, _F32)
-                for name, scale in zip(_SCALES, scales, strict=True)
-            ]
+            alpha, beta, element = scalars
+            self.scalars = (self._place("alpha", alpha, like, element), self._place("beta", beta, like, element))
+        operands, scaled = parts.operands, False
+        if scales:
+            self.scales = addresses = [0, 0, 0, 0]
+            for operand, scale in enumerate(scales):
+                if scale is None:
+                    continue
+                if operand < 2 and has_blocks(scale):
+                    if (role := "scales_" + "ab"[operand]) in operands:
+                        raise ValueError(f"packed weights have their own scales, so {_SCALES[operand]} is one number")
+                    operands = {**operands, role: scale}
+                else:
+                    addresses[operand], scaled = self._place(_SCALES[operand], scale, like, _F32), True
         self.bias, bias_layout = (0, None) if bias is None else self._keep("bias", bias)
-        self.fusion = (bias_layout, activation, scaled, scalars is not None)  # the fields of a Fusion
+        self.fusion: tuple[Any, ...] = (bias_layout, activation, scaled, scalars is not None)  # a Fusion's fields
+        if operands or parts is not NO_PARTS:
+            self.fusion = (*self.fusion, parts.structure, *self._take(operands, parts))
+
+    def _take(self, operands: Mapping[str, Any], parts: Parts) -> tuple[tuple[tuple[str, LayoutFields], ...], ...]:
+        """Notes the addresses of the further operands and the epilogue's tensors, and returns their layouts."""
+        self.operands, self.outputs = addresses, outputs = [], []
+        layouts, named = [], []
+        for role, array in operands.items():
+            address, layout = self._keep(OPERAND_NAMES.get(role, role), array)
+            addresses.append(address)
+            layouts.append((role, layout))
+        for name, array in parts.tensors.items():
+            if name in assigned_names(parts.structure.epilogue or ""):
+                address, layout = inspect(name, array)
+                if is_lazy(layout) or not layout[0].is_writable(array):
+                    raise ValueError(f"{name} is assigned, so it cannot be read-only or a lazy view")
+                outputs.append((layout[0], array))
+            else:
+                address, layout = self._keep(name, array)
+            addresses.append(address)
+            named.append((name, layout))
+        return tuple(layouts), tuple(named)
 
     def _keep(self, name: str, array: Any) -> tuple[int, LayoutFields]:
         address, layout = inspect(name, array)
@@ -83,10 +104,9 @@ class Extras:
         self._arrays.append(layout[0].resolved(array))
         return inspect(name, self._arrays[-1])
 
-    def _place(self, name: str, value: Any, like: Any, element: Type | None = None) -> int:
-        """The address of a scalar beside `like`, by default of its sums' type. A number is put there first."""
-        framework, device, dtype, *_ = inspect("a", like)[1]
-        element = element or sum_type(type_of(dtype))
+    def _place(self, name: str, value: Any, like: Any, element: Type) -> int:
+        """The address of a scalar beside `like`. A number is put there first."""
+        framework, device, *_ = inspect("a", like)[1]
         if not is_array(value):
             number = as_number(name, value)
             scalar_bytes(name, number, element.name)  # refuses what the type cannot hold

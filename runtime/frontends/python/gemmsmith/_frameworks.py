@@ -4,6 +4,7 @@ import abc
 import contextlib
 import functools
 import importlib
+import math
 import numbers
 import sys
 from collections.abc import Sequence
@@ -32,6 +33,9 @@ class Layout(NamedTuple):
 
 # A plain tuple of Layout's fields, which is several times quicker to make.
 LayoutFields = tuple[Any, ...]
+
+
+Piece = tuple[tuple[int, ...], tuple[int, ...], int]  # a shape, and its strides and offset in elements
 
 
 def is_lazy(layout: LayoutFields) -> bool:
@@ -70,6 +74,11 @@ class Framework(abc.ABC):
         """Equal for two pairs of arrays only if one plan serves both."""
         return self.inspect("a", a)[1], self.inspect("b", b)[1]
 
+    def survey(self, name: str, arrays: Sequence[Any]) -> tuple[Sequence[int], Any]:
+        """The addresses of a list's arrays, and a key that is equal for two lists only if their layouts are."""
+        addresses, layouts = zip(*[inspect(name, array) for array in arrays], strict=True)
+        return addresses, layouts
+
     @abc.abstractmethod
     def address(self, array: Any) -> int: ...
 
@@ -82,6 +91,13 @@ class Framework(abc.ABC):
     @abc.abstractmethod
     def empty(self, shape: Sequence[int], strides: Sequence[int], dtype: Any, like: Any) -> Any:
         """A new row-major array on the device of `like`. PyTorch is quicker when it is told the strides."""
+
+    @abc.abstractmethod
+    def zeros(self, shape: Sequence[int], dtype: Any, like: Any) -> Any: ...
+
+    @abc.abstractmethod
+    def carve(self, memory: Any, pieces: Sequence[Piece]) -> list[Any]:
+        """Row-major views of a new array of one axis."""
 
     @abc.abstractmethod
     def scalar(self, value: complex, dtype: Any, like: Any) -> Any:
@@ -102,8 +118,12 @@ class Framework(abc.ABC):
     def is_writable(self, array: Any) -> bool:
         return True
 
-    def mark_written(self, array: Any) -> None:  # noqa: B027
+    def mark_written(self, *arrays: Any) -> None:  # noqa: B027
         pass
+
+    def is_capturing(self, array: Any) -> bool:
+        """Whether work on the array would go into a graph, so that the host cannot wait for it."""
+        return False
 
     def stream(self, device: int) -> int:
         return 0
@@ -129,7 +149,7 @@ class Framework(abc.ABC):
         return False
 
     def contract(self, subscripts: str, a: Any, b: Any, **keywords: Any) -> Any:
-        """`contract`, where `must_see` holds."""
+        """`run_request`, where `must_see` holds."""
         raise NotImplementedError
 
     def multiply(self, product: Product, a: Any, b: Any) -> Any:
@@ -196,6 +216,12 @@ class NumPy(Framework):
     def empty(self, shape: Sequence[int], strides: Sequence[int], dtype: Any, like: Any) -> Any:
         return self.module.empty(shape, dtype)
 
+    def zeros(self, shape: Sequence[int], dtype: Any, like: Any) -> Any:
+        return self.module.zeros(shape, dtype)
+
+    def carve(self, memory: Any, pieces: Sequence[Piece]) -> list[Any]:
+        return [memory[offset : offset + math.prod(shape)].reshape(shape) for shape, _, offset in pieces]
+
     def scalar(self, value: complex, dtype: Any, like: Any) -> Any:
         return self.module.full((), value, dtype)
 
@@ -254,12 +280,20 @@ class CuPy(NumPy):
         with like.device:
             return self.module.empty(shape, dtype)
 
+    def zeros(self, shape: Sequence[int], dtype: Any, like: Any) -> Any:
+        with like.device:
+            return self.module.zeros(shape, dtype)
+
     def scalar(self, value: complex, dtype: Any, like: Any) -> Any:
         with like.device:
             return self.module.full((), value, dtype)
 
     def is_writable(self, array: Any) -> bool:
         return True
+
+    def is_capturing(self, array: Any) -> bool:
+        stream = self.module.cuda.get_current_stream(array.device.id)
+        return self.back_end == "cuda" and stream.ptr != 0 and bool(stream.is_capturing())
 
     def stream(self, device: int) -> int:
         return int(self.module.cuda.get_current_stream(device).ptr)

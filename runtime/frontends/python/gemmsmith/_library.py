@@ -3,7 +3,7 @@
 import ctypes
 import functools
 import struct
-from ctypes import POINTER, c_char_p, c_int, c_int64, c_void_p
+from ctypes import POINTER, c_char_p, c_int, c_int32, c_int64, c_void_p
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +28,8 @@ class PlanInfo(ctypes.Structure):
 
 # gemmsmith_arguments. Packing its fields is several times quicker than having ctypes convert as many arguments.
 ARGUMENTS = struct.Struct("q7Pq6P")
+OPERAND_LIMIT = 32
+MORE_ARGUMENTS = struct.Struct(f"{OPERAND_LIMIT}P")  # its last field, which most calls leave off
 
 
 # Name after "gemmsmith_": result and arguments. Every int result is a status.
@@ -49,7 +51,16 @@ _SIGNATURES: dict[str, tuple[Any, list[Any]]] = {
     "problem_set_activation": (c_int, [c_void_p, c_int]),
     "problem_set_scaled": (c_int, [c_void_p, c_int]),
     "problem_set_device_scalars": (c_int, [c_void_p, c_int]),
-    "problem_set_pointer_batch": (c_int, [c_void_p, ctypes.c_int32]),
+    "problem_set_pointer_batch": (c_int, [c_void_p, c_int32]),
+    "problem_set_epilogue": (c_int, [c_void_p, c_char_p, c_int, c_void_p]),
+    "problem_set_gate": (c_int, [c_void_p, c_int32]),
+    "problem_set_ragged": (c_int, [c_void_p, c_int32]),
+    "problem_set_members": (c_int, [c_void_p, c_int, c_int64, c_char_p, c_char_p]),
+    "problem_set_device_pointers": (c_int, [c_void_p, c_int]),
+    "problem_set_triangle": (c_int, [c_void_p, c_int, c_int32, c_int32, c_int]),
+    "problem_set_triangular": (c_int, [c_void_p, c_int, c_int, c_int]),
+    "problem_set_csr": (c_int, [c_void_p, c_int, c_int64]),
+    "problem_add_window": (c_int, [c_void_p, c_int, c_int32, c_int64, c_int32, *[c_int64] * 4]),
     "options_create": (c_int, [c_void_p]),
     "options_destroy": (None, [c_void_p]),
     "options_set_alignment": (c_int, [c_void_p, c_int, c_int64]),

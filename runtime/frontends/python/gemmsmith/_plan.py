@@ -1,21 +1,18 @@
-"""The C API's handles, problems and plans, for callers who hold raw device pointers."""
+"""The C API's handles and plans, for callers who hold raw device pointers."""
 
 import ctypes
 import functools
-import struct
 import sys
 import weakref
 from collections.abc import Callable, Sequence
-from dataclasses import KW_ONLY, dataclass
 from typing import Any, NamedTuple
 
-from ._library import ARGUMENTS, PlanInfo, call, create, failure, library
-from ._types import TYPES, scalar_bytes, type_named
+from ._library import ARGUMENTS, MORE_ARGUMENTS, OPERAND_LIMIT, PlanInfo, call, create, failure, library
+from ._problem import Problem, further_roles, state
+from ._types import TYPES, scalar_bytes
 
-_COMPUTES = (None, "tf32", "split")  # in the order of gemmsmith_compute
-_ACTIVATIONS = (None, "relu", "gelu", "silu")  # and of gemmsmith_activation
-_NAMES = ("A", "B", "C", "D", "the bias")  # and of gemmsmith_operand
-_JIT_MODES = ("wait", "background", "0", "builtin")  # and of gemmsmith_jit
+_USUAL_ROLES = range(5)  # of A, B, C, D and the bias
+_JIT_MODES = ("wait", "background", "0", "builtin")  # in the order of gemmsmith_jit
 _JIT_SWITCHES = {"1": "wait", 1: "wait", 0: "0"}
 
 Jit = str | int | None
@@ -28,32 +25,6 @@ def jit_mode(jit: Jit) -> str | None:
     if isinstance(jit, str | int) and jit in _JIT_SWITCHES:
         return _JIT_SWITCHES[jit]
     raise ValueError(f"jit must be None, 'wait', 'background', '0' or 'builtin', not {jit!r}")
-
-
-@dataclass(frozen=True)
-class Tensor:
-    type: str
-    labels: str  # one character for each index
-    extents: tuple[int, ...]
-    strides: tuple[int, ...]  # in elements
-    conjugate: bool = False
-
-
-@dataclass(frozen=True)
-class Problem:
-    """D = scale_d * activation(alpha * scale_a * scale_b * sum(A * B) + beta * scale_c * C + bias)."""
-
-    a: Tensor
-    b: Tensor
-    c: Tensor
-    d: Tensor
-    _: KW_ONLY
-    compute: str | None = None
-    bias: Tensor | None = None
-    activation: str | None = None
-    scaled: bool = False  # each execution may give scales
-    device_scalars: bool = False  # each execution gives alpha and beta as addresses
-    pointer_batch: str | None = None  # the label along which A, B, C and D are arrays of pointers
 
 
 _handles: dict[str, int] = {}
@@ -83,53 +54,6 @@ class Device:
 device_named = functools.cache(Device)
 
 
-@functools.cache
-def _packers(rank: int) -> tuple[Callable[..., bytes], Callable[..., bytes]]:
-    return struct.Struct(f"{rank}i").pack, struct.Struct(f"{rank}q").pack
-
-
-@functools.cache
-def _type_number(name: str) -> int:
-    return TYPES.index(type_named(name))
-
-
-def _set_tensor(problem: int, operand: int, tensor: Tensor) -> None:
-    rank = len(tensor.labels)
-    if len(tensor.extents) != rank or len(tensor.strides) != rank:
-        raise ValueError(f"{_NAMES[operand]} needs one extent and one stride for each of its labels")
-    int32s, int64s = _packers(rank)
-    try:
-        arrays = int32s(*map(ord, tensor.labels)), int64s(*tensor.extents), int64s(*tensor.strides)
-    except struct.error:
-        raise ValueError(f"an extent or a stride of {_NAMES[operand]} is not an integer of 63 bits") from None
-    if status := library().gemmsmith_problem_set_tensor(problem, operand, _type_number(tensor.type), rank, *arrays):
-        raise failure(status)
-    if tensor.conjugate:
-        call("problem_set_conjugate", problem, operand, True)
-
-
-def _state(stated: int, problem: Problem) -> None:
-    """Leaves out what the library assumes, since a program may meet a new shape at every call."""
-    c = None if problem.c is problem.d else problem.c
-    for operand, tensor in enumerate((problem.a, problem.b, c, problem.d, problem.bias)):
-        if tensor is not None:
-            _set_tensor(stated, operand, tensor)
-    if problem.compute is not None:
-        if problem.compute not in _COMPUTES:
-            raise ValueError(f"compute must be None, 'tf32' or 'split', not {problem.compute!r}")
-        call("problem_set_compute", stated, _COMPUTES.index(problem.compute))
-    if problem.activation is not None:
-        if problem.activation not in _ACTIVATIONS:
-            raise ValueError(f"activation must be None, 'relu', 'gelu' or 'silu', not {problem.activation!r}")
-        call("problem_set_activation", stated, _ACTIVATIONS.index(problem.activation))
-    if problem.scaled:
-        call("problem_set_scaled", stated, True)
-    if problem.device_scalars:
-        call("problem_set_device_scalars", stated, True)
-    if problem.pointer_batch is not None:
-        call("problem_set_pointer_batch", stated, ord(problem.pointer_batch))
-
-
 class _Options(NamedTuple):
     """The keywords of a Plan."""
 
@@ -139,13 +63,17 @@ class _Options(NamedTuple):
     expect_beta: bool
     jit: str | None
     default_jit: str | None
+    roles: tuple[int, ...]  # of the problem's further operands
 
 
 @functools.lru_cache(256)
 def _stated_options(options: _Options) -> ctypes.c_void_p:
     stated = ctypes.c_void_p(create("options_create"))
     weakref.finalize(stated, library().gemmsmith_options_destroy, stated.value).atexit = False
-    for operand, alignment in enumerate(options.alignment_bytes):
+    roles = (*_USUAL_ROLES, *options.roles)
+    if len(options.alignment_bytes) > len(roles):
+        raise ValueError(f"alignment_bytes has {len(options.alignment_bytes)} numbers, for {len(roles)} operands")
+    for operand, alignment in zip(roles, options.alignment_bytes, strict=False):
         call("options_set_alignment", stated, operand, alignment)
     if options.workspace_limit_bytes is not None:
         call("options_set_workspace_limit", stated, options.workspace_limit_bytes)
@@ -177,20 +105,20 @@ class Plan:
         device: Device,
         problem: Problem,
         *,
-        alignment_bytes: Sequence[int] = (16, 16, 16, 16),  # and the bias's, which is 16 if left out
+        alignment_bytes: Sequence[int] = (16, 16, 16, 16),  # and perhaps the bias's, and then the further operands'
         workspace_limit_bytes: int | None = None,
         solution: str = "",
         expect_beta: bool = False,
         jit: Jit = None,
         default_jit: Jit = None,
     ) -> None:
-        options = _Options(
-            tuple(alignment_bytes), workspace_limit_bytes, solution, expect_beta, jit_mode(jit), jit_mode(default_jit)
-        )
+        self._roles = further_roles(problem)
+        modes = jit_mode(jit), jit_mode(default_jit)
+        options = _Options(tuple(alignment_bytes), workspace_limit_bytes, solution, expect_beta, *modes, self._roles)
         opened = library()
         stated = create("problem_create")
         try:
-            _state(stated, problem)
+            state(stated, problem)
             self._plan = create("plan_create", device._handle, stated, _stated_options(options))
         finally:
             opened.gemmsmith_problem_destroy(stated)
@@ -211,7 +139,8 @@ class Plan:
     def __reduce__(self) -> tuple[Any, ...]:
         """A copy, here or in another process, is planned anew."""
         device, problem, options = self._request
-        return functools.partial(Plan, **options._asdict()), (device, problem)
+        keywords = {name: value for name, value in options._asdict().items() if name != "roles"}
+        return functools.partial(Plan, **keywords), (device, problem)
 
     @property
     def solution(self) -> str:
@@ -243,21 +172,31 @@ class Plan:
         *,
         bias: int = 0,
         scales: Sequence[int] = (0, 0, 0, 0),
+        operands: Sequence[int] = (),
     ) -> None:
         """Queues the plan. `workspace` is 0 for the library's own pool, or else holds `workspace_bytes`: by default,
         what the plan needed when it was made.
 
         `scales` are the addresses of those of A, B, C and D, or 0 for 1. With device scalars, `alpha` and `beta` are
-        addresses too.
+        addresses too. `operands` are those of the problem's `operands` and then of its `tensors`, in their order.
         """
         if self._scalar_type:
             alpha, beta, _owner = _host_scalars(alpha, beta, self._scalar_type)
         if workspace_bytes is None:
             workspace_bytes = self._first_workspace_bytes
         scale_a, scale_b, scale_c, scale_d = scales
+        more = self._further_arguments(operands) if operands or self._roles else b""
         arguments = ARGUMENTS.pack(
-            ARGUMENTS.size, alpha, a, b, beta, c, d, workspace, workspace_bytes, stream,
+            ARGUMENTS.size + len(more), alpha, a, b, beta, c, d, workspace, workspace_bytes, stream,
             bias, scale_a, scale_b, scale_c, scale_d,
         )  # fmt: skip
-        if status := self._execute(self._plan, arguments):
+        if status := self._execute(self._plan, arguments + more):
             raise failure(status)
+
+    def _further_arguments(self, operands: Sequence[int]) -> bytes:
+        if len(operands) != len(self._roles):
+            raise ValueError(f"the problem has {len(self._roles)} further operands, but {len(operands)} are given")
+        by_role = [0] * OPERAND_LIMIT
+        for role, address in zip(self._roles, operands, strict=True):
+            by_role[role] = address
+        return MORE_ARGUMENTS.pack(*by_role)

@@ -1,19 +1,30 @@
 """Host arrays go to a device and back.
 
 The span of each operand is mirrored as it is, and spans that overlap share one mirror. So the device sees the caller's
-strides and aliasing, and refuses just what it would refuse of GPU arrays. Only D's own elements are written back.
+strides and aliasing, and refuses just what it would refuse of GPU arrays. Only the outputs' own elements come back.
 """
 
 import ctypes
 import importlib
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from typing import NamedTuple
 
+from ._frameworks import Layout
 from ._library import call, create
-from ._plan import Device, Tensor
-from ._types import type_named
+from ._plan import Device
+
+
+class View(NamedTuple):
+    element_bytes: int
+    extents: tuple[int, ...] = ()
+    strides: tuple[int, ...] = ()  # in elements
+
+
+def view_of(name: str, layout: Layout) -> View:
+    return View(layout.dtype.itemsize, tuple(layout.shape), layout.framework.element_strides(name, layout))
 
 
 @dataclass
@@ -23,17 +34,17 @@ class _Mirror:
     operands: list[int]
 
 
-def _span(tensor: Tensor, address: int) -> tuple[int, int]:
-    size = type_named(tensor.type).bytes
-    reaches = [(extent - 1) * stride * size for extent, stride in zip(tensor.extents, tensor.strides, strict=True)]
+def _span(view: View, address: int) -> tuple[int, int]:
+    size = view.element_bytes
+    reaches = [(extent - 1) * stride * size for extent, stride in zip(view.extents, view.strides, strict=True)]
     return address + sum(min(reach, 0) for reach in reaches), address + sum(max(reach, 0) for reach in reaches) + size
 
 
-def _mirrors(tensors: Sequence[Tensor], addresses: Sequence[int]) -> list[_Mirror]:
+def _mirrors(views: Sequence[View], addresses: Sequence[int]) -> list[_Mirror]:
     spans = [
-        (*_span(tensor, addresses[operand]), operand)
-        for operand, tensor in enumerate(tensors)
-        if addresses[operand] and 0 not in tensor.extents
+        (*_span(view, addresses[operand]), operand)
+        for operand, view in enumerate(views)
+        if addresses[operand] and 0 not in view.extents
     ]
     mirrors: list[_Mirror] = []
     for begin, end, operand in sorted(spans):
@@ -45,38 +56,44 @@ def _mirrors(tensors: Sequence[Tensor], addresses: Sequence[int]) -> list[_Mirro
     return mirrors
 
 
-def _download(device: Device, tensor: Tensor, address: int, device_address: int) -> None:
-    size = type_named(tensor.type).bytes
-    begin, end = _span(tensor, address)
+def _download(device: Device, view: View, address: int, device_address: int) -> None:
+    size = view.element_bytes
+    begin, end = _span(view, address)
     source = device_address - (address - begin)
-    if end - begin == math.prod(tensor.extents) * size:
+    if end - begin == math.prod(view.extents) * size:
         call("copy", device._handle, begin, source, end - begin, None)
         return
 
     span = ctypes.c_char * (end - begin)
     fetched = span()
     call("copy", device._handle, fetched, source, end - begin, None)
-    strides = [stride * size for stride in tensor.strides]
+    strides = [stride * size for stride in view.strides]
     ndarray = importlib.import_module("numpy").ndarray
     target, elements = (
-        ndarray(tensor.extents, f"V{size}", memory, address - begin, strides)
+        ndarray(view.extents, f"V{size}", memory, address - begin, strides)
         for memory in (span.from_address(begin), fetched)
     )
     target[...] = elements
 
 
 @contextmanager
-def staged(device: Device, tensors: Sequence[Tensor], addresses: Sequence[int]) -> Iterator[list[int]]:
-    """Gives the device's addresses for those of A, B, C, D and any further inputs, where 0 is one that is not used."""
+def staged(
+    device: Device, views: Sequence[View], addresses: Sequence[int], outputs: Collection[int], whole: bool
+) -> Iterator[list[int]]:
+    """Gives the device's addresses for the host's, where 0 is one that is not used.
+
+    `outputs` are places in those lists. Unless they are written `whole`, their present values go to the device too.
+    """
     device_addresses = [0] * len(addresses)
     with ExitStack() as cleanup:
-        for mirror in _mirrors(tensors, addresses):
+        for mirror in _mirrors(views, addresses):
             memory = create("allocate", device._handle, mirror.end - mirror.begin)
             cleanup.callback(call, "free", device._handle, memory)
-            if mirror.operands != [3]:
+            if not (whole and all(operand in outputs for operand in mirror.operands)):
                 call("copy", device._handle, memory, mirror.begin, mirror.end - mirror.begin, None)
             for operand in mirror.operands:
                 device_addresses[operand] = memory + addresses[operand] - mirror.begin
         yield device_addresses
-        if device_addresses[3]:
-            _download(device, tensors[3], addresses[3], device_addresses[3])
+        for operand in outputs:
+            if device_addresses[operand]:
+                _download(device, views[operand], addresses[operand], device_addresses[operand])

@@ -6,12 +6,14 @@ and one that only needs a gradient takes an autograd function. All else goes thr
 
 import functools
 import importlib
+import itertools
+import operator
 from collections.abc import Sequence
 from typing import Any
 
 import torch
 
-from ._frameworks import Framework, Layout, LayoutFields, Product
+from ._frameworks import Framework, Layout, LayoutFields, Piece, Product
 from ._types import Type
 
 _C = torch._C
@@ -19,6 +21,7 @@ _forward_ad = torch.autograd.forward_ad
 _PLAIN_CLASSES = frozenset((torch.Tensor, torch.nn.Parameter))
 _SINGLE = frozenset((torch.float32, torch.complex64))
 _AUTOCAST = frozenset((torch.float32, torch.float16, torch.bfloat16))
+_SHAPE, _DTYPE = operator.attrgetter("shape"), operator.attrgetter("dtype")
 _UNKNOWN_EXTENT = 64  # a guess at one that depends on data
 
 
@@ -89,6 +92,14 @@ class Torch(Framework):
             _C._get_deterministic_algorithms(),
         )  # fmt: skip
 
+    def survey(self, name: str, arrays: Sequence[Any]) -> tuple[Sequence[int], Any]:
+        tensor = torch.Tensor
+        facts = (_SHAPE, tensor.stride, _DTYPE, tensor.get_device, tensor.is_conj, tensor.is_neg)
+        try:  # a pass for each fact keeps the loops out of the interpreter
+            return list(map(tensor.data_ptr, arrays)), tuple([tuple(map(fact, arrays)) for fact in facts])
+        except (TypeError, RuntimeError):  # one is no strided tensor
+            return super().survey(name, arrays)
+
     def element_strides(self, name: str, layout: Layout) -> tuple[int, ...]:
         return layout.strides
 
@@ -98,6 +109,12 @@ class Torch(Framework):
     def empty(self, shape: Sequence[int], strides: Sequence[int], dtype: Any, like: Any) -> Any:
         return torch.empty_strided(shape, strides, dtype=dtype, device=like.device)
 
+    def zeros(self, shape: Sequence[int], dtype: Any, like: Any) -> Any:
+        return torch.zeros(shape, dtype=dtype, device=like.device)
+
+    def carve(self, memory: Any, pieces: Sequence[Piece]) -> list[Any]:
+        return list(itertools.starmap(memory.as_strided, pieces))
+
     def scalar(self, value: complex, dtype: Any, like: Any) -> Any:
         return torch.full((), value, dtype=dtype, device=like.device)
 
@@ -106,7 +123,7 @@ class Torch(Framework):
             return super().one(like)
         key = (like.dtype, like.device)
         if key not in self._ones:
-            if like.is_cuda and torch.cuda.is_current_stream_capturing():
+            if self.is_capturing(like):
                 return super().one(like)
             with torch.inference_mode(False):  # a copy from the host is waited for, so any stream may read it
                 self._ones.setdefault(key, torch.tensor(1, dtype=like.dtype, device=like.device))
@@ -118,8 +135,11 @@ class Torch(Framework):
     def conjugated(self, array: Any) -> Any:
         return (array if array.is_conj() else array.conj()).resolve_conj()
 
-    def mark_written(self, array: Any) -> None:
-        torch.autograd.graph.increment_version(array)
+    def mark_written(self, *arrays: Any) -> None:
+        torch.autograd.graph.increment_version(arrays)
+
+    def is_capturing(self, array: Any) -> bool:
+        return bool(array.is_cuda and torch.cuda.is_current_stream_capturing())
 
     def workspace(self, size_bytes: int, like: Any) -> tuple[int, Any]:
         # PyTorch's allocator follows the current stream and keeps memory for a graph that captured it.
@@ -152,8 +172,12 @@ class Torch(Framework):
     def _autograd(self) -> Any:
         return importlib.import_module("gemmsmith._autograd")
 
+    @functools.cached_property
+    def _tracked(self) -> Any:
+        return importlib.import_module("gemmsmith._tracked")
+
     def contract(self, subscripts: str, a: Any, b: Any, **keywords: Any) -> Any:
-        return self._autograd.contract(subscripts, a, b, **keywords)
+        return self._tracked.contract(subscripts, a, b, **keywords)
 
     def multiply(self, product: Product, a: Any, b: Any) -> Any:
         return self._autograd.multiply(product, a, b)

@@ -53,15 +53,21 @@ def type_of(dtype: Any) -> Type:
     return type_named(name_of(dtype))
 
 
-def usual_output(a: Type) -> Type:
-    if a.name == "i8":
+def index_type(name: str, dtype: Any) -> str:
+    if name_of(dtype) not in ("int32", "int64"):
+        raise TypeError(f"{name} must be int32 or int64, not {name_of(dtype)}")
+    return "i" + name_of(dtype)[-2:]
+
+
+def usual_output(a: Type, is_scaled: bool = False) -> Type:
+    if a.name == "i8" and not is_scaled:
         return _BY_NAME["i32"]
     return _BY_NAME["bf16"] if a.bytes == 1 else a
 
 
-def sum_type(a: Type) -> Type:
-    """The type of sums, alpha and beta."""
-    if a.name == "i8":
+def sum_type(a: Type, output: Type) -> Type:
+    """The type of alpha, beta and all that an epilogue computes."""
+    if a.name == "i8" and output.name in ("i8", "i32"):
         return _BY_NAME["i32"]
     return _BY_NAME["f32"] if a.bytes <= 2 else a
 

@@ -1,0 +1,37 @@
+"""Inputs that are more than an array."""
+
+import abc
+from typing import Any, Protocol
+
+from ._statement import Reading
+
+
+class Special(Protocol):
+    """An `Operand`, or a framework's CSR matrix."""
+
+    @property
+    def shape(self) -> Any: ...
+
+
+class Operand(abc.ABC):
+    """Stands for an array of `shape` that is never made. `array` is what the kernels read."""
+
+    array: Any
+    shape: tuple[int, ...]
+    description: str  # for messages
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    @property
+    def arrays(self) -> list[Any]:
+        """All that it is made of."""
+        return [self.array]
+
+    @abc.abstractmethod
+    def read(self, side: str, summed_axis: int | None) -> tuple[Any, Reading, dict[str, Any]]:
+        """The array, how it is read, and further operands by their keys in a Problem.
+
+        `side` is "a" or "b". `summed_axis` is None unless just one axis is summed with the other input.
+        """
