@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from gemmsmith import contract, einsum, tensordot, transpose
+from gemmsmith import contract, contract_many, einsum, grouped_mm, pack_weights, tensordot, transpose, trsm, windows
 
 A = np.arange(12.0).reshape(3, 4)
 
@@ -14,6 +14,7 @@ A = np.arange(12.0).reshape(3, 4)
 class Foreign:
     def __init__(self, array: Any) -> None:
         self._array = array
+        self.shape = array.shape
 
     def __dlpack__(self, **keywords: Any) -> Any:
         return self._array.__dlpack__(**keywords)
@@ -30,6 +31,20 @@ def test_any_input_may_be_foreign() -> None:
     assert_array_equal(transpose(a), A.T)
     fused = contract("ij,ij->ij", A, a, c=a, beta=1, bias=Foreign(A[0]), alpha=Foreign(A[0, 2:3]))
     assert_array_equal(fused, 2 * A * A + A + A[0])
+
+
+def test_so_may_those_of_the_further_operations() -> None:
+    a, halves = Foreign(A), np.eye(4, dtype=np.float16)
+    assert_array_equal(grouped_mm(a, Foreign(A.T[None]), Foreign(np.array([3]))), A @ A.T)
+    assert_array_equal(contract_many("ij,kj", [A, a], (a, a))[1], A @ A.T)
+    assert_array_equal(contract("ijr,r", windows(Foreign(A), 2, 1), np.ones(2)), A[:, 1:] + A[:, :-1])
+    assert_array_equal(contract("ij,ij->ij", A, A, epilogue="d = acc - x", tensors={"x": a}), A * A - A)
+    assert_array_equal(contract("ij,kj", pack_weights(Foreign(A.astype(np.uint8)), 2), Foreign(halves)), 2 * A)
+    assert_array_equal(trsm(Foreign(2 * np.eye(3)), A.copy()), A / 2)
+    with pytest.raises(TypeError, match="b is overwritten"):
+        trsm(np.eye(3), a)
+    with pytest.raises(TypeError, match="x must be .* may be immutable"):
+        contract("ij,ij->ij", A, A, epilogue="x = acc; d = x", tensors={"x": a})
 
 
 def test_a_foreign_out_is_refused() -> None:

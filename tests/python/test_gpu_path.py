@@ -6,7 +6,19 @@ from typing import Any
 
 import pytest
 
-from gemmsmith import Device, _contraction, _frameworks, _library, _plan, contract, einsum
+from gemmsmith import (
+    Device,
+    _contraction,
+    _frameworks,
+    _job,
+    _library,
+    _many,
+    _plan,
+    contract,
+    contract_many,
+    einsum,
+    grouped_mm,
+)
 
 torch = pytest.importorskip("torch")
 
@@ -20,16 +32,19 @@ def executions(monkeypatch: pytest.MonkeyPatch) -> Iterator[list[dict[str, int]]
     execute = _library.library().gemmsmith_plan_execute_with
 
     def watched(plan: int, arguments: bytes) -> Any:
-        seen.append(dict(zip(("workspace", "size", "stream"), _library.ARGUMENTS.unpack(arguments)[7:], strict=False)))
+        seen.append(
+            dict(zip(("workspace", "size", "stream"), _library.ARGUMENTS.unpack_from(arguments)[7:], strict=False))
+        )
         return execute(plan, arguments)
 
     def forget() -> None:
         _contraction._products.clear()
+        _many._lists.clear()
         _contraction._for_contraction.cache_clear()
 
     monkeypatch.setattr(_library.library(), "gemmsmith_plan_execute_with", watched)
-    monkeypatch.setattr(_contraction, "HOST", None)
-    monkeypatch.setattr(_contraction, "device_named", lambda _: Device("host"))
+    monkeypatch.setattr(_job, "HOST", None)
+    monkeypatch.setattr(_job, "device_named", lambda _: Device("host"))
     monkeypatch.setattr(_frameworks.framework_named("torch"), "stream", lambda _: STREAM)
     forget()
     yield seen
@@ -50,6 +65,25 @@ def test_calls_run_in_place_on_the_current_stream(executions: list[Any]) -> None
     assert [each["stream"] for each in executions] == [STREAM] * 19
 
 
+def test_further_operands_and_lists_run_in_place(executions: list[Any], monkeypatch: pytest.MonkeyPatch) -> None:
+    def workspace(size: int, _: Any) -> tuple[int, Any]:
+        owner = torch.empty(size + 256, dtype=torch.uint8)
+        return owner.data_ptr() + -owner.data_ptr() % 256, owner
+
+    monkeypatch.setattr(_frameworks.framework_named("torch"), "workspace", workspace)
+    memory, ends, b = (
+        torch.arange(14.0),
+        torch.tensor([1, 1, 3, 3], dtype=torch.int32),
+        torch.arange(24.0).view(3, 4, 2),
+    )
+    for shift in (0, 1):
+        a = memory[shift : shift + 12].view(3, 4)
+        expected = torch.cat([a[:1] @ b[0], a[1:] @ b[2 - shift]])
+        torch.testing.assert_close(grouped_mm(a, b, ends[shift : shift + 3]), expected)
+        torch.testing.assert_close(contract_many("mk,kn->mn", [a, a[1:]], [b[0], b[1]]), [a @ b[0], a[1:] @ b[1]])
+    assert [each["stream"] for each in executions] == [STREAM] * 4
+
+
 def test_a_plan_that_improves_gets_its_new_workspace(executions: list[Any], monkeypatch: pytest.MonkeyPatch) -> None:
     x, memory = torch.ones(3), ctypes.create_string_buffer(1024)
     address = ctypes.addressof(memory) + -ctypes.addressof(memory) % 256
@@ -67,6 +101,9 @@ def test_a_plan_that_improves_gets_its_new_workspace(executions: list[Any], monk
     [
         (einsum, None, "", False, (None, "background")),
         (contract, None, "", False, (None, "wait")),
+        (lambda _, x, y, jit: grouped_mm(x[None, None], y[None, :, None]), None, "", False, (None, "background")),
+        (lambda *given, jit: contract(*given, epilogue="d = acc"), None, "", False, (None, "wait")),
+        (lambda labels, x, y, jit: contract_many(labels, [x], [y])[0], None, "", True, ("builtin", "background")),
         (einsum, 1, "0", False, ("wait", "background")),
         (contract, "0", "", True, ("0", "wait")),
         (einsum, None, "", True, ("builtin", "background")),

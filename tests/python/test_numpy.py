@@ -212,7 +212,7 @@ class WithUnits(np.ndarray[Any, Any]):
         ({"a": A.astype(np.int8), "b": A.astype(np.int8), "alpha": 0.5}, ValueError, "must be an integer"),
         ({"alpha": np.ones(1)}, TypeError, "an array of one float32"),
         ({"beta": np.ones(1, np.float32)}, ValueError, "nonzero beta needs c"),
-        ({"scale_a": A}, TypeError, "scale_a must be a number, or an array of one float32"),
+        ({"scale_c": A}, TypeError, "scale_c must be a number, or an array of one float32"),
         ({"bias": A[0, :2]}, ValueError, "does not broadcast"),
         ({"bias": np.ones(3)}, ValueError, "the bias is f64"),
         ({"bias": 1}, TypeError, "bias must be a PyTorch, CuPy or NumPy array"),

@@ -41,3 +41,10 @@ def test_the_trace_benchmark_replays_beside_pytorch() -> None:
     _, peer, ours = output_of("benchmarks/trace.py", "--smoke", str(ROOT / "configs/trace-lengths.json")).splitlines()
     assert re.fullmatch(r"trace-lengths +torch.einsum( +[\d.]+x?){5}", peer)
     assert re.fullmatch(r"trace-lengths +background( +[\d.]+x?){5}", ours)
+
+
+@needs("torch")
+def test_the_benchmark_of_operations_validates_each_kind() -> None:
+    names = ("grouped/sum-8x*", "grouped/gathered-*x768", "scaled/block-64x*", "sparse/power-law-f64-*", "*stride-2")
+    lines = output_of("benchmarks/operations.py", "--smoke", *(f"--filter={name}" for name in names)).splitlines()
+    assert [line.split()[1] for line in lines[1:]] == ["passed"] * len(names)
