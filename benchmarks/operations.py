@@ -2,7 +2,7 @@
 """Races grouped, scaled and sparse products and convolutions against PyTorch's best call for each, on the GPU.
 
 The sizes are those of the specs of the same names in configs. A ratio is the best peer's time over gemmsmith's. In the
-suite `gather` the peer is gemmsmith on rows that need no gathering. `gemmsmith run` races the peers that need no PyTorch.
+suite `gather` the peer is gemmsmith on rows that need no gathering. `gemmsmith run` races the other peers.
 """
 
 import argparse
@@ -159,9 +159,8 @@ def main() -> int:
         print(f"{entry['name']:<46}{figures}  {'; '.join(notes)}", flush=True)
 
     for suite, values in ratios.items():
-        print(
-            f"{suite:<12} geometric mean {statistics.geometric_mean(values):.2f}, least {min(values):.2f}, of {len(values)}"
-        )
+        mean = statistics.geometric_mean(values)
+        print(f"{suite:<12} geometric mean {mean:.2f}, least {min(values):.2f}, of {len(values)}")
     if failures:
         print(f"{failures} of {len(entries)} problems failed, and are left out of those figures")
     return 1 if failures else 0

@@ -81,7 +81,7 @@ def grouped(entry: dict[str, Any], source: Source) -> Operation:
 def scaled(entry: dict[str, Any], source: Source) -> Operation:
     m, n, k = (entry["sizes"][label] for label in "mnk")
     blocks = entry["blocks"]
-    a_blocks, b_blocks = ((blocks[side][row], blocks[side].get("k", k)) for side, row in ("am", "bn"))
+    a_blocks, b_blocks = ((blocks[side][row], blocks[side].get("k", k)) for side, row in (("a", "m"), ("b", "n")))
 
     def make() -> tuple[Any, ...]:
         """The scales lie as cuBLAS needs them."""
@@ -116,8 +116,10 @@ def _pattern(name: str, rows: int, nonzeros: int, source: Source) -> tuple[Any, 
         steps = every.new_tensor([(x * side + y) * side + z for x, y, z in itertools.product((-1, 0, 1), repeat=3)])
         keys = every[:, None] * rows + (every[:, None] + steps) % rows
     else:
-        weights = torch.ones_like(every, dtype=torch.float64) if name == "uniform" else (every + 1.0).double() ** -0.5
-        lengths = (weights / weights.sum() * nonzeros).round().long()[source.uniform(rows).argsort()]
+        weights = (
+            torch.ones_like(every) if name == "uniform" else (1 - source.uniform(rows)) ** (-1 / 1.5) - 1
+        )  # Pareto
+        lengths = (weights.double() / weights.sum() * nonzeros).round().long()
         keys = every.repeat_interleave(lengths) * rows + source.places(int(lengths.sum()), rows)
     keys = keys.unique()
     return keys // rows, keys % rows

@@ -138,7 +138,7 @@ def test_a_csr_matrix_on_either_side(name: str) -> None:
     place = Place(name)
     starts, columns = np.array([0, 3, 3, 5], np.int32), np.array([3, 0, 3, 1, 2], np.int32)
     values, dense, x = integers(5, low=1), np.zeros((3, 4), np.float32), integers(4, 2)
-    np.add.at(dense, ([0, 0, 0, 2, 2], columns), values)
+    np.add.at(dense, (np.array([0, 0, 0, 2, 2]), columns), values)
     matrix, out = place.csr(starts, columns, values, (3, 4)), place.put(np.ones((3, 4), np.float32))
     contract("mk,kn->mn", matrix, place.put(x), out=out[:, :2], c=out[:, :2], beta=2)
     place.check(out, np.hstack([dense @ x + 2, np.ones((3, 2))]))
@@ -161,7 +161,8 @@ def test_a_csr_matrix_on_either_side(name: str) -> None:
 def test_padded_windows(place: Place) -> None:
     x, w = integers(2, 5, 6, 3), integers(4, 3, 2, 3)
     view = windows(place.put(x), (3, 2), (1, -2), stride=(2, 1), padding=(1, (2, 0)), dilation=(1, 2))
-    expected = sliding_window_view(np.pad(x, ((0, 0), (1, 1), (2, 0), (0, 0))), (3, 3), (1, 2))[:, ::2, ..., ::2]
+    padded = np.pad(x, ((0, 0), (1, 1), (2, 0), (0, 0)))
+    expected = sliding_window_view(sliding_window_view(padded, 3, 1), 3, 2)[:, ::2, ..., ::2]
     assert view.shape == expected.shape
     place.check(contract("bhwcrs,orsc->bhwo", view, place.put(w)), np.einsum("bhwcrs,orsc->bhwo", expected, w))
     place.check(contract("r,ir", place.put(np.ones(3)), windows(place.put(np.ones(1)), 3, 0, padding=2)), np.ones(3))
@@ -188,7 +189,8 @@ def test_further_operands_by_their_addresses() -> None:
     assert (twice == 2 * d).all()
 
 
-A, STACK, OUT = np.ones((3, 3), np.float32), np.ones((3, 3, 3), np.float32), np.ones((3, 3), np.float32)
+A: Any = np.ones((3, 3), np.float32)
+STACK, OUT = np.stack([A] * 3), A.copy()
 
 
 def product(**keywords: Any) -> Any:

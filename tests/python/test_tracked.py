@@ -56,10 +56,10 @@ def test_what_lies_past_the_last_end_reaches_no_gradient() -> None:
 
 def test_tangents_and_second_derivatives_of_groups() -> None:
     (a, b), (ends, members) = leaves("cpu", (9, 5), (3, 5, 4)), ends_and_members("cpu")
-    functions = (lambda a, b: grouped_mm(a, b, ends), lambda a, b: torch.einsum("mk,gkn,mg->mn", a, b, members))
+    functions: Any = (lambda a, b: grouped_mm(a, b, ends), lambda a, b: torch.einsum("mk,gkn,mg->mn", a, b, members))
     assert_close(*(torch.func.jvp(function, (a, b), (a + 1, b - 1)) for function in functions))
     firsts = [torch.autograd.grad(function(a, b).square().sum(), a, create_graph=True)[0] for function in functions]
-    assert_same_with_gradients(*firsts, [a, b])
+    assert_same_with_gradients(firsts[0], firsts[1], [a, b])
     assert_close(*(torch.vmap(function, (0, None))(torch.stack([a, -a]), b) for function in functions))
 
 
@@ -87,17 +87,27 @@ def test_gradients_of_gates_triangles_windows_and_lists() -> None:
     assert_same_with_gradients(torch.cat(members), torch.cat([x, x[:2]]) @ x.T, [x])
 
 
+@on_each_device
+def test_gradients_beside_a_csr_matrix(device: str) -> None:
+    x, bias = leaves(device, (4, 2), (3,))
+    parts = (torch.tensor(each, device=device) for each in ([0, 3, 3, 5], [3, 0, 3, 1, 2], [1.0, 2, 3, 4, 5]))
+    matrix = torch.sparse_csr_tensor(*parts, (3, 4), check_invariants=False)
+    dense = torch.tensor([[2.0, 0, 0, 4], [0, 0, 0, 0], [0, 4, 5, 0]], device=device)
+    assert_same_with_gradients(contract("mk,kn->mn", matrix, x, alpha=2), 2 * dense @ x, [x])
+    assert_same_with_gradients(contract("kn,mk->nm", x, matrix, bias=bias), (dense @ x).T + bias, [x, bias])
+
+
 def test_no_gradient_is_dropped_in_silence() -> None:
     (x,), plain = leaves("cpu", (3, 3)), torch.eye(3)
-    for call in (
+    calls: Any = (
         lambda: contract("ij,jk", plain, plain, epilogue="d = acc * x", tensors={"x": x}),
         lambda: contract("ij,kj", x.half(), pack_weights(plain.char(), 1)),
         lambda: contract("ij,kj", plain.half(), pack_weights(plain.char(), x)),
-        lambda: contract("ij,jk", plain.to_sparse_csr(), x),
         lambda: contract("ij,jk", plain.to_sparse_csr().requires_grad_(), plain),
         lambda: trsm(x, plain),
         lambda: trmm(plain, x + 1),
-    ):
+    )
+    for call in calls:
         with pytest.raises(ValueError, match="there is no derivative"):
             call()
 
@@ -150,18 +160,23 @@ def test_a_traced_out_keeps_what_is_not_written() -> None:
     assert (out[7:] == 99).all()
 
 
-def test_compile_runs_the_rest_between_graphs() -> None:
-    x = torch.eye(3)
-    weights = pack_weights(2 * x.char(), 1)
+@pytest.mark.parametrize(
+    ("device", "backend"), [("cpu", "aot_eager"), pytest.param("cuda", "inductor", marks=needs_gpu)]
+)
+def test_what_has_no_derivative_compiles_too(device: str, backend: str) -> None:
+    x = torch.eye(3, device=device)
+    weights = pack_weights(2 * x.char(), 1, axis=0)
 
     def model(x: Any) -> Any:
-        x = contract("ij,kj", (x + 1).half(), weights).float()
-        x = contract("ij,jk", x, x, epilogue="e = acc; d = e", tensors={"e": torch.empty_like(x)})
-        x = contract("ijr,r", windows(x, 1, 0), x[0, :1] * 0 + 1)
-        return trmm(x + 0, contract_many("ij,jk", [x], [x])[0])
+        x, kept = contract("ij,kj", (x + 1).half(), weights.mT).float(), torch.empty_like(x)
+        x = contract("ij,jk", x, x, epilogue="e = acc; d = e + f", tensors={"e": kept, "f": x})
+        x = contract("ijr,r", windows(x, 3, 0, padding=1), kept[0])
+        return trmm(kept, x, trans="T")
 
     torch.compiler.reset()
-    assert_close(torch.compile(model, backend="aot_eager")(x), model(x))
+    assert_close(torch.compile(model, backend=backend, fullgraph=True, dynamic=True)(x), model(x))
+    listed = torch.compile(lambda x: contract_many("ij,jk", [x + 1], [x])[0] + 1, backend="aot_eager")
+    assert_close(listed(x), x + 2)
 
 
 @needs_gpu

@@ -89,7 +89,7 @@ def test_the_manual_s_gptq_and_awq() -> None:
     manual: dict[str, Any] = {"gemmsmith": gemmsmith, "torch": torch}
     exec(code, manual)
 
-    def words(nibbles: Any, order: Any = range(8)) -> Any:
+    def words(nibbles: Any, order: Any = (0, 1, 2, 3, 4, 5, 6, 7)) -> Any:
         """Along the last axis: the nibble at each place of a word is the value that `order` names."""
         eights = nibbles.astype(np.uint32).reshape(len(nibbles), -1, 8)
         return torch.from_numpy(sum(eights[..., own] << 4 * place for place, own in enumerate(order)).view(np.int32))

@@ -10,6 +10,7 @@ from ._call import Call
 from ._extras import has_blocks
 from ._frameworks import Product
 from ._ragged import recorded_ragged
+from ._sparse_product import recorded_sparse
 from ._statement import block_extents
 from ._subscripts import parse
 from ._types import as_number
@@ -79,14 +80,16 @@ def differentiable(call: Call, modes: Modes) -> Any:
         inputs, output = parse(call.subscripts, call.a.ndim, call.b.ndim)
         product = product._replace(subscripts=f"{','.join(inputs)}->{call.gate}{output}")
 
+    is_sparse = call.a.is_sparse_csr or call.b.is_sparse_csr
+
     def multiplied(product: Product, bias: Any) -> Any:
-        if call.ragged is None:
-            return recorded(product, call.a, call.b, bias, modes)
-        return recorded_ragged(product, call.a, call.b, call.ends, call.ragged, modes)
+        if call.ragged is not None:
+            return recorded_ragged(product, call.a, call.b, call.ends, call.ragged, modes)
+        return recorded_sparse(product, call.a, call.b) if is_sparse else recorded(product, call.a, call.b, bias, modes)
 
     reads_c = call.c is not None and (call.device_beta is not None or call.beta != 0)
     is_bare = not reads_c and all(x is None for x in (call.device_alpha, *call.scales))
-    if is_bare and (call.ragged is None or call.bias is None):
+    if is_bare and (call.bias is None or not (call.ragged or is_sparse)):
         result = multiplied(product, call.bias)
         written = None if call.triangle is None else call.written()  # each activation keeps the groups' zeros
     else:

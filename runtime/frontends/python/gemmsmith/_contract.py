@@ -2,33 +2,30 @@
 
 import sys
 from collections.abc import Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 from ._contraction import run_contraction
 from ._entry import entry_point
 from ._frameworks import framework_named
-from ._operand import Special
 from ._plan import Jit, jit_mode
 from ._request import Further, is_special, run_request
-
-Array = TypeVar("Array")
 
 
 @entry_point
 def contract(
     subscripts: str,
-    a: Array | Special,
-    b: Array | Special,
+    a: Any,
+    b: Any,
     *,
-    out: Array | None = None,
-    c: Array | None = None,
+    out: Any = None,
+    c: Any = None,
     alpha: Any = 1,
     beta: Any = 0,
     conj_a: bool = False,
     conj_b: bool = False,
     compute: str | None = None,
     out_dtype: Any = None,
-    bias: Array | None = None,
+    bias: Any = None,
     activation: str | None = None,
     scale_a: Any = None,
     scale_b: Any = None,
@@ -36,10 +33,10 @@ def contract(
     scale_d: Any = None,
     gate: str | None = None,
     epilogue: str | None = None,
-    tensors: Mapping[str, Array] | None = None,
+    tensors: Mapping[str, Any] | None = None,
     triangle: str | None = None,
     jit: Jit = None,
-) -> Array:
+) -> Any:
     """Computes out = alpha * einsum(subscripts, a, b) + beta * c, with every array's strides as they are.
 
     In full, out = scale_d * activation(alpha * scale_a * scale_b * einsum + beta * scale_c * c + bias).
@@ -79,7 +76,7 @@ def contract(
     scales = None if scale_a is scale_b is scale_c is scale_d is None else (scale_a, scale_b, scale_c, scale_d)
     is_further = gate is not None or epilogue is not None or tensors is not None or triangle is not None
     if is_further or is_special(a) or is_special(b):
-        return run_request(  # type: ignore[no-any-return]
+        return run_request(
             subscripts, a, b, Further(gate, triangle, epilogue, tensors), out=out, c=c, alpha=alpha, beta=beta,
             conj_a=conj_a, conj_b=conj_b, compute=compute, out_dtype=out_dtype, bias=bias, activation=activation,
             scales=scales, jit=jit, default_jit="wait",
@@ -92,10 +89,10 @@ def contract(
         if out is None and compute is None and seen[0] is a:
             a, b = framework.autocast((a, b))
         if framework.must_see(seen):
-            return framework.contract(  # type: ignore[no-any-return]
+            return framework.contract(
                 subscripts, a, b, out=out, c=c, alpha=alpha, beta=beta, conj_a=conj_a, conj_b=conj_b, compute=compute,
                 out_dtype=out_dtype, bias=bias, activation=activation, scales=scales, jit=jit, default_jit="wait",
             )  # fmt: skip
-    return run_contraction(  # type: ignore[no-any-return]
+    return run_contraction(
         subscripts, a, b, out, c, alpha, beta, conj_a, conj_b, compute, out_dtype, bias, activation, scales, jit, "wait"
     )

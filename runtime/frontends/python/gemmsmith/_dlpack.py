@@ -95,7 +95,7 @@ def _replaced(value: Any, by_id: dict[int, Any]) -> Any:
     if not any(id(leaf) in by_id for leaf in _leaves([value])):
         return value
     if isinstance(value, Windows):
-        return Windows(by_id[id(value.array)], value.reading)
+        return value.over(by_id[id(value.array)])
     if isinstance(value, Mapping):
         return {name: by_id.get(id(x), x) for name, x in value.items()}
     return [by_id.get(id(x), x) for x in value] if isinstance(value, list | tuple) else by_id[id(value)]

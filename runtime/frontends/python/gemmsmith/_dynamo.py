@@ -9,13 +9,26 @@ from typing import Any
 import torch
 from torch.autograd import forward_ad
 
+from ._opaque import rebuilt
 from ._operand import Operand
 
-_WITH_NO_OPERATOR = ("contract_many", "pack_weights", "trmm", "trsm")
+_WITH_NO_OPERATOR = ("contract_many", "pack_weights")
+_OPERAND = "an operand's parts"
+
+
+def _taken_apart(value: Any) -> Any:
+    """A graph's arguments can only be tensors and plain values."""
+    return (_OPERAND, value.recipe, value.arrays) if isinstance(value, Operand) else value
+
+
+def _put_together(value: Any) -> Any:
+    is_parts = isinstance(value, tuple) and len(value) == 3 and isinstance(value[0], str) and value[0] == _OPERAND
+    return rebuilt(*value[1:]) if is_parts else value
 
 
 def _gemmsmith(name: str, dual_level: int, *arguments: Any, **keywords: Any) -> Any:
     function = getattr(sys.modules["gemmsmith"], name)
+    arguments, keywords = tuple(map(_put_together, arguments)), {key: _put_together(x) for key, x in keywords.items()}
     if dual_level <= forward_ad._current_level:
         return function(*arguments, **keywords)
     # A graph enters a level of forward mode without telling forward_ad, which is what we ask.
@@ -33,11 +46,7 @@ _outside_the_graph = torch.compiler.disable(_gemmsmith)
 def call(name: str, *arguments: Any, **keywords: Any) -> Any:
     listed = [item for value in arguments if isinstance(value, list | tuple) for item in value]
     values = (*arguments, *listed, *keywords.values())
-    is_stated = name not in _WITH_NO_OPERATOR and keywords.get("epilogue") is None
-    if (
-        is_stated
-        and any(isinstance(x, torch.Tensor) for x in values)
-        and not any(isinstance(x, Operand) for x in values)
-    ):
-        return _gemmsmith(name, forward_ad._current_level, *arguments, **keywords)
-    return _outside_the_graph(name, -1, *arguments, **keywords)
+    if name in _WITH_NO_OPERATOR or not any(isinstance(x, torch.Tensor) for x in values):
+        return _outside_the_graph(name, -1, *arguments, **keywords)
+    parts = {key: _taken_apart(x) for key, x in keywords.items()}
+    return _gemmsmith(name, forward_ad._current_level, *[_taken_apart(x) for x in arguments], **parts)

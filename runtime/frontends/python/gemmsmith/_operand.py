@@ -1,16 +1,9 @@
 """Inputs that are more than an array."""
 
 import abc
-from typing import Any, Protocol
+from typing import Any
 
 from ._statement import Reading
-
-
-class Special(Protocol):
-    """An `Operand`, or a framework's CSR matrix."""
-
-    @property
-    def shape(self) -> Any: ...
 
 
 class Operand(abc.ABC):
@@ -18,7 +11,7 @@ class Operand(abc.ABC):
 
     array: Any
     shape: tuple[int, ...]
-    description: str  # for messages
+    recipe: tuple[Any, ...]  # plain values from which, with its `arrays`, a trace makes it again
 
     @property
     def ndim(self) -> int:

@@ -80,11 +80,12 @@ class PackedWeights(Operand):
         array, scales, zeros: as the C API takes them. `zeros` may be None.
     """
 
-    description = "packed weights"
-
-    def __init__(self, kind: str, shape: tuple[int, ...], axis: int, array: Any, scales: Any, zeros: Any) -> None:
+    def __init__(
+        self, kind: str, shape: tuple[int, ...], axis: int, array: Any, scales: Any, zeros: Any = None
+    ) -> None:
         self.type, self.shape, self.axis = kind, shape, axis
         self.array, self.scales, self.zeros = array, scales, zeros
+        self.recipe = (kind, shape, axis)
         self._reading = Reading(shape, (axis,), kind)
         self._repacked: dict[int, PackedWeights] = {}
         self._transposed: PackedWeights | None = None

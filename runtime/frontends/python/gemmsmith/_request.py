@@ -50,10 +50,14 @@ def _check(further: Further) -> None:
 
 @functools.lru_cache(1024)
 def _summed_axes(subscripts: str, a_rank: int, b_rank: int, kept: str) -> list[int | None]:
-    """For each input, its axis that is summed with the other's, if there is just one."""
     (a, b), output = parse(subscripts, a_rank, b_rank)
     summed = set(a) & set(b) - set(output + kept)
     return [labels.index(min(summed)) if len(summed) == 1 else None for labels in (a, b)]
+
+
+def summed_axes(subscripts: str, a: Any, b: Any, further: Further) -> list[int | None]:
+    """For each input, its axis that is summed with the other's, if there is just one."""
+    return _summed_axes(subscripts, rank_of("a", a), rank_of("b", b), (further.gate or "") + (further.ragged or "")[1:])
 
 
 def _swapped(subscripts: str, a_rank: int, b_rank: int, keywords: dict[str, Any]) -> str:
@@ -81,8 +85,7 @@ def run_untracked(subscripts: str, a: Any, b: Any, further: Further, clears: boo
             if isinstance(a, Csr):
                 raise ValueError("a and b cannot both be sparse")
             subscripts, a, b = _swapped(subscripts, rank_of("a", a), 2, keywords), b, a
-        kept = (further.gate or "") + (further.ragged or "")[1:]
-        axes = _summed_axes(subscripts, rank_of("a", a), rank_of("b", b), kept)
+        axes = summed_axes(subscripts, a, b, further)
         if isinstance(a, Operand):
             a, readings[0], operands = a.read("a", axes[0])
         if isinstance(b, Operand):
@@ -107,7 +110,7 @@ def _autocast(a: Any, b: Any) -> list[Any]:
     if isinstance(a, Csr) or isinstance(b, Csr) or not isinstance(arrays[0], sys.modules["torch"].Tensor):
         return [a, b]
     return [
-        x if cast is array else Windows(cast, x.reading) if isinstance(x, Windows) else cast
+        x if cast is array else x.over(cast) if isinstance(x, Windows) else cast
         for x, array, cast in zip((a, b), arrays, framework_named("torch").autocast(arrays), strict=True)
     ]
 

@@ -22,10 +22,8 @@ def _first(condition: Any) -> int:
 
 
 class Csr(Operand):
-    description = "a CSR matrix"
-
     def __init__(self, name: str, matrix: Any) -> None:
-        self._name, self._matrix = name, matrix
+        self._name, self.matrix = name, matrix
         if not hasattr(type(matrix), "tocsr"):
             self.array, self._starts, self._columns = matrix.values(), matrix.crow_indices(), matrix.col_indices()
         elif matrix.format == "csr":
@@ -47,7 +45,7 @@ class Csr(Operand):
         framework = required_framework(self._name, self._columns)
         arrays = self._starts, self._columns, self.array
         seen = (self.shape, *map(framework.address, arrays[:2]), *map(framework.geometry, arrays))
-        key = id(self._matrix)
+        key = id(self.matrix)
         known = _checked.get(key)
         if known is not None and known[0] == seen:
             return known[1]
@@ -56,7 +54,7 @@ class Csr(Operand):
         if not framework.is_capturing(self._columns):
             nonzeros = self._check_indices(nonzeros)
             if known is None:
-                weakref.finalize(self._matrix, _checked.pop, key, None).atexit = False
+                weakref.finalize(self.matrix, _checked.pop, key, None).atexit = False
             _checked[key] = seen, nonzeros
         return int(nonzeros)
 

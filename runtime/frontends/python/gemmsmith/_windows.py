@@ -9,12 +9,13 @@ from ._statement import Reading, Slide
 
 
 class Windows(Operand):
-    description = "windows"
-
-    def __init__(self, array: Any, reading: Reading) -> None:
-        self.array = array
-        self.reading = reading
+    def __init__(self, array: Any, reading: Reading, recipe: tuple[Any, ...]) -> None:
+        self.array, self.reading, self.recipe = array, reading, recipe
         self.shape = reading.shape
+
+    def over(self, array: Any) -> "Windows":
+        """The same windows, over another array of that shape."""
+        return Windows(array, self.reading, self.recipe)
 
     def read(self, side: str, summed_axis: int | None) -> tuple[Any, Reading, dict[str, Any]]:
         return self.array, self.reading, {}
@@ -57,7 +58,7 @@ def windows(x: Any, shape: Any, axes: Any, *, stride: Any = 1, padding: Any = 0,
     taps = [_at_least("a window's extent", extent, 1) for extent in _each("shape", shape, count)]
     strides = [_at_least("stride", step, 1) for step in _each("stride", stride, count)]
     dilations = [_at_least("dilation", step, 1) for step in _each("dilation", dilation, count)]
-    slides = []
+    slides, paddings = [], []
     for place, ends in enumerate(_each("padding", padding, count)):
         before, after = [_at_least("padding", end, 0) for end in _each("an axis's padding", ends, 2)]
         axis = axes[place]
@@ -66,4 +67,6 @@ def windows(x: Any, shape: Any, axes: Any, *, stride: Any = 1, padding: Any = 0,
             raise ValueError(f"the window spans {reach} elements of axis {axis}, which has {padded} with its padding")
         positions[axis] = (padded - reach) // strides[place] + 1
         slides.append(Slide(axis, strides[place], dilations[place], before))
-    return Windows(x, Reading((*positions, *taps), (*axes, *range(rank, rank + count)), slides=tuple(slides)))
+        paddings.append((before, after))
+    reading = Reading((*positions, *taps), (*axes, *range(rank, rank + count)), slides=tuple(slides))
+    return Windows(x, reading, ("windows", taps, axes, strides, paddings, dilations))

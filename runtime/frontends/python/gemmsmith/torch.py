@@ -1,4 +1,4 @@
-"""Sends an unmodified model's torch.einsum and torch.tensordot here. Importing this also registers the operator."""
+"""Sends an unmodified model's torch.einsum and torch.tensordot here. Importing this also registers the operators."""
 
 import contextlib
 import os
@@ -12,7 +12,7 @@ from torch._subclasses.fake_tensor import FakeTensor
 from torch._subclasses.functional_tensor import FunctionalTensor
 from torch.autograd import forward_ad
 
-from . import _operator  # noqa: F401
+from . import _opaque, _operator  # noqa: F401
 from ._einsum import einsum
 from ._tensordot import tensordot_subscripts
 
