@@ -8,6 +8,7 @@
 #include <optional>
 #include <vector>
 
+#include "runtime/frontends/blas/part.hpp"
 #include "runtime/frontends/blas/route.hpp"
 
 // A routine defines FORTRAN(function, "ROUTINE", Int, handler, ...) and CBLAS, likewise, and these give it every name.
@@ -18,6 +19,20 @@
   CBLAS(cblas_##name, "cblas_" #name, int, cblas_xerbla, __VA_ARGS__)                  \
   CBLAS(cblas_##name##64_, "cblas_" #name, std::int64_t, cblas_xerbla64_, __VA_ARGS__) \
   CBLAS(cblas_##name##_64, "cblas_" #name, std::int64_t, cblas_xerbla_64, __VA_ARGS__)
+
+#define GS_BLAS_COMPLEX_TYPES(FORTRAN, CBLAS, name, NAME, ...)                                                  \
+  GS_BLAS_NAMES(FORTRAN, CBLAS, c##name, C##NAME, GEMMSMITH_C64, std::complex<float> __VA_OPT__(, ) __VA_ARGS__) \
+  GS_BLAS_NAMES(FORTRAN, CBLAS, z##name, Z##NAME, GEMMSMITH_C128, std::complex<double> __VA_OPT__(, ) __VA_ARGS__)
+
+#define GS_BLAS_TYPES(FORTRAN, CBLAS, name, NAME, ...)                                              \
+  GS_BLAS_NAMES(FORTRAN, CBLAS, s##name, S##NAME, GEMMSMITH_F32, float __VA_OPT__(, ) __VA_ARGS__)  \
+  GS_BLAS_NAMES(FORTRAN, CBLAS, d##name, D##NAME, GEMMSMITH_F64, double __VA_OPT__(, ) __VA_ARGS__) \
+  GS_BLAS_COMPLEX_TYPES(FORTRAN, CBLAS, name, NAME, __VA_ARGS__)
+
+/// Opens the body of an entry point.
+#define GS_BLAS_SYMBOL(function, routine)                   \
+  static constinit Symbol symbol{routine, Next(#function)}; \
+  symbol.next.find_once(__builtin_return_address(0))
 
 // The handlers are the program's, or its BLAS's. Defining them here would take their place in every other routine too.
 extern "C" {
@@ -36,23 +51,19 @@ namespace gemmsmith::blas {
 /// Fortran passes the length of each string after the other arguments. C callers often do not, so we never read it.
 constexpr std::size_t letter_length = 1;
 
-constexpr int cblas_row_major = 101;
-constexpr int cblas_column_major = 102;
+/// Only a letter gives a letter.
+constexpr char upper_case(char letter) { return static_cast<char>(letter & ~('a' - 'A')); }
 
 // Both conventions number the operations as `gemm::Operation` does. The last is OpenBLAS's addition.
 constexpr std::string_view fortran_operations = "NTCR";
 constexpr int cblas_no_transpose = 111;
 
 inline std::optional<gemm::Operation> fortran_operation(char letter) {
-  switch (letter) {
-    case 'N':
-    case 'n': return gemm::Operation::none;
-    case 'T':
-    case 't': return gemm::Operation::transpose;
-    case 'C':
-    case 'c': return gemm::Operation::adjoint;
-    case 'R':
-    case 'r': return gemm::Operation::conjugate;
+  switch (upper_case(letter)) {
+    case 'N': return gemm::Operation::none;
+    case 'T': return gemm::Operation::transpose;
+    case 'C': return gemm::Operation::adjoint;
+    case 'R': return gemm::Operation::conjugate;
     default: return std::nullopt;
   }
 }
@@ -64,6 +75,28 @@ inline std::optional<gemm::Operation> cblas_operation(int code) {
 
 inline const char* fortran_code(gemm::Operation operation) { return &fortran_operations[static_cast<int>(operation)]; }
 inline int cblas_code(gemm::Operation operation) { return cblas_no_transpose + static_cast<int>(operation); }
+
+/// An argument with two values, which CBLAS numbers in a row and Fortran gives by letters.
+struct Choice {
+  [[nodiscard]] constexpr std::optional<bool> of_fortran(char letter) const {
+    if (upper_case(letter) != letters[0] && upper_case(letter) != letters[1]) return std::nullopt;
+    return (upper_case(letter) == letters[1]) == second_means;
+  }
+  [[nodiscard]] constexpr std::optional<bool> of_cblas(int code) const {
+    if (code != first_code && code != first_code + 1) return std::nullopt;
+    return (code != first_code) == second_means;
+  }
+  [[nodiscard]] constexpr const char* fortran_code(bool value) const { return &letters[value == second_means ? 1 : 0]; }
+  [[nodiscard]] constexpr int cblas_code(bool value) const { return first_code + (value == second_means ? 1 : 0); }
+
+  const char* letters;
+  int first_code;
+  bool second_means = true;
+};
+constexpr Choice row_major{"RC", 101, false};
+constexpr Choice upper{"UL", 121, false};
+constexpr Choice unit{"NU", 131};
+constexpr Choice right{"LR", 141};
 
 /// CBLAS passes real scalars by value and complex ones by address.
 template <class Scalar>
@@ -88,16 +121,17 @@ inline bool is_standard(gemm::Operation operation, i64 ld) { return operation !=
 /// `rows` and `columns` are those of op(matrix). Returns the conjugated copy that `matrix` then points to, if any.
 template <class Scalar>
 [[nodiscard]] std::vector<Scalar> make_standard(gemm::Operation& operation, i64 rows, i64 columns, const void*& matrix,
-                                                i64& ld) {
+                                                i64& ld, Part part = Part::whole) {
   std::vector<Scalar> copy;
   ld = std::max<i64>(ld, 1);
   if (operation != gemm::Operation::conjugate) return copy;
   operation = gemm::Operation::none;
   if constexpr (!std::is_floating_point_v<Scalar>) {
     if (rows == 0 || columns == 0) return copy;
-    copy.reserve(rows * columns);
+    copy.resize(rows * columns);
     for (i64 j = 0; j < columns; ++j) {
-      for (i64 i = 0; i < rows; ++i) copy.push_back(std::conj(static_cast<const Scalar*>(matrix)[i + j * ld]));
+      const auto [first, end] = rows_in(part, rows, j);
+      for (i64 i = first; i < end; ++i) copy[i + j * rows] = std::conj(static_cast<const Scalar*>(matrix)[i + j * ld]);
     }
     matrix = copy.data();
     ld = rows;

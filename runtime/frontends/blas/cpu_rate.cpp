@@ -16,8 +16,9 @@ constexpr double long_sample_us = 2000;
 /// The first may have to start threads and touch buffers, and any may be interrupted.
 constexpr int runs_of_a_sample = 3;
 
-/// In every byte, it makes a normal number below 1 of each type.
-constexpr unsigned char sample_byte = 0x3F;
+/// In every byte, it makes a number of each type that is so small that a unit triangle of it is well conditioned, and
+/// so large that no result leaves the normal numbers, outside which some CPUs are slow.
+constexpr unsigned char sample_byte = 0x3A;
 
 }  // namespace
 

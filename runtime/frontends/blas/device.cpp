@@ -1,15 +1,6 @@
 #include "runtime/frontends/blas/device.hpp"
 
 namespace gemmsmith::blas {
-namespace {
-
-i64 bytes_in(i64 count, i64 bytes_of_each) {
-  i64 bytes = 0;
-  if (__builtin_mul_overflow(count, bytes_of_each, &bytes)) throw std::length_error("a matrix is too large");
-  return bytes;
-}
-
-}  // namespace
 
 Device& Device::instance() {
   static auto* const device = new Device;
@@ -26,35 +17,20 @@ double Device::flops_per_us(gemmsmith_type type) {
   });
 }
 
-Operand::Operand(Device& device, gemmsmith_type type, gemm::Operation operation, i64 rows, i64 columns,
-                 const void* pointer, i64 ld)
-    : handle_(device.handle), callers_(const_cast<void*>(pointer)) {
-  if (gemm::transposes(operation)) std::swap(rows, columns);
-  // C and Fortran align a complex number only to its parts.
-  const i64 element_bytes = gemm::bytes_of(type);
-  if (rows > 0 && columns > 0 &&
-      (gemm::alignment_bytes_of(pointer) < element_bytes || !handle_.is_device_memory(pointer))) {
-    const i64 alignment = gemm::full_alignment_bytes;
-    columns_ = columns;
-    column_bytes_ = bytes_in(rows, element_bytes);
-    callers_pitch_bytes_ = columns == 1 ? column_bytes_ : bytes_in(ld, element_bytes);
-    pitch_bytes_ = bytes_in((column_bytes_ - 1) / alignment + 1, alignment);
-    copy_ = device.buffers.borrow(bytes_in(columns, pitch_bytes_));
-    ld = pitch_bytes_ / element_bytes;
+std::shared_ptr<api::Plan> Device::plan_for(const gemm::Gemm& gemm, bool can_pass_on) {
+  if (!can_pass_on || gemm.structure == gemm::Structure::none) {
+    return plans.get(gemm, [&] { return std::make_shared<api::Plan>(handle, problem_of(gemm), options_of(gemm)); });
   }
-  matrix_ = gemm::column_major(type, operation, get(), ld);
-}
-
-void Operand::copy_in() const {
-  if (copy_) handle_.copy_runs(get(), pitch_bytes_, callers_, callers_pitch_bytes_, column_bytes_, columns_);
-}
-
-void Operand::copy_out() const {
-  try {
-    if (copy_) handle_.copy_runs(callers_, callers_pitch_bytes_, get(), pitch_bytes_, column_bytes_, columns_);
-  } catch (const api::Error& error) {
-    throw std::runtime_error(error.what());
-  }
+  using Answer = std::variant<api::Plan, api::Error>;
+  const std::shared_ptr<Answer> answer = ready_plans.get(gemm, [&] {
+    try {
+      return std::make_shared<Answer>(gemm::ready_plan(handle, problem_of(gemm), options_of(gemm)));
+    } catch (const api::Error& error) {
+      return std::make_shared<Answer>(error);
+    }
+  });
+  if (const auto* error = std::get_if<api::Error>(answer.get())) throw api::Error(*error);
+  return {answer, &std::get<api::Plan>(*answer)};
 }
 
 }  // namespace gemmsmith::blas

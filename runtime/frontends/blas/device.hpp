@@ -1,8 +1,9 @@
-// The device that the BLAS library runs on, and the staging of operands that it cannot reach.
+// The device that the BLAS library runs on, with its plans and its memory for copies.
 #pragma once
 
 #include <map>
 #include <mutex>
+#include <variant>
 
 #include "runtime/frontends/gemm/gemm.hpp"
 
@@ -50,36 +51,14 @@ struct Device {
   /// What the cost model expects of a large GEMM. In f64, cards lie a hundred times apart.
   double flops_per_us(gemmsmith_type type);
 
+  /// A call that can be passed on does not wait for the kernel of a triangle to be compiled, but gets an `api::Error`.
+  std::shared_ptr<api::Plan> plan_for(const gemm::Gemm& gemm, bool can_pass_on);
+
   api::Handle handle;
   Buffers buffers{handle};
   gemm::Cache<api::Plan> plans;
+  gemm::Cache<std::variant<api::Plan, api::Error>> ready_plans;
   LruCache<gemmsmith_type, double> rates{4};
-};
-
-/// A matrix where the kernels can reach it: the caller's own, or a copy with every column aligned.
-class Operand {
- public:
-  /// `rows` and `columns` are those of op(matrix).
-  Operand(Device& device, gemmsmith_type type, gemm::Operation operation, i64 rows, i64 columns, const void* pointer,
-          i64 ld);
-
-  [[nodiscard]] void* get() const { return copy_ ? copy_.get() : callers_; }
-  [[nodiscard]] const gemm::Matrix& matrix() const { return matrix_; }
-
-  void copy_in() const;
-
-  /// What it throws is no `api::Error`, since the caller's matrix may then be half written.
-  void copy_out() const;
-
- private:
-  const api::Handle& handle_;
-  void* callers_;
-  Buffers::Loan copy_;
-  gemm::Matrix matrix_;
-  i64 columns_ = 0;
-  i64 column_bytes_ = 0;
-  i64 callers_pitch_bytes_ = 0;
-  i64 pitch_bytes_ = 0;
 };
 
 }  // namespace gemmsmith::blas

@@ -21,10 +21,8 @@
 namespace gemmsmith::blas {
 namespace {
 
-std::uintptr_t heap_end() { return reinterpret_cast<std::uintptr_t>(sbrk(0)); }
-
 /// Where the kernel does not say, the part of the heap that is yet to come.
-[[gnu::noinline]] std::uintptr_t find_heap_start() {
+std::uintptr_t find_heap_start() {
   constexpr int first_field_after_name = 3;
   constexpr int start_brk_field = 47;
   const ForkGuard guard;
@@ -33,28 +31,12 @@ std::uintptr_t heap_end() { return reinterpret_cast<std::uintptr_t>(sbrk(0)); }
   std::istringstream fields(text.substr(text.rfind(')') + 1));
   for (int field = first_field_after_name; field < start_brk_field; ++field) fields >> text;
   std::uintptr_t start = 0;
+  const auto end = reinterpret_cast<std::uintptr_t>(sbrk(0));
   fields >> start;
   // Under an emulator such as Valgrind the kernel's heap is not the program's.
-  const bool is_ours = start != 0 && start <= heap_end() && heap_end() - start < (std::uintptr_t{1} << 30);
-  return is_ours ? start : heap_end();
+  const bool is_ours = start != 0 && start <= end && end - start < (std::uintptr_t{1} << 30);
+  return is_ours ? start : end;
 }
-
-/// As it is now.
-class Heap {
- public:
-  Heap() {
-    if (start_ == 0) start_ = find_heap_start();
-  }
-
-  [[nodiscard]] bool holds(const void* pointer) const {
-    const auto address = reinterpret_cast<std::uintptr_t>(pointer);
-    return address >= start_ && address < end_;
-  }
-
- private:
-  static inline constinit std::atomic<std::uintptr_t> start_ = 0;
-  std::uintptr_t end_ = heap_end();
-};
 
 // The library is also built without the vendors' headers, so these repeat the few numbers of their binary interfaces.
 
@@ -130,23 +112,18 @@ void keep_drivers_up_to_date() {
   if (is_first && latest_ms.exchange(ms) != ms) own_ms = ms;
 }
 
-[[gnu::noinline]] bool are_host_to_drivers(std::span<const void* const> pointers, Heap heap) {
+}  // namespace
+
+bool are_host_to_drivers(const void* a, const void* b, const void* c) {
+  if (heap_start == unknown_heap_start) heap_start = find_heap_start();
   keep_drivers_up_to_date();
   CudaQuery* const cuda = cuda_query;
   HsaQuery* const hsa = hsa_query;
   if (cuda == nullptr && hsa == nullptr) return true;
-  return std::ranges::all_of(pointers, [&](const void* pointer) {
-    return heap.holds(pointer) ||
+  return std::ranges::all_of(std::array{a, b, c}, [&](const void* pointer) {
+    return is_on_heap(pointer) ||
            ((cuda == nullptr || is_host_to(*cuda, pointer)) && (hsa == nullptr || is_host_to(*hsa, pointer)));
   });
-}
-
-}  // namespace
-
-bool are_in_host_memory(std::span<const void* const> pointers) {
-  const Heap heap;
-  return std::ranges::all_of(pointers, [&](const void* pointer) { return heap.holds(pointer); }) ||
-         are_host_to_drivers(pointers, heap);
 }
 
 }  // namespace gemmsmith::blas

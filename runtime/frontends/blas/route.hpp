@@ -1,10 +1,10 @@
 // Where a call runs: on the device, or in the program's own BLAS. Nothing here depends on the routine, which is a type
 // of call with these, as in multiply.hpp:
 //
-//   Call::square(type, order, input, output)   a sample, for timing the program's BLAS
+//   sample_like(call, order, input, output)   for timing the program's BLAS
 //   work_of(call), describe(call)
-//   run_on_device(call)                        returns when the result is written. An `api::Error` from it leaves host
-//                                              memory as it was
+//   run_on_device(call, can_pass_on)          returns when the result is written. An `api::Error` from it leaves host
+//                                             memory as it was
 #pragma once
 
 #include <array>
@@ -75,7 +75,7 @@ template <class Call, class PassOn>
     pass_on(forwarded);
   };
   const auto sample = [&](i64 order, const void* input, void* output) {
-    const Call square = Call::square(call.type, order, input, output);
+    const Call square = sample_like(call, order, input, output);
     forward(square);
     return work_of(square).flops;
   };
@@ -86,7 +86,7 @@ template <class Call, class PassOn>
     can_pass_on = may_pass_on(symbol, work);
     if (!can_pass_on || is_device_quicker(symbol, work, std::cref(sample))) {
       const ForkGuard guard;
-      run_on_device(call);
+      run_on_device(call, can_pass_on);
       return count(Outcome::run);
     }
   } catch (const api::Error& error) {

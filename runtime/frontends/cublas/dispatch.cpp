@@ -2,36 +2,22 @@
 
 #include <gemmsmith/cublas_preload.h>
 
-#include <cmath>
-#include <cstdio>
 #include <map>
-#include <set>
 
 #include "generator/support/environment.hpp"
 #include "runtime/frontends/cublas/context.hpp"
-#include "runtime/frontends/cublas/estimate.hpp"
+#include "runtime/frontends/cublas/device.hpp"
+#include "runtime/frontends/cublas/print.hpp"
 
 namespace gemmsmith::cublas {
 namespace {
 
-using gemm::Gemm;
-using gemm::i64;
-
-/// A problem is planned only if cuBLAS is expected to take this many times as long as the best kernel could.
-constexpr double clear_gain = 1.15;
+/// cuBLAS launches one kernel for a grouped call, however its scalars and transposes vary.
+constexpr std::size_t most_parts_that_win = 4;
 
 constexpr std::uintptr_t workspace_alignment_bytes = 256;
 
 enum class Policy { automatic, all, none };
-
-void print(const std::string& line) { std::fprintf(stderr, "gemmsmith: cuBLAS: %s\n", line.c_str()); }
-
-void print_once(const std::string& line) {
-  static auto& mutex = *new std::mutex;  // like all state here, never destroyed: a program may multiply as it exits
-  static auto& printed = *new std::set<std::string>;
-  const std::scoped_lock lock(mutex);
-  if (printed.insert(line).second) print(line);
-}
 
 std::optional<Policy> parse_policy(std::string_view word) {
   if (word == "auto") return Policy::automatic;
@@ -66,75 +52,6 @@ struct Counts {
   std::array<std::atomic<i64>, 3> of{};
 };
 constinit Counts counts;
-
-/// What is known of one problem. Judging and planning each happen at most once, and only when needed.
-struct Route {
-  std::once_flag judged;
-  bool is_worth_taking = false;
-
-  std::once_flag planned;
-  std::optional<api::Plan> plan;
-};
-
-class Device {
- public:
-  explicit Device(const std::string& name) : handle_(name) {}
-
-  std::shared_ptr<Route> route_of(const Gemm& gemm) {
-    return routes_.get(gemm, [] { return std::make_shared<Route>(); });
-  }
-
-  bool is_worth_taking(const Gemm& gemm, Route& route) const {
-    std::call_once(route.judged, [&] { attempt(gemm, [&] { route.is_worth_taking = judge(gemm, route); }); });
-    return route.is_worth_taking;
-  }
-
-  /// Null if there can be none.
-  const api::Plan* plan_of(const Gemm& gemm, Route& route) const {
-    std::call_once(route.planned,
-                   [&] { attempt(gemm, [&] { route.plan.emplace(handle_, problem_of(gemm), options_of(gemm)); }); });
-    return route.plan ? &*route.plan : nullptr;
-  }
-
- private:
-  /// cuBLAS can still serve whatever fails here. A failure that is not the problem's own is always worth a line.
-  template <class Step>
-  static void attempt(const Gemm& gemm, const Step& step) {
-    try {
-      step();
-    } catch (const api::Error& error) {
-      const bool is_refusal = error.status() == GEMMSMITH_INVALID_ARGUMENT || error.status() == GEMMSMITH_UNSUPPORTED;
-      if (gemm::is_logging()) return print(describe(gemm) + " is unsupported: " + error.what());
-      if (!is_refusal) print_once(std::string("calls are left to cuBLAS: ") + error.what());
-    }
-  }
-
-  /// It depends on nothing that came before, so a problem's results keep their bits throughout a run.
-  [[nodiscard]] bool judge(const Gemm& gemm, Route& route) const {
-    const std::optional<Estimate> expected = estimate(gemm, handle_.device());
-    const auto verdict = [&](bool take, double us, const char* source) {
-      if (!gemm::is_logging()) return take;
-      const auto text = [](double time) { return std::to_string(std::lround(time)) + " us "; };
-      print(describe(gemm) + (take ? " is taken: " : " is declined: ") + (us > 0 ? text(us) + source + ", " : "") +
-            (expected ? text(expected->cublas_us) + "estimated for cuBLAS" : "cuBLAS's rates on this GPU are unknown"));
-      return take;
-    };
-    if (const double us = has_library_ ? tuned_us(handle_, problem_of(gemm), options_of(gemm)) : 0; us > 0) {
-      // The estimate flatters cuBLAS, so it overrules the user only for the type in which tuned kernels lose to it.
-      const bool loses = gemm.matrices[GEMMSMITH_A].type == GEMMSMITH_C128 && expected && us > expected->cublas_us;
-      return verdict(!loses, us, "tuned");
-    }
-    if (!expected) return verdict(false, 0, "");
-    if (expected->cublas_us < clear_gain * expected->floor_us) return verdict(false, expected->floor_us, "at best");
-    const api::Plan* plan = plan_of(gemm, route);
-    if (plan == nullptr) return false;
-    return verdict(plan->info().predicted_us <= expected->cublas_us, plan->info().predicted_us, "predicted");
-  }
-
-  api::Handle handle_;
-  gemm::Cache<Route> routes_;
-  bool has_library_ = !environment_text("GEMMSMITH_LIBRARY").empty();
-};
 
 Device* open_current_device() {
   const std::string name = current_device_name();
@@ -176,25 +93,46 @@ std::nullopt_t forward_unsupported(const char* function, const char* cause) {
   return forward(GEMMSMITH_CUBLAS_UNSUPPORTED);
 }
 
-std::optional<cublasStatus_t> take_or_forward(const char* function, Call& call) {
+std::optional<cublasStatus_t> run(const char* function, std::span<Call> parts,
+                                  std::span<const std::shared_ptr<const api::Plan>> plans) {
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    gemmsmith_arguments& arguments = parts[i].arguments;
+    choose_workspace(arguments, plans[i]->info().workspace_bytes);
+    arguments.size = sizeof(arguments);
+    switch (gemmsmith_plan_execute_with(plans[i]->get(), &arguments)) {
+      case GEMMSMITH_SUCCESS: parts[i].is_done = true; break;
+      case GEMMSMITH_INVALID_ARGUMENT:
+      case GEMMSMITH_UNSUPPORTED:
+      case GEMMSMITH_OUT_OF_MEMORY: return forward_unsupported(function, gemmsmith_last_error());  // D is as it was
+      default:
+        print(std::string(function) + " failed: " + gemmsmith_last_error());
+        return CUBLAS_STATUS_EXECUTION_FAILED;
+    }
+  }
+  ++counts.of[GEMMSMITH_CUBLAS_TAKEN];
+  return CUBLAS_STATUS_SUCCESS;
+}
+
+std::optional<cublasStatus_t> take_or_forward(const char* function, std::span<Call> parts) {
   Device* device = current_device();
   if (device == nullptr) return forward_unsupported(function, "no primary context is current, or it cannot be used");
-  const std::shared_ptr<Route> route = device->route_of(call.gemm);
-  if (policy() == Policy::automatic && !device->is_worth_taking(call.gemm, *route)) {
+  const bool is_choosing = policy() == Policy::automatic;
+  if (is_choosing && parts.size() > most_parts_that_win) {
+    if (gemm::is_logging()) {
+      print_once(std::string("a call of ") + function + " is declined: its scalars or transposes change too often");
+    }
     return forward(GEMMSMITH_CUBLAS_DECLINED);
   }
-  const api::Plan* plan = device->plan_of(call.gemm, *route);
-  if (plan == nullptr) return forward(GEMMSMITH_CUBLAS_UNSUPPORTED);
 
-  choose_workspace(call.arguments, plan->info().workspace_bytes);
-  call.arguments.size = sizeof(call.arguments);
-  switch (gemmsmith_plan_execute_with(plan->get(), &call.arguments)) {
-    case GEMMSMITH_SUCCESS: ++counts.of[GEMMSMITH_CUBLAS_TAKEN]; return CUBLAS_STATUS_SUCCESS;
-    case GEMMSMITH_INVALID_ARGUMENT:
-    case GEMMSMITH_UNSUPPORTED:
-    case GEMMSMITH_OUT_OF_MEMORY: return forward_unsupported(function, gemmsmith_last_error());  // D is as it was
-    default: print(std::string(function) + " failed: " + gemmsmith_last_error()); return CUBLAS_STATUS_EXECUTION_FAILED;
+  std::shared_ptr<const api::Plan> only;  // spares most calls an allocation
+  std::vector<std::shared_ptr<const api::Plan>> several(parts.size() > 1 ? parts.size() : 0);
+  const std::span plans = several.empty() ? std::span(&only, 1) : std::span(several);
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    if (parts[i].groups.empty()) permit_split(parts[i].gemm);
+    plans[i] = is_choosing ? device->plan_if_worthwhile(parts[i]) : device->plan_of(parts[i]);
+    if (plans[i] == nullptr) return forward(is_choosing ? GEMMSMITH_CUBLAS_DECLINED : GEMMSMITH_CUBLAS_UNSUPPORTED);
   }
+  return run(function, parts, plans);
 }
 
 }  // namespace
@@ -206,9 +144,9 @@ bool should_look() {
   return false;
 }
 
-std::optional<cublasStatus_t> dispatch(const char* function, Call& call, Obstacle obstacle) noexcept {
+std::optional<cublasStatus_t> dispatch(const char* function, std::span<Call> parts, Obstacle obstacle) noexcept {
   try {
-    return obstacle != nullptr ? forward_unsupported(function, obstacle) : take_or_forward(function, call);
+    return obstacle != nullptr ? forward_unsupported(function, obstacle) : take_or_forward(function, parts);
   } catch (const std::exception&) {
     return CUBLAS_STATUS_ALLOC_FAILED;  // only the host's memory running out gets here
   }

@@ -2,26 +2,28 @@
 #pragma once
 
 #include <optional>
+#include <span>
 
 #include "runtime/frontends/cublas/next.hpp"
-#include "runtime/frontends/gemm/gemm.hpp"
+#include "runtime/frontends/cublas/task.hpp"
 
 namespace gemmsmith::cublas {
 
 /// Why a call is not supported, or null if it is.
 using Obstacle = const char*;
 
-struct Call {
-  gemm::Gemm gemm;
+struct Call : Task {
   gemmsmith_arguments arguments{};  // with the workspace that the caller gave cuBLAS, if any
-  std::array<float, 2> widened{};   // alpha and beta, if the caller's are f16
+  alignas(16) std::array<std::array<std::byte, 16>, 2> widened{};  // alpha and beta, if the caller's are of a narrower type
+  bool is_done = false;
 };
 
 /// False under the policy `none`, and for what cuBLAS itself calls while it serves a forwarded call.
 bool should_look();
 
-/// Runs the call and gives its status, or gives none if it is left to cuBLAS.
-std::optional<cublasStatus_t> dispatch(const char* function, Call& call, Obstacle obstacle) noexcept;
+/// Runs the parts of one call in order and gives its status, or gives none if those that are not done are left to
+/// cuBLAS. None is run unless all have plans.
+std::optional<cublasStatus_t> dispatch(const char* function, std::span<Call> parts, Obstacle obstacle) noexcept;
 
 /// The body of an entry point. `describe` fills in a Call, and `arguments` are the entry point's own.
 template <class Describe, class... Arguments>
@@ -29,7 +31,7 @@ cublasStatus_t intercept(Next& next, const Describe& describe, Arguments... argu
   if (should_look()) {
     Call call;
     const Obstacle obstacle = describe(call);
-    if (const std::optional<cublasStatus_t> status = dispatch(next.name(), call, obstacle)) return *status;
+    if (const std::optional<cublasStatus_t> status = dispatch(next.name(), {&call, 1}, obstacle)) return *status;
   }
   const Forwarding forwarding;
   return next(arguments...);

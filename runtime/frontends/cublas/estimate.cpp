@@ -8,7 +8,6 @@ namespace gemmsmith::cublas {
 namespace {
 
 using gemm::Gemm;
-using gemm::i64;
 using gemm::Matrix;
 
 constexpr double launch_us = 4;  // 3.4 on the GPU, and a little for the 6 that it costs the host beyond ours
@@ -32,8 +31,9 @@ double flops_per_sm_us(const Gemm& gemm) {
   }
 }
 
-/// gemmsmith matches those rates, but for f32 and c64, which it widens for the FP64 tensor cores.
+/// gemmsmith matches those rates, but for f32 and c64, which it widens for the FP64 tensor cores, and for splits.
 double best_flops_per_sm_us(const Gemm& gemm) {
+  if (gains_by_split(gemm)) return 2 * flops_per_sm_us(gemm);
   const gemmsmith_type type = gemm.matrices[GEMMSMITH_A].type;
   return !is_narrow(gemm) && (type == GEMMSMITH_F32 || type == GEMMSMITH_C64) ? 0.49e6 : flops_per_sm_us(gemm);
 }
@@ -100,6 +100,10 @@ std::optional<Estimate> estimate(const Gemm& gemm, const gemmsmith_device_info& 
   return Estimate{
       .cublas_us = launch_us + std::max(slowdown.arithmetic * matrices_per_sm * matrix_us, slowdown.memory * memory_us),
       .floor_us = launch_us + std::max(matrices_per_sm * flops_of(gemm, 1) / best_flops_per_sm_us(gemm), memory_us)};
+}
+
+bool is_expected_to_win(const Task& task, const gemmsmith_device_info& device) {
+  return has_known_rates(device) && !is_narrow(task.gemm) && (task.gemm.has_triangular_a() || !task.groups.empty());
 }
 
 }  // namespace gemmsmith::cublas

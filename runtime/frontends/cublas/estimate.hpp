@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "runtime/frontends/gemm/gemm.hpp"
+#include "runtime/frontends/cublas/task.hpp"
 
 namespace gemmsmith::cublas {
 
@@ -14,5 +14,8 @@ struct Estimate {
 
 /// None for a GPU whose rates are not known.
 std::optional<Estimate> estimate(const gemm::Gemm& gemm, const gemmsmith_device_info& device);
+
+/// For a task that is not a usual one: whether it is of a kind that cuBLAS is slow at, whatever its size.
+bool is_expected_to_win(const Task& task, const gemmsmith_device_info& device);
 
 }  // namespace gemmsmith::cublas

@@ -1,47 +1,10 @@
 // cublasLtMatmul, whose problem is read back from its descriptors. The algorithm that the caller chose is ignored.
-#include <cublasLt.h>
-
 #include <algorithm>
 
-#include "runtime/frontends/cublas/translate.hpp"
+#include "runtime/frontends/cublas/lt.hpp"
 
 namespace gemmsmith::cublas {
 namespace {
-
-using gemm::i64;
-
-// Attributes that only some versions of cuBLASLt 12 and 13 have. One build serves them all.
-constexpr int layout_batch_mode = 8;
-constexpr int in_counters_pointer = 29;
-constexpr int out_counters_pointer = 30;
-constexpr int a_scale_mode = 31;  // those of B, C and D follow
-constexpr int d_out_scale_pointer = 36;
-constexpr int alpha_batch_stride = 39;
-constexpr int beta_batch_stride = 40;
-constexpr int batch_invariance_flags = 41;
-constexpr int batch_invariance_unset = 0x8000;  // the default, which leaves it to the environment
-constexpr int strided_batch = 0;
-constexpr int batch_of_pointers = 1;
-
-// An attribute that the loaded version lacks reads as zero, which in the others asks for nothing.
-
-template <class Value>
-Value get(cublasLtMatmulDesc_t descriptor, int attribute) {
-  static Next next("cublasLtMatmulDescGetAttribute");
-  Value value{};
-  std::size_t written = 0;
-  next(descriptor, attribute, static_cast<void*>(&value), sizeof(value), &written);
-  return value;
-}
-
-template <class Value>
-Value get(cublasLtMatrixLayout_t layout, int attribute) {
-  static Next next("cublasLtMatrixLayoutGetAttribute");
-  Value value{};
-  std::size_t written = 0;
-  next(layout, attribute, static_cast<void*>(&value), sizeof(value), &written);
-  return value;
-}
 
 /// op(matrix), as a layout describes it.
 struct Layout {
@@ -79,61 +42,6 @@ Obstacle read_matrix(cublasLtMatrixLayout_t descriptor, cublasOperation_t trans,
   if (order == CUBLASLT_ORDER_ROW) std::swap(matrix.row_stride, matrix.column_stride);
   if (trans != CUBLAS_OP_N) std::swap(layout.rows, layout.columns);
   return nullptr;
-}
-
-bool is_fp8(const gemm::Matrix& matrix) { return matrix.type == GEMMSMITH_E4M3 || matrix.type == GEMMSMITH_E5M2; }
-
-Obstacle read_bias(cublasLtMatmulDesc_t descriptor, Call& call) {
-  gemm::Gemm& gemm = call.gemm;
-  std::optional<gemmsmith_type> type = gemm.matrices[GEMMSMITH_D].type;
-  if (const auto stated = get<std::int32_t>(descriptor, CUBLASLT_MATMUL_DESC_BIAS_DATA_TYPE); stated >= 0) {
-    type = type_of(static_cast<cudaDataType>(stated));
-  } else if (is_fp8(gemm.matrices[GEMMSMITH_A])) {
-    type = gemm.matrices[GEMMSMITH_C].type == GEMMSMITH_F16 ? GEMMSMITH_F16 : GEMMSMITH_BF16;
-  }
-  if (!type) return "the bias's type";
-  if (gemm.pointer_batch != 0) return "a bias with a batch of pointers";
-
-  call.arguments.bias = get<const void*>(descriptor, CUBLASLT_MATMUL_DESC_BIAS_POINTER);
-  if (call.arguments.bias == nullptr) return "a null bias";
-  gemm.has_bias = 1;
-  gemm.bias = {.row_stride = 1,
-               .batch_stride = gemm.batch > 1 ? get<i64>(descriptor, CUBLASLT_MATMUL_DESC_BIAS_BATCH_STRIDE) : 0,
-               .type = *type,
-               .alignment_bytes = gemm::alignment_bytes_of(call.arguments.bias)};
-  return nullptr;
-}
-
-Obstacle read_epilogue(cublasLtMatmulDesc_t descriptor, Call& call) {
-  const auto epilogue = get<std::uint32_t>(descriptor, CUBLASLT_MATMUL_DESC_EPILOGUE);
-  switch (epilogue) {
-    case CUBLASLT_EPILOGUE_DEFAULT:
-    case CUBLASLT_EPILOGUE_BIAS: break;
-    case CUBLASLT_EPILOGUE_RELU:
-    case CUBLASLT_EPILOGUE_RELU_BIAS: call.gemm.activation = GEMMSMITH_ACTIVATION_RELU; break;
-    case CUBLASLT_EPILOGUE_GELU:
-    case CUBLASLT_EPILOGUE_GELU_BIAS: call.gemm.activation = GEMMSMITH_ACTIVATION_GELU; break;
-    default: return "an epilogue with a second input or output";
-  }
-  return (epilogue & CUBLASLT_EPILOGUE_BIAS) != 0 ? read_bias(descriptor, call) : nullptr;
-}
-
-Obstacle read_scales(cublasLtMatmulDesc_t descriptor, Call& call) {
-  if (get<void*>(descriptor, CUBLASLT_MATMUL_DESC_AMAX_D_POINTER) != nullptr) return "the largest value of D";
-  const auto& matrices = call.gemm.matrices;
-  const std::array scales{&call.arguments.scale_a, &call.arguments.scale_b, &call.arguments.scale_c,
-                          &call.arguments.scale_d};
-  for (int operand = 0; operand < std::ssize(scales); ++operand) {
-    const auto* scale = get<const float*>(descriptor, CUBLASLT_MATMUL_DESC_A_SCALE_POINTER + operand);
-    if (scale == nullptr) continue;
-    if (!is_fp8(matrices[operand])) return "a scale for an operand that is not fp8";
-    if (get<std::int32_t>(descriptor, a_scale_mode + operand) != 0) return "scales for rows or blocks";
-    if (call.gemm.pointer_batch != 0) return "scales with a batch of pointers";
-    *scales[operand] = scale;
-    call.gemm.scaled = 1;
-  }
-  const bool computes_scales = is_fp8(matrices[GEMMSMITH_D]) && get<void*>(descriptor, d_out_scale_pointer) != nullptr;
-  return computes_scales ? "scales for rows or blocks" : nullptr;
 }
 
 Obstacle read_modes(cublasLtMatmulDesc_t descriptor, Call& call) {

@@ -73,9 +73,8 @@ inline Obstacle set_scalars(Call& call, const void* alpha, const void* beta, boo
   if (alpha == nullptr || beta == nullptr) return "a null alpha or beta";
   if (are_f16) {
     if (gemm.device_scalars != 0) return "f16 scalars in device memory";
-    call.widened = {__half2float(*static_cast<const __half*>(alpha)), __half2float(*static_cast<const __half*>(beta))};
-    alpha = &call.widened[0];
-    beta = &call.widened[1];
+    alpha = new (&call.widened[0]) float(__half2float(*static_cast<const __half*>(alpha)));
+    beta = new (&call.widened[1]) float(__half2float(*static_cast<const __half*>(beta)));
   }
   call.arguments.alpha = alpha;
   call.arguments.beta = beta;

@@ -34,6 +34,16 @@ struct Matrix {
   gemmsmith_type type = GEMMSMITH_F32;
   std::int16_t alignment_bytes = full_alignment_bytes;
   std::int16_t conjugate = 0;
+
+  bool operator==(const Matrix&) const = default;
+};
+
+enum class Structure : std::uint8_t {
+  none,
+  triangle,  // of C and D, as in GEMMT and SYRK
+  hermitian_triangle,
+  triangular_product,  // with a triangular A, as in TRMM
+  triangular_solve,
 };
 
 /// It has no padding, so that its bytes can be hashed and compared.
@@ -46,12 +56,16 @@ struct Gemm {
   Matrix bias;                     // it varies along m and the batch
   gemmsmith_compute compute = GEMMSMITH_COMPUTE_STANDARD;
   gemmsmith_activation activation = GEMMSMITH_ACTIVATION_NONE;
-  std::int32_t reads_c = 0;
+  Structure structure = Structure::none;
+  std::uint8_t is_upper = 0;  // of the triangle that the structure has
+  std::uint8_t is_unit = 0;
+  std::uint8_t reads_c = 0;
   std::uint8_t has_bias = 0;
   std::uint8_t scaled = 0;
   std::uint8_t device_scalars = 0;
   std::uint8_t pointer_batch = 0;
 
+  [[nodiscard]] bool has_triangular_a() const { return structure >= Structure::triangular_product; }
   bool operator==(const Gemm& other) const { return std::memcmp(this, &other, sizeof(Gemm)) == 0; }
 };
 static_assert(std::has_unique_object_representations_v<Gemm>);
@@ -85,10 +99,29 @@ inline Matrix column_major(gemmsmith_type type, Operation operation, const void*
           .conjugate = conjugated && is_complex(type)};
 }
 
+/// How TRSM or TRMM applies its A, as the caller says it.
+struct Triangular {
+  bool solves = false;
+  bool is_right = false;
+  bool is_upper = false;  // as it is stored
+  bool is_unit = false;
+  Operation operation = Operation::none;
+};
+
+/// `a` is op(A), and `b` and `d` are m by n. From the right, it is the problem of their transposes.
+Gemm triangular_gemm(const Triangular& form, i64 m, i64 n, Matrix a, Matrix b, Matrix d);
+
 int bytes_of(gemmsmith_type type);
+const char* name_of(gemmsmith_type type);
+
+/// f32, f64, c64 or c128.
+inline bool is_blas_type(gemmsmith_type type) { return type >= GEMMSMITH_F32 && type <= GEMMSMITH_C128; }
 
 /// The type of alpha and beta for an A of this type.
 gemmsmith_type scalar_type_of(gemmsmith_type type);
+
+/// Of any scalar type.
+inline constexpr std::array<double, 2> zero{};
 
 template <class Part, int Count>
 bool all_parts_zero(const void* scalar) {
@@ -107,8 +140,18 @@ inline bool is_zero(gemmsmith_type scalar_type, const void* scalar) {
   }
 }
 
+/// Gives a GEMM of standard accuracy the permission in GEMMSMITH_COMPUTE. Needs the matrices and the structure.
+void permit_split(Gemm& gemm);
+
+/// Whether it has that permission and is large enough to gain by it, which is worth waiting for the compiler.
+bool gains_by_split(const Gemm& gemm);
+
 api::Problem problem_of(const Gemm& gemm);
 api::Options options_of(const Gemm& gemm);
+
+/// For a call that another library can serve, and that may have no built-in kernel. Unless GEMMSMITH_JIT says so it
+/// compiles nothing, and throws an `api::Error` if that leaves no quick kernel.
+api::Plan ready_plan(const api::Handle& handle, const api::Problem& problem, api::Options options);
 
 /// One line, for logs.
 std::string describe(const Gemm& gemm);

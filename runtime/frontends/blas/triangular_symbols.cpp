@@ -1,0 +1,106 @@
+// ?trsm and ?trmm under all their names.
+#include "runtime/frontends/blas/conventions.hpp"
+#include "runtime/frontends/blas/triangular.hpp"
+
+namespace gemmsmith::blas {
+namespace {
+
+/// The arguments that say how A is applied. One that is wrong has no value.
+struct Form {
+  std::optional<bool> is_right;
+  std::optional<bool> is_upper;
+  std::optional<gemm::Operation> operation;
+  std::optional<bool> is_unit;
+};
+
+/// Completes the call, or gives the place in Fortran of its first bad argument. In CBLAS each stands one later.
+[[gnu::always_inline]] inline int read_arguments(const Form& form, bool is_row_major, TriangularCall& call) {
+  enum Place { none, side, uplo, transa, diag, m, n, lda = 9, ldb = 11 };
+  if (!form.is_right) return side;
+  if (!form.is_upper) return uplo;
+  if (!form.operation) return transa;
+  if (!form.is_unit) return diag;
+  if (call.m < 0) return m;
+  if (call.n < 0) return n;
+  call.form = {call.form.solves, *form.is_right, *form.is_upper, *form.is_unit, *form.operation};
+  if (call.lda < call.order()) return lda;
+  return call.ldb < (is_row_major ? call.n : call.m) ? ldb : none;
+}
+
+/// A row-major call is the column-major one of the transposes.
+void transpose(TriangularCall& call) {
+  std::swap(call.m, call.n);
+  call.form.is_right = !call.form.is_right;
+  call.form.is_upper = !call.form.is_upper;
+}
+
+template <class Scalar, class PassOn>
+[[gnu::noinline]] void pass_on_conjugated(TriangularCall call, const PassOn pass_on) {
+  const i64 order_read = gemm::is_zero(call.type, call.alpha) ? 0 : call.order();
+  const auto a = make_standard<Scalar>(call.form.operation, order_read, order_read, call.a, call.lda, call.part());
+  pass_on(call);
+}
+
+template <class Scalar, class PassOn>
+[[gnu::always_inline]] inline void run_triangular(Symbol& symbol, const TriangularCall& call, const PassOn& pass_on) {
+  if (call.m == 0 || call.n == 0) return count(Outcome::empty);
+  route(symbol, call, [pass_on](const TriangularCall& given) {
+    if (is_standard(given.form.operation, given.lda)) return pass_on(given);
+    pass_on_conjugated<Scalar>(given, pass_on);
+  });
+}
+
+template <class Scalar, class Int, class Handler>
+[[gnu::always_inline]] inline void fortran_triangular(Symbol& symbol, Handler handler, char side, char uplo,
+                                                      char transa, char diag, TriangularCall call) {
+  const Form form{right.of_fortran(side), upper.of_fortran(uplo), fortran_operation(transa), unit.of_fortran(diag)};
+  if (const int bad = read_arguments(form, false, call)) return refuse_argument(symbol, bad, handler);
+  run_triangular<Scalar>(symbol, call, [&symbol](const TriangularCall& passed) {
+    const Int m = passed.m, n = passed.n, lda = passed.lda, ldb = passed.ldb;
+    symbol.next(right.fortran_code(passed.form.is_right), upper.fortran_code(passed.form.is_upper),
+                fortran_code(passed.form.operation), unit.fortran_code(passed.form.is_unit), &m, &n, passed.alpha,
+                passed.a, &lda, passed.b, &ldb, letter_length, letter_length, letter_length, letter_length);
+  });
+}
+
+template <class Scalar, class Int, class Handler>
+[[gnu::always_inline]] inline void cblas_triangular(Symbol& symbol, Handler handler, int layout, int side, int uplo,
+                                                    int transa, int diag, TriangularCall call) {
+  if (!row_major.of_cblas(layout)) return refuse_argument(symbol, 1, handler);
+  const bool transposed = *row_major.of_cblas(layout);
+  const Form form{right.of_cblas(side), upper.of_cblas(uplo), cblas_operation(transa), unit.of_cblas(diag)};
+  if (const int bad = read_arguments(form, transposed, call)) return refuse_argument(symbol, 1 + bad, handler);
+  if (transposed) transpose(call);
+  run_triangular<Scalar>(symbol, call, [&symbol, layout, transposed](TriangularCall passed) {
+    if (transposed) transpose(passed);
+    const Int m = passed.m, n = passed.n, lda = passed.lda, ldb = passed.ldb;
+    symbol.next(layout, right.cblas_code(passed.form.is_right), upper.cblas_code(passed.form.is_upper),
+                cblas_code(passed.form.operation), unit.cblas_code(passed.form.is_unit), m, n,
+                cblas_scalar_at<Scalar>(passed.alpha), passed.a, lda, passed.b, ldb);
+  });
+}
+
+}  // namespace
+
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define GS_FORTRAN_TRIANGULAR(function, routine, Int, handler, type, Scalar, solves) \
+  extern "C" GEMMSMITH_API void function(const char* side, const char* uplo, const char* transa, const char* diag, \
+      const Int* m, const Int* n, const void* alpha, const void* a, const Int* lda, void* b, const Int* ldb) { \
+    GS_BLAS_SYMBOL(function, routine); \
+    fortran_triangular<Scalar, Int>(symbol, handler, *side, *uplo, *transa, *diag, \
+                                    {type, {solves}, *m, *n, alpha, a, *lda, b, *ldb}); \
+  }
+
+#define GS_CBLAS_TRIANGULAR(function, routine, Int, handler, type, Scalar, solves) \
+  extern "C" GEMMSMITH_API void function(int layout, int side, int uplo, int transa, int diag, Int m, Int n, \
+      CblasScalar<Scalar> alpha, const void* a, Int lda, void* b, Int ldb) { \
+    GS_BLAS_SYMBOL(function, routine); \
+    cblas_triangular<Scalar, Int>(symbol, handler, layout, side, uplo, transa, diag, \
+                                  {type, {solves}, m, n, address_of(alpha), a, lda, b, ldb}); \
+  }
+// NOLINTEND(bugprone-macro-parentheses)
+
+GS_BLAS_TYPES(GS_FORTRAN_TRIANGULAR, GS_CBLAS_TRIANGULAR, trsm, TRSM, true)
+GS_BLAS_TYPES(GS_FORTRAN_TRIANGULAR, GS_CBLAS_TRIANGULAR, trmm, TRMM, false)
+
+}  // namespace gemmsmith::blas
