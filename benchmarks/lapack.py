@@ -44,9 +44,11 @@ class Lapack:
         ours = ctypes.CDLL(None)
         is_preloaded = hasattr(ours, "gemmsmith_version")
         self.gemm = ours.dgemm_ if path and is_preloaded else self.library[self.pattern.format("dgemm")]
-        if is_preloaded and not path:
+        if not path:
             bridge = ctypes.CDLL(str(preload.parent / "benchmark/libwheel_lapack.so"), use_errno=True)
-            if bridge.divert_dgemm(self.gemm, self.library.scipy_cblas_dgemm64_, ours.dgemm_64_) != 0:
+            # The bridge stands for the program's BLAS, so the side without the preload calls it too.
+            target = (ours if is_preloaded else bridge).dgemm_64_
+            if bridge.divert_dgemm(self.gemm, self.library.scipy_cblas_dgemm64_, target) != 0:
                 raise OSError(ctypes.get_errno(), "cannot divert the wheel's DGEMM")
 
     def call(self, routine: str, *arguments: Any) -> float:

@@ -18,50 +18,15 @@
 #include <random>
 #include <vector>
 
-#include "gpu.hpp"
+#include "../common/matrix.hpp"
 
 namespace {
 
 namespace api = gemmsmith::api;
 using Complex = std::complex<double>;
-using Index = std::int64_t;
-
-/// A view of a column-major matrix, in host or device memory.
-struct Block {
-  Complex* data;
-  Index rows;
-  Index columns;
-  Index ld;
-
-  Complex& operator()(Index row, Index column) const { return data[row + column * ld]; }
-
-  [[nodiscard]] Block part(Index row, Index column, Index height, Index width) const {
-    return {data + row + column * ld, height, width, ld};
-  }
-};
-
-void copy(Block target, Block source, gpu::Stream& stream) {
-  constexpr std::size_t bytes = sizeof(Complex);
-  stream.copy(target.data, target.ld * bytes, source.data, source.ld * bytes, source.rows * bytes, source.columns);
-}
-
-/// Owns a matrix's memory.
-struct Matrix {
-  static Matrix on_device(const api::Handle& handle, Index rows, Index columns) {
-    const auto free = [&handle](void* memory) { gemmsmith_free(handle.get(), memory); };
-    return {{handle.allocate(rows * columns * Index{sizeof(Complex)}), free}, rows, columns};
-  }
-
-  static Matrix on_host(Index rows, Index columns) {
-    return {gpu::allocate_pinned(rows * columns * sizeof(Complex)), rows, columns};
-  }
-
-  Matrix(std::shared_ptr<void> owned, Index rows, Index columns)
-      : memory(std::move(owned)), all{static_cast<Complex*>(memory.get()), rows, columns, rows} {}
-
-  std::shared_ptr<void> memory;
-  Block all;
-};
+using Block = gpu::Block<Complex>;
+using Matrix = gpu::Matrix<Complex>;
+using gpu::Index;
 
 /// C = alpha * A * B + beta * C, with one plan for each shape. Streams share plans freely.
 class Multiplier {

@@ -20,7 +20,7 @@
   CBLAS(cblas_##name##64_, "cblas_" #name, std::int64_t, cblas_xerbla64_, __VA_ARGS__) \
   CBLAS(cblas_##name##_64, "cblas_" #name, std::int64_t, cblas_xerbla_64, __VA_ARGS__)
 
-#define GS_BLAS_COMPLEX_TYPES(FORTRAN, CBLAS, name, NAME, ...)                                                  \
+#define GS_BLAS_COMPLEX_TYPES(FORTRAN, CBLAS, name, NAME, ...)                                                   \
   GS_BLAS_NAMES(FORTRAN, CBLAS, c##name, C##NAME, GEMMSMITH_C64, std::complex<float> __VA_OPT__(, ) __VA_ARGS__) \
   GS_BLAS_NAMES(FORTRAN, CBLAS, z##name, Z##NAME, GEMMSMITH_C128, std::complex<double> __VA_OPT__(, ) __VA_ARGS__)
 
@@ -117,6 +117,20 @@ CblasScalar<Scalar> cblas_scalar_at(const void* address) {
 
 /// Whether the reference BLAS takes such an input, and not only OpenBLAS.
 inline bool is_standard(gemm::Operation operation, i64 ld) { return operation != gemm::Operation::conjugate && ld > 0; }
+
+[[gnu::always_inline]] inline bool only_conjugates(char letter) { return upper_case(letter) == 'R'; }
+[[gnu::always_inline]] inline bool only_conjugates(int code) { return code == cblas_no_transpose + 3; }
+
+/// Whether a call goes to the program's BLAS at once and as it came, which then also checks its arguments. LAPACK makes
+/// calls that take 100 ns, so there is no time to read them first.
+template <class Code>
+[[gnu::always_inline]] inline bool takes_shortcut(const Symbol& symbol, gemmsmith_type type,
+                                                  const Code (&operations)[2], const i64 (&lds)[3],
+                                                  const i64 (&sizes)[3], const void* const (&operands)[3]) {
+  return symbol.has_shortcut && !only_conjugates(operations[0]) && !only_conjugates(operations[1]) && lds[0] > 0 &&
+         lds[1] > 0 && lds[2] > 0 && gemm::flops_of(type, sizes[0], sizes[1], sizes[2]) <= most_flops_of_small_call &&
+         are_in_host_memory(operands[0], operands[1], operands[2]);
+}
 
 /// `rows` and `columns` are those of op(matrix). Returns the conjugated copy that `matrix` then points to, if any.
 template <class Scalar>

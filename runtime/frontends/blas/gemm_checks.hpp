@@ -11,7 +11,7 @@ namespace gemmsmith::blas {
 /// Where the arguments that can be wrong stand in ?gemm_. In CBLAS each stands one later, after the layout.
 enum Position { at_none = 0, at_transa, at_transb, at_m, at_n, at_k, at_lda = 8, at_ldb = 10, at_ldc = 13 };
 
-[[gnu::always_inline]] inline Position first_bad_size(const GemmCall& call) {
+inline Position first_bad_size(const GemmCall& call) {
   if (call.m < 0) return at_m;
   if (call.n < 0) return at_n;
   if (call.k < 0) return at_k;
@@ -41,7 +41,7 @@ inline Position before_swap(Position position) {
 }
 
 template <class Scalar, class PassOn>
-[[gnu::noinline]] void pass_on_in_standard_form(GemmCall call, const PassOn pass_on) {
+void pass_on_in_standard_form(GemmCall call, const PassOn pass_on) {
   const i64 k_read = adds_nothing(call) ? 0 : call.k;
   const auto a = make_standard<Scalar>(call.operation_a, call.m, k_read, call.a, call.lda);
   const auto b = make_standard<Scalar>(call.operation_b, k_read, call.n, call.b, call.ldb);
@@ -49,7 +49,7 @@ template <class Scalar, class PassOn>
 }
 
 template <class Scalar, class PassOn>
-[[gnu::always_inline]] inline void run_gemm(Symbol& symbol, const GemmCall& call, const PassOn& pass_on) {
+void run_gemm(Symbol& symbol, const GemmCall& call, const PassOn& pass_on) {
   if (call.m == 0 || call.n == 0 || (adds_nothing(call) && *static_cast<const Scalar*>(call.beta) == Scalar(1))) {
     return count(Outcome::empty);
   }

@@ -5,8 +5,7 @@ namespace gemmsmith::blas {
 namespace {
 
 template <class Scalar, class Int, class Handler>
-[[gnu::always_inline]] inline void fortran_gemm(Symbol& symbol, Handler handler, char transa, char transb,
-                                                GemmCall call) {
+[[gnu::noinline]] void fortran_gemm(Symbol& symbol, Handler handler, char transa, char transb, GemmCall call) {
   const std::optional<gemm::Operation> a = fortran_operation(transa);
   const std::optional<gemm::Operation> b = fortran_operation(transb);
   if (!a || !b) return refuse_argument(symbol, !a ? at_transa : at_transb, handler);
@@ -21,8 +20,7 @@ template <class Scalar, class Int, class Handler>
 }
 
 template <class Scalar, class Int, class Handler>
-[[gnu::always_inline]] inline void cblas_gemm(Symbol& symbol, Handler handler, int layout, int transa, int transb,
-                                              GemmCall call) {
+[[gnu::noinline]] void cblas_gemm(Symbol& symbol, Handler handler, int layout, int transa, int transb, GemmCall call) {
   if (!row_major.of_cblas(layout)) return refuse_argument(symbol, 1, handler);
   const std::optional<gemm::Operation> a = cblas_operation(transa);
   const std::optional<gemm::Operation> b = cblas_operation(transb);
@@ -46,20 +44,26 @@ template <class Scalar, class Int, class Handler>
 }  // namespace
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
-#define GS_FORTRAN_GEMM(function, routine, Int, handler, type, Scalar)                                               \
-  extern "C" GEMMSMITH_API void function(const char* transa, const char* transb, const Int* m, const Int* n,         \
-                                         const Int* k, const void* alpha, const void* a, const Int* lda,             \
-                                         const void* b, const Int* ldb, const void* beta, void* c, const Int* ldc) { \
-    GS_BLAS_SYMBOL(function, routine);                                                              \
-    fortran_gemm<Scalar, Int>(symbol, handler, *transa, *transb,                                                     \
-                              {type, {}, {}, *m, *n, *k, alpha, a, *lda, b, *ldb, beta, c, *ldc});                   \
+#define GS_FORTRAN_GEMM(function, routine, Int, handler, type, Scalar)                                                \
+  extern "C" GEMMSMITH_API void function(const char* transa, const char* transb, const Int* m, const Int* n,          \
+                                         const Int* k, const void* alpha, const void* a, const Int* lda,              \
+                                         const void* b, const Int* ldb, const void* beta, void* c, const Int* ldc) {  \
+    GS_BLAS_SYMBOL(function, routine);                                                                                \
+    if (takes_shortcut<char>(symbol, type, {*transa, *transb}, {*lda, *ldb, *ldc}, {*m, *n, *k}, {a, b, c})) {        \
+      return symbol.next(transa, transb, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc, letter_length, letter_length); \
+    }                                                                                                                 \
+    fortran_gemm<Scalar, Int>(symbol, handler, *transa, *transb,                                                      \
+                              {type, {}, {}, *m, *n, *k, alpha, a, *lda, b, *ldb, beta, c, *ldc});                    \
   }
 
 #define GS_CBLAS_GEMM(function, routine, Int, handler, type, Scalar)                                                \
   extern "C" GEMMSMITH_API void function(int layout, int transa, int transb, Int m, Int n, Int k,                   \
                                          CblasScalar<Scalar> alpha, const void* a, Int lda, const void* b, Int ldb, \
                                          CblasScalar<Scalar> beta, void* c, Int ldc) {                              \
-    GS_BLAS_SYMBOL(function, routine);                                                             \
+    GS_BLAS_SYMBOL(function, routine);                                                                              \
+    if (takes_shortcut<int>(symbol, type, {transa, transb}, {lda, ldb, ldc}, {m, n, k}, {a, b, c})) {               \
+      return symbol.next(layout, transa, transb, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc);                     \
+    }                                                                                                               \
     cblas_gemm<Scalar, Int>(symbol, handler, layout, transa, transb,                                                \
                             {type, {}, {}, m, n, k, address_of(alpha), a, lda, b, ldb, address_of(beta), c, ldc});  \
   }

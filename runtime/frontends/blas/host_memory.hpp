@@ -1,11 +1,10 @@
 // Tells host memory from a GPU's in nanoseconds, and without loading or starting a driver.
 #pragma once
 
-#include <array>
 #include <atomic>
 #include <cstdint>
 
-/// What `sbrk(0)` returns. A call into the C library would cost a tiny product a tenth of its time.
+/// What `sbrk(0)` returns. Reading it spares each small call a call into the C library.
 extern "C" [[gnu::visibility("default")]] void* __curbrk;
 
 namespace gemmsmith::blas {
@@ -14,7 +13,7 @@ constexpr std::uintptr_t unknown_heap_start = UINTPTR_MAX;
 inline constinit std::atomic<std::uintptr_t> heap_start = unknown_heap_start;
 
 /// As it is now. It is false until `are_host_to_drivers` has first been called.
-inline bool is_on_heap(const void* pointer) {
+[[gnu::always_inline]] inline bool is_on_heap(const void* pointer) {
   return reinterpret_cast<std::uintptr_t>(pointer) >= heap_start.load(std::memory_order_relaxed) &&
          pointer < __atomic_load_n(&__curbrk, __ATOMIC_RELAXED);
 }
@@ -22,8 +21,7 @@ inline bool is_on_heap(const void* pointer) {
 bool are_host_to_drivers(const void* a, const void* b, const void* c);
 
 /// False if any is into the memory of any GPU or into managed memory, or if a driver that has started will not say.
-[[gnu::always_inline]] inline bool are_in_host_memory(const std::array<const void*, 3>& pointers) {
-  const auto [a, b, c] = pointers;
+[[gnu::always_inline]] inline bool are_in_host_memory(const void* a, const void* b, const void* c) {
   return (is_on_heap(a) && is_on_heap(b) && is_on_heap(c)) || are_host_to_drivers(a, b, c);
 }
 

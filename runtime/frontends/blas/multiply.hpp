@@ -36,7 +36,7 @@ inline bool has_one_input(const GemmCall& call) {
 
 inline bool adds_nothing(const GemmCall& call) { return call.k == 0 || gemm::is_zero(call.type, call.alpha); }
 
-[[gnu::always_inline]] inline Work work_of(const GemmCall& call) {
+inline Work work_of(const GemmCall& call) {
   const double m = call.m;
   const double n = call.n;
   const double k = adds_nothing(call) ? 0 : call.k;

@@ -13,7 +13,7 @@ class Next {
   [[nodiscard]] const char* name() const { return name_; }
 
   /// `caller` is an address in the code that called the symbol.
-  void find_once(const void* caller) {
+  [[gnu::always_inline]] void find_once(const void* caller) {
     if (address_.load(std::memory_order_acquire) == nullptr) find(caller);
   }
 
@@ -22,7 +22,7 @@ class Next {
 
   /// It must exist, and the arguments' types must be the function's.
   template <class... Arguments>
-  void operator()(Arguments... arguments) const {
+  [[gnu::always_inline]] void operator()(Arguments... arguments) const {
     reinterpret_cast<void (*)(Arguments...)>(address_.load(std::memory_order_acquire))(arguments...);
   }
 

@@ -1,9 +1,8 @@
 // Each copy to or from a GPU takes microseconds to start, so a triangle cannot go column by column. It goes in panels:
 //
-//    t . . .     The rectangle of a panel (r) is one copy. Its small triangle (t) is gathered into a square on the host,
-//    t t . .     which is a second, so nothing of the caller's other triangle is touched. Only a matrix that the CPU
-//    r r t .     cannot reach has its small triangles copied by columns.
-//    r r t t
+//    t . . .     The rectangle of a panel (r) is one copy. Its small triangle (t) is gathered into a square on the
+//    host, t t . .     which is a second, so nothing of the caller's other triangle is touched. Only a matrix that the
+//    CPU r r t .     cannot reach has its small triangles copied by columns. r r t t
 #include "runtime/frontends/blas/operand.hpp"
 
 #include <algorithm>
@@ -60,7 +59,7 @@ class Copier {
   }
 
   void small_triangle(Place callers, Place devices, Part part, i64 order) {
-    const bool is_on_host = are_in_host_memory({callers.start, callers.start, callers.start});
+    const bool is_on_host = are_in_host_memory(callers.start, callers.start, callers.start);
     square_.resize(order * order * callers.element_bytes);
     const Place square{square_.data(), callers.element_bytes, order * callers.element_bytes};
     if (is_on_host && direction_ == Direction::out) rectangle(square, devices, order, order);

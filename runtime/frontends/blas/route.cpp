@@ -101,7 +101,7 @@ void count(Outcome outcome) {
 bool may_pass_on(Symbol& symbol, const Work& work) {
   if (policy().is_device_named || !symbol.next.exists()) return false;
   if (!symbol.has_shortcut && !policy().is_counting) symbol.has_shortcut = true;
-  return are_in_host_memory(work.operands);
+  return are_in_host_memory(work.operands[0], work.operands[1], work.operands[2]);
 }
 
 bool is_device_quicker(Symbol& symbol, const Work& work, const CpuRate::Sample& sample) {

@@ -45,7 +45,7 @@ constexpr double least_saving_us = 2000;
 constexpr double slowest_cpu_flops_per_us = 1000;
 
 /// No CPU takes long enough for the device to gain.
-inline bool is_small(const Work& work) { return work.flops <= slowest_cpu_flops_per_us * least_saving_us; }
+constexpr double most_flops_of_small_call = slowest_cpu_flops_per_us * least_saving_us;
 
 enum class Outcome { empty, refused, run, passed_on };
 
@@ -64,9 +64,8 @@ void warn_of_failure(const Symbol& symbol, const std::string& call, const std::e
 /// BLAS has no status, and many a xerbla_ returns, so a call that cannot write its result ends the process.
 [[noreturn]] void exit_for_failure(const Symbol& symbol, const std::string& call, const std::exception& error);
 
-/// It is kept out of line, and takes a copy, so that on the shortcut the call stays in registers.
 template <class Call, class PassOn>
-[[gnu::noinline]] void weigh_and_route(Symbol& symbol, const Call call, const PassOn pass_on) {
+void weigh_and_route(Symbol& symbol, const Call& call, const PassOn& pass_on) {
   // The program's BLAS may call us while it works on a call that we passed on, as a CBLAS over Fortran does.
   if (gemm::Forwarding::is_under_way() && symbol.next.exists()) return pass_on(call);
 
@@ -101,13 +100,11 @@ template <class Call, class PassOn>
 
 /// Takes checked arguments and a result that is not empty. `pass_on(call)` gives a call to `symbol.next`.
 template <class Call, class PassOn>
-[[gnu::always_inline]] inline void route(Symbol& symbol, const Call& call, const PassOn& pass_on) {
+void route(Symbol& symbol, const Call& call, const PassOn& pass_on) {
   try {
-    const Work work = work_of(call);
-    if (symbol.has_shortcut && is_small(work) && are_in_host_memory(work.operands)) return pass_on(call);
     weigh_and_route(symbol, call, pass_on);
   } catch (const std::bad_alloc& error) {  // anything else is from the program's own code
-    exit_for_failure(symbol, describe(Call(call)), error);
+    exit_for_failure(symbol, describe(call), error);
   }
 }
 

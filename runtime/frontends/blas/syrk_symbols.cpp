@@ -15,8 +15,8 @@ Scalar widened(const void* factor) {
 }
 
 /// Completes the call in column-major terms, or gives the place in Fortran of its first bad argument.
-[[gnu::always_inline]] inline int read_syrk(std::optional<bool> is_upper, std::optional<gemm::Operation> operation,
-                                            bool is_row_major, GemmCall& call) {
+int read_syrk(std::optional<bool> is_upper, std::optional<gemm::Operation> operation, bool is_row_major,
+              GemmCall& call) {
   enum Place { none, uplo, trans, n, k, lda = 7, ldc = 10 };
   if (!is_upper) return uplo;
   if (!operation) return trans;
@@ -39,7 +39,7 @@ Scalar widened(const void* factor) {
 }
 
 template <class Scalar, bool IsHermitian, class Int, class Handler>
-[[gnu::always_inline]] inline void fortran_syrk(Symbol& symbol, Handler handler, char uplo, char trans, GemmCall call) {
+[[gnu::noinline]] void fortran_syrk(Symbol& symbol, Handler handler, char uplo, char trans, GemmCall call) {
   call.is_hermitian = IsHermitian;
   const int bad = read_syrk(upper.of_fortran(uplo), fortran_operation(trans), false, call);
   if (bad != 0) return refuse_argument(symbol, bad, handler);
@@ -54,8 +54,7 @@ template <class Scalar, bool IsHermitian, class Int, class Handler>
 }
 
 template <class Scalar, bool IsHermitian, class Int, class Handler>
-[[gnu::always_inline]] inline void cblas_syrk(Symbol& symbol, Handler handler, int layout, int uplo, int trans,
-                                              GemmCall call) {
+[[gnu::noinline]] void cblas_syrk(Symbol& symbol, Handler handler, int layout, int uplo, int trans, GemmCall call) {
   if (!row_major.of_cblas(layout)) return refuse_argument(symbol, 1, handler);
   const bool swapped = *row_major.of_cblas(layout);
   call.is_hermitian = IsHermitian;
@@ -78,20 +77,29 @@ template <class Scalar, bool IsHermitian, class Int, class Handler>
 }  // namespace
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
-#define GS_FORTRAN_SYRK(function, routine, Int, handler, type, Scalar, hermitian) \
-  extern "C" GEMMSMITH_API void function(const char* uplo, const char* trans, const Int* n, const Int* k, \
-      const void* alpha, const void* a, const Int* lda, const void* beta, void* c, const Int* ldc) { \
-    GS_BLAS_SYMBOL(function, routine); \
-    fortran_syrk<Scalar, hermitian, Int>(symbol, handler, *uplo, *trans, \
-                                         {type, {}, {}, *n, *n, *k, alpha, a, *lda, a, *lda, beta, c, *ldc}); \
+#define GS_FORTRAN_SYRK(function, routine, Int, handler, type, Scalar, hermitian)                                     \
+  extern "C" GEMMSMITH_API void function(const char* uplo, const char* trans, const Int* n, const Int* k,             \
+                                         const void* alpha, const void* a, const Int* lda, const void* beta, void* c, \
+                                         const Int* ldc) {                                                            \
+    GS_BLAS_SYMBOL(function, routine);                                                                                \
+    if (takes_shortcut<char>(symbol, type, {*trans, *trans}, {*lda, *lda, *ldc}, {*n, *n, *k}, {a, a, c})) {          \
+      return symbol.next(uplo, trans, n, k, alpha, a, lda, beta, c, ldc, letter_length, letter_length);               \
+    }                                                                                                                 \
+    fortran_syrk<Scalar, hermitian, Int>(symbol, handler, *uplo, *trans,                                              \
+                                         {type, {}, {}, *n, *n, *k, alpha, a, *lda, a, *lda, beta, c, *ldc});         \
   }
 
-#define GS_CBLAS_SYRK(function, routine, Int, handler, type, Scalar, hermitian) \
-  extern "C" GEMMSMITH_API void function(int layout, int uplo, int trans, Int n, Int k, \
-      CblasScalar<Factor<Scalar, hermitian>> alpha, const void* a, Int lda, CblasScalar<Factor<Scalar, hermitian>> beta, void* c, Int ldc) { \
-    GS_BLAS_SYMBOL(function, routine); \
-    cblas_syrk<Scalar, hermitian, Int>(symbol, handler, layout, uplo, trans, \
-        {type, {}, {}, n, n, k, address_of(alpha), a, lda, a, lda, address_of(beta), c, ldc}); \
+#define GS_CBLAS_SYRK(function, routine, Int, handler, type, Scalar, hermitian)                                \
+  extern "C" GEMMSMITH_API void function(int layout, int uplo, int trans, Int n, Int k,                        \
+                                         CblasScalar<Factor<Scalar, hermitian>> alpha, const void* a, Int lda, \
+                                         CblasScalar<Factor<Scalar, hermitian>> beta, void* c, Int ldc) {      \
+    GS_BLAS_SYMBOL(function, routine);                                                                         \
+    if (takes_shortcut<int>(symbol, type, {trans, trans}, {lda, lda, ldc}, {n, n, k}, {a, a, c})) {            \
+      return symbol.next(layout, uplo, trans, n, k, alpha, a, lda, beta, c, ldc);                              \
+    }                                                                                                          \
+    cblas_syrk<Scalar, hermitian, Int>(                                                                        \
+        symbol, handler, layout, uplo, trans,                                                                  \
+        {type, {}, {}, n, n, k, address_of(alpha), a, lda, a, lda, address_of(beta), c, ldc});                 \
   }
 // NOLINTEND(bugprone-macro-parentheses)
 

@@ -24,7 +24,7 @@ struct TriangularCall {
 
 TriangularCall sample_like(const TriangularCall& call, i64 order, const void* input, void* output);
 
-[[gnu::always_inline]] inline Work work_of(const TriangularCall& call) {
+inline Work work_of(const TriangularCall& call) {
   const double m = call.m;
   const double n = call.n;
   const double order = gemm::is_zero(call.type, call.alpha) ? 0 : call.order();

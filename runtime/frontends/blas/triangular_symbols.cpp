@@ -14,7 +14,7 @@ struct Form {
 };
 
 /// Completes the call, or gives the place in Fortran of its first bad argument. In CBLAS each stands one later.
-[[gnu::always_inline]] inline int read_arguments(const Form& form, bool is_row_major, TriangularCall& call) {
+int read_arguments(const Form& form, bool is_row_major, TriangularCall& call) {
   enum Place { none, side, uplo, transa, diag, m, n, lda = 9, ldb = 11 };
   if (!form.is_right) return side;
   if (!form.is_upper) return uplo;
@@ -35,14 +35,14 @@ void transpose(TriangularCall& call) {
 }
 
 template <class Scalar, class PassOn>
-[[gnu::noinline]] void pass_on_conjugated(TriangularCall call, const PassOn pass_on) {
+void pass_on_conjugated(TriangularCall call, const PassOn pass_on) {
   const i64 order_read = gemm::is_zero(call.type, call.alpha) ? 0 : call.order();
   const auto a = make_standard<Scalar>(call.form.operation, order_read, order_read, call.a, call.lda, call.part());
   pass_on(call);
 }
 
 template <class Scalar, class PassOn>
-[[gnu::always_inline]] inline void run_triangular(Symbol& symbol, const TriangularCall& call, const PassOn& pass_on) {
+void run_triangular(Symbol& symbol, const TriangularCall& call, const PassOn& pass_on) {
   if (call.m == 0 || call.n == 0) return count(Outcome::empty);
   route(symbol, call, [pass_on](const TriangularCall& given) {
     if (is_standard(given.form.operation, given.lda)) return pass_on(given);
@@ -51,8 +51,8 @@ template <class Scalar, class PassOn>
 }
 
 template <class Scalar, class Int, class Handler>
-[[gnu::always_inline]] inline void fortran_triangular(Symbol& symbol, Handler handler, char side, char uplo,
-                                                      char transa, char diag, TriangularCall call) {
+[[gnu::noinline]] void fortran_triangular(Symbol& symbol, Handler handler, char side, char uplo, char transa, char diag,
+                                          TriangularCall call) {
   const Form form{right.of_fortran(side), upper.of_fortran(uplo), fortran_operation(transa), unit.of_fortran(diag)};
   if (const int bad = read_arguments(form, false, call)) return refuse_argument(symbol, bad, handler);
   run_triangular<Scalar>(symbol, call, [&symbol](const TriangularCall& passed) {
@@ -64,8 +64,8 @@ template <class Scalar, class Int, class Handler>
 }
 
 template <class Scalar, class Int, class Handler>
-[[gnu::always_inline]] inline void cblas_triangular(Symbol& symbol, Handler handler, int layout, int side, int uplo,
-                                                    int transa, int diag, TriangularCall call) {
+[[gnu::noinline]] void cblas_triangular(Symbol& symbol, Handler handler, int layout, int side, int uplo, int transa,
+                                        int diag, TriangularCall call) {
   if (!row_major.of_cblas(layout)) return refuse_argument(symbol, 1, handler);
   const bool transposed = *row_major.of_cblas(layout);
   const Form form{right.of_cblas(side), upper.of_cblas(uplo), cblas_operation(transa), unit.of_cblas(diag)};
@@ -83,20 +83,30 @@ template <class Scalar, class Int, class Handler>
 }  // namespace
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
-#define GS_FORTRAN_TRIANGULAR(function, routine, Int, handler, type, Scalar, solves) \
-  extern "C" GEMMSMITH_API void function(const char* side, const char* uplo, const char* transa, const char* diag, \
-      const Int* m, const Int* n, const void* alpha, const void* a, const Int* lda, void* b, const Int* ldb) { \
-    GS_BLAS_SYMBOL(function, routine); \
-    fortran_triangular<Scalar, Int>(symbol, handler, *side, *uplo, *transa, *diag, \
-                                    {type, {solves}, *m, *n, alpha, a, *lda, b, *ldb}); \
+#define GS_FORTRAN_TRIANGULAR(function, routine, Int, handler, type, Scalar, solves)                                   \
+  extern "C" GEMMSMITH_API void function(const char* side, const char* uplo, const char* transa, const char* diag,     \
+                                         const Int* m, const Int* n, const void* alpha, const void* a, const Int* lda, \
+                                         void* b, const Int* ldb) {                                                    \
+    GS_BLAS_SYMBOL(function, routine);                                                                                 \
+    if (takes_shortcut<char>(symbol, type, {*transa, *transa}, {*lda, *ldb, *ldb},                                     \
+                             {*m, *n, upper_case(*side) == 'R' ? *n : *m}, {a, b, b})) {                               \
+      return symbol.next(side, uplo, transa, diag, m, n, alpha, a, lda, b, ldb, letter_length, letter_length,          \
+                         letter_length, letter_length);                                                                \
+    }                                                                                                                  \
+    fortran_triangular<Scalar, Int>(symbol, handler, *side, *uplo, *transa, *diag,                                     \
+                                    {type, {solves}, *m, *n, alpha, a, *lda, b, *ldb});                                \
   }
 
-#define GS_CBLAS_TRIANGULAR(function, routine, Int, handler, type, Scalar, solves) \
-  extern "C" GEMMSMITH_API void function(int layout, int side, int uplo, int transa, int diag, Int m, Int n, \
-      CblasScalar<Scalar> alpha, const void* a, Int lda, void* b, Int ldb) { \
-    GS_BLAS_SYMBOL(function, routine); \
-    cblas_triangular<Scalar, Int>(symbol, handler, layout, side, uplo, transa, diag, \
-                                  {type, {solves}, m, n, address_of(alpha), a, lda, b, ldb}); \
+#define GS_CBLAS_TRIANGULAR(function, routine, Int, handler, type, Scalar, solves)                              \
+  extern "C" GEMMSMITH_API void function(int layout, int side, int uplo, int transa, int diag, Int m, Int n,    \
+                                         CblasScalar<Scalar> alpha, const void* a, Int lda, void* b, Int ldb) { \
+    GS_BLAS_SYMBOL(function, routine);                                                                          \
+    if (takes_shortcut<int>(symbol, type, {transa, transa}, {lda, ldb, ldb},                                    \
+                            {m, n, side == right.cblas_code(true) ? n : m}, {a, b, b})) {                       \
+      return symbol.next(layout, side, uplo, transa, diag, m, n, alpha, a, lda, b, ldb);                        \
+    }                                                                                                           \
+    cblas_triangular<Scalar, Int>(symbol, handler, layout, side, uplo, transa, diag,                            \
+                                  {type, {solves}, m, n, address_of(alpha), a, lda, b, ldb});                   \
   }
 // NOLINTEND(bugprone-macro-parentheses)
 

@@ -74,9 +74,10 @@ const api::Plan* Device::plan_of(const Task& task, Route& route) const {
 const api::Plan* Device::judge_usual(const Task& task, Route& route, double tuned_us) const {
   const std::optional<Estimate> expected = estimate(task.gemm, handle_.device());
   const auto verdict = [&](bool take, double us, const char* source) {
-    log_verdict(task, take,
-                (us > 0 ? in_us(us) + source + ", " : "") + (expected ? in_us(expected->cublas_us) + "estimated for cuBLAS"
-                                                                      : "cuBLAS's rates on this GPU are unknown"));
+    log_verdict(
+        task, take,
+        (us > 0 ? in_us(us) + source + ", " : "") + (expected ? in_us(expected->cublas_us) + "estimated for cuBLAS"
+                                                              : "cuBLAS's rates on this GPU are unknown"));
     return take ? plan_of(task, route) : nullptr;
   };
   if (tuned_us > 0) {

@@ -1,5 +1,6 @@
 // The grouped GEMMs. The members of a list share their scalars and transposes and have adjacent pointers, so each run
-// of groups that agree in those is one list. If one is refused after others have run, cuBLAS gets the groups from it on.
+// of groups that agree in those is one list. If one is refused after others have run, cuBLAS gets the groups from it
+// on.
 #include <algorithm>
 #include <numeric>
 
@@ -53,8 +54,9 @@ struct GroupedRequest {
     const auto rest = [&](const GroupedOperand<Int>& operand) {
       return GroupedOperand<Int>{operand.pointers + members, operand.type, operand.lds + group};
     };
-    return {handle, transa + group, transb + group, m + group, n + group, k + group, scalar(alpha, group),
-            scalar(beta, group), rest(a), rest(b), rest(c), count - group, sizes + group, compute};
+    return {handle,    transa + group,       transb + group,      m + group, n + group,
+            k + group, scalar(alpha, group), scalar(beta, group), rest(a),   rest(b),
+            rest(c),   count - group,        sizes + group,       compute};
   }
 
   Obstacle read_group(Int group, gemm::Gemm& gemm) const {
@@ -87,8 +89,8 @@ struct GroupedRequest {
 
   /// `starts` gets the first group of each list.
   Obstacle read_lists(std::vector<Call>& lists, std::vector<Int>& starts) const {
-    const std::initializer_list<const void*> arrays{transa, transb, m, n, k, alpha, beta, a.pointers, a.lds, b.pointers,
-                                                    b.lds, c.pointers, c.lds, sizes};
+    const std::initializer_list<const void*> arrays{transa,     transb, m,          n,     k,          alpha, beta,
+                                                    a.pointers, a.lds,  b.pointers, b.lds, c.pointers, c.lds, sizes};
     if (std::ranges::count(arrays, nullptr) != 0) return "a null array";
     i64 member = 0;
     for (Int group = 0; group < count; member += sizes[group++]) {

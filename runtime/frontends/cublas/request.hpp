@@ -3,9 +3,9 @@
 
 #include "runtime/frontends/cublas/translate.hpp"
 
-#define GS_BOTH_WIDTHS(FORM, name, ...)                                                                                \
-  FORM(name, int __VA_OPT__(,) __VA_ARGS__)                                                                            \
-  FORM(name##_64, int64_t __VA_OPT__(,) __VA_ARGS__)
+#define GS_BOTH_WIDTHS(FORM, name, ...)      \
+  FORM(name, int __VA_OPT__(, ) __VA_ARGS__) \
+  FORM(name##_64, int64_t __VA_OPT__(, ) __VA_ARGS__)
 
 namespace gemmsmith::cublas {
 

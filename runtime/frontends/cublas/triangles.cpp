@@ -82,7 +82,8 @@ Obstacle TriangleRequest::operator()(Call& call) const {
   const cublasOperation_t mirror = is_hermitian ? CUBLAS_OP_C : CUBLAS_OP_T;
   if (!is_triangle(uplo)) return "a wrong fill mode";
   if (is_complex && trans != CUBLAS_OP_N && trans != mirror) return "the other routine's transpose";
-  const Request product{handle, trans, trans == CUBLAS_OP_N ? mirror : CUBLAS_OP_N, n, n, k, alpha, beta, a, b, c, compute};
+  const Request product{handle, trans,  trans == CUBLAS_OP_N ? mirror : CUBLAS_OP_N, n, n, k, alpha, beta, a, b,
+                        c,      compute};
   if (const Obstacle obstacle = product.read_product(call)) return obstacle;
   call.gemm.structure = is_hermitian ? gemm::Structure::hermitian_triangle : gemm::Structure::triangle;
   call.gemm.is_upper = uplo == CUBLAS_FILL_MODE_UPPER;

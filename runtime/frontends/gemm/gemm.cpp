@@ -141,8 +141,8 @@ std::string describe(const Gemm& gemm) {
   for (const gemmsmith_operand operand : operands) {
     if (operand == GEMMSMITH_C && gemm.reads_c == 0) continue;
     const Matrix& matrix = gemm.matrices[operand];
-    text += std::string(" ") + "ABCD"[operand] + "=" + name_of(matrix.type) + "[" + to_string(matrix.row_stride) +
-            "," + to_string(matrix.column_stride) + (gemm.batch != 1 ? "," + to_string(matrix.batch_stride) : "") + "]";
+    text += std::string(" ") + "ABCD"[operand] + "=" + name_of(matrix.type) + "[" + to_string(matrix.row_stride) + "," +
+            to_string(matrix.column_stride) + (gemm.batch != 1 ? "," + to_string(matrix.batch_stride) : "") + "]";
     if (matrix.alignment_bytes < full_alignment_bytes) text += "@" + to_string(matrix.alignment_bytes);
   }
   text += describe_structure(gemm) + std::array{"", " tf32", " split"}.at(gemm.compute);

@@ -79,7 +79,7 @@ struct GemmHash {
 inline bool is_complex(gemmsmith_type type) { return type == GEMMSMITH_C64 || type == GEMMSMITH_C128; }
 
 /// Of a product of real or complex matrices, counting those of the parts.
-inline double flops_of(gemmsmith_type type, double m, double n, double k) {
+[[gnu::always_inline]] inline double flops_of(gemmsmith_type type, double m, double n, double k) {
   return (gemm::is_complex(type) ? 8 : 2) * m * n * k;
 }
 

@@ -1,5 +1,5 @@
-// The little that the LU needs of a GPU's runtime. CUDA's and HIP's differ only in their prefix. The host device has
-// finished each piece of work when the call returns, so its streams and events are empty.
+// The little that the examples need of a GPU's runtime. CUDA's and HIP's differ only in their prefix. The host device
+// has finished each piece of work when the call returns, so its streams and events are empty.
 #pragma once
 
 #include <cstddef>
@@ -8,11 +8,11 @@
 #include <stdexcept>
 #include <string>
 
-#if defined(LU_ON_CUDA)
+#if defined(EXAMPLE_ON_CUDA)
 #include <cuda_runtime_api.h>
 #define GPU(name) cuda##name
 #define GPU_DEVICE "cuda"
-#elif defined(LU_ON_HIP)
+#elif defined(EXAMPLE_ON_HIP)
 #include <hip/hip_runtime_api.h>
 #define GPU(name) hip##name
 #define GPU_DEVICE "hip"
@@ -30,25 +30,40 @@ inline void check(GPU(Error_t) error, const char* call) {
 
 #define GPU_CALL(name, ...) gpu::check(GPU(name)(__VA_ARGS__), GPU_DEVICE #name)
 
+class Event {
+ public:
+  Event() { GPU_CALL(EventCreateWithFlags, &event_, GPU(EventDisableTiming)); }
+  Event(const Event&) = delete;
+  Event& operator=(const Event&) = delete;
+  ~Event() { (void)GPU(EventDestroy)(event_); }
+
+  [[nodiscard]] GPU(Event_t) get() const { return event_; }
+
+ private:
+  GPU(Event_t) event_ = nullptr;
+};
+
 class Stream {
  public:
-  Stream() {
-    GPU_CALL(StreamCreateWithFlags, &stream_, GPU(StreamNonBlocking));
-    GPU_CALL(EventCreateWithFlags, &mark_, GPU(EventDisableTiming));
-  }
+  /// Work of a lower number goes first.
+  explicit Stream(int priority) { GPU_CALL(StreamCreateWithPriority, &stream_, GPU(StreamNonBlocking), priority); }
+  Stream() : Stream(0) {}
   Stream(const Stream&) = delete;
   Stream& operator=(const Stream&) = delete;
-  ~Stream() {
-    (void)GPU(EventDestroy)(mark_);
-    (void)GPU(StreamDestroy)(stream_);
-  }
+  ~Stream() { (void)GPU(StreamDestroy)(stream_); }
 
   [[nodiscard]] void* get() const { return stream_; }
 
+  /// The event then stands for the work that this stream has now.
+  void record(Event& event) { GPU_CALL(EventRecord, event.get(), stream_); }
+
+  /// Later work here starts after the work that the event stands for now.
+  void wait(const Event& event) { GPU_CALL(StreamWaitEvent, stream_, event.get(), 0); }
+
   /// Later work here starts after the work that `other` has now.
   void follow(Stream& other) {
-    GPU_CALL(EventRecord, other.mark_, other.stream_);
-    GPU_CALL(StreamWaitEvent, stream_, other.mark_, 0);
+    other.record(other.mark_);
+    wait(other.mark_);
   }
 
   void copy(void* target, std::size_t target_pitch, const void* source, std::size_t source_pitch, std::size_t bytes,
@@ -60,13 +75,13 @@ class Stream {
 
  private:
   GPU(Stream_t) stream_ = nullptr;
-  GPU(Event_t) mark_ = nullptr;
+  Event mark_;
 };
 
 /// Host memory that a stream can copy without holding up the CPU.
 inline std::shared_ptr<void> allocate_pinned(std::size_t bytes) {
   void* memory = nullptr;
-#ifdef LU_ON_CUDA
+#ifdef EXAMPLE_ON_CUDA
   GPU_CALL(MallocHost, &memory, bytes);
   return {memory, cudaFreeHost};
 #else
@@ -77,8 +92,15 @@ inline std::shared_ptr<void> allocate_pinned(std::size_t bytes) {
 
 #else
 
+struct Event {};
+
 struct Stream {
+  explicit Stream(int /*priority*/) {}
+  Stream() = default;
+
   [[nodiscard]] void* get() const { return nullptr; }
+  void record(Event& /*event*/) {}
+  void wait(const Event& /*event*/) {}
   void follow(Stream& /*other*/) {}
   void synchronize() {}
 
