@@ -1,4 +1,4 @@
-gemmsmith_add_tests(blas_tests SOURCES blas_test.cpp routing_test.cpp
+gemmsmith_add_tests(blas_tests SOURCES blas_test.cpp routing_test.cpp triangles_test.cpp
                     LIBRARIES gemmsmith_blas gemmsmith gemmsmith_runtime Threads::Threads)
 add_mock(blas_tests blas libblas.so mock_blas.cpp)
 target_compile_options(mock_blas PRIVATE -O0)

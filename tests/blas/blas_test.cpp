@@ -13,6 +13,7 @@
 #include <thread>
 #include <vector>
 
+#include "tests/blas/fixture.hpp"
 #include "tests/blas/gemm_names.hpp"
 
 extern "C" {
@@ -63,19 +64,6 @@ Matrix product(double alpha, Matrix a, Matrix b, double beta, Matrix c) {
   }
   return c;
 }
-
-class Blas : public testing::Test {
- protected:
-  static void SetUpTestSuite() {
-    const api::Inventory inventory;
-    for (const gemmsmith_component& component : inventory.components()) {
-      if (component.kind == GEMMSMITH_COMPONENT_DEVICE && component.available != 0) {
-        setenv("GEMMSMITH_DEVICE", component.name, 0);  // the first one stays
-      }
-    }
-    GTEST_FLAG_SET(death_test_style, "threadsafe");  // a fresh process, whose library has no device yet
-  }
-};
 
 TEST_F(Blas, MultipliesPastOneTileAndLeavesThePaddingAlone) {
   Matrix a(141, 70, 150, 1), b(70, 133, 71, 2), c(141, 133, 143, 3);

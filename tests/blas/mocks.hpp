@@ -8,7 +8,7 @@ namespace gemmsmith::blas_test {
 
 /// `mock_blas`. Like the reference, it lacks OpenBLAS's liberties, and its CBLAS calls Fortran through the loader.
 struct MockBlas {
-  std::atomic<int> calls = 0;  // of Fortran, those from CBLAS included
+  std::atomic<int> calls = 0;  // each once, though one name may call another
   std::atomic<int> refusals = 0;
   std::atomic<double> us_per_flop = 0;  // which it sleeps. It computes only products with fewer than 16 rows
 

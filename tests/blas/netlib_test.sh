@@ -43,8 +43,20 @@ expect_calls() {
   ((processes == $1)) || fail "expected $1 processes to take $2 calls ($route) and refuse $3 in our library"
 }
 
-# Switches off the other routines of an input file, which never call GEMM.
-only_gemm() { sed -E '/^(P?[SDCZ]GEMM|cblas_.gemm)/!s/^([A-Za-z][A-Za-z0-9_]+[[:space:]]+)T([[:space:]])/\1F\2/' "$1"; }
+# only ROUTINE FILE: switches off the other routines of an input file, so that the calls counted are that one's.
+only() { sed -E "/^(P?[SDCZ]${1^^}|cblas_.$1)[[:space:]]/!s/^([A-Za-z][A-Za-z0-9_]+[[:space:]]+)T([[:space:]])/\1F\2/" "$2"; }
+
+# routines_in FILE: those of ours that the tester has, each with its least counts of calls run and refused. The tester
+# has GEMMTR from version 3.12.1 on.
+routines_in() {
+  local line
+  grep -qiE "^(cblas_)?${type}gemm[[:space:]]" "$1" || fail "$1 lists no GEMM" >&2
+  for line in 'gemm 9000 28' 'trsm 1800 36' 'trmm 1800 36' 'syrk 1000 20' 'herk 1000 20' 'gemmtr 1000 20'; do
+    if grep -qiE "^(cblas_)?$type${line%% *}[[:space:]]" "$1"; then echo "$line"; fi
+  done
+}
+
+expect_no_failure() { expect 0 'FAILED.*\*|FATAL|SUSPECT|failed|\*\*\*\*\*\* |XERBLA WAS'; }
 
 preloaded() { LD_PRELOAD=$library "$@" >output 2>log || fail "$1 ended with status $?"; }
 
@@ -56,18 +68,29 @@ fi
 case $suite in
   blas)
     need "$lib/blas/xblat3$type"
-    preloaded "$lib/blas/xblat3$type" < <(only_gemm "$lib/blas/${type}blat3.in")
-    cat "${type}blat3.out" >>output
-    expect 1 "${TYPE}GEMM +PASSED THE TESTS OF ERROR-EXITS"
-    expect 1 "${TYPE}GEMM +PASSED THE COMPUTATIONAL TESTS"
-    expect_calls 1 9000 28
+    input=$lib/blas/${type}blat3.in
+    routines_in "$input" >routines
+    while read -r routine run refused; do
+      rm -f "${type}blat3.out"
+      preloaded "$lib/blas/xblat3$type" < <(only "$routine" "$input")
+      cat "${type}blat3.out" >>output
+      expect 1 "$TYPE${routine^^} +PASSED THE TESTS OF ERROR-EXITS"
+      expect 1 "$TYPE${routine^^} +PASSED THE COMPUTATIONAL TESTS"
+      expect_calls 1 "$run" "$refused"
+      expect_no_failure
+    done <routines
     ;;
   cblas)
     need "$lib/blas/x${type}cblat3"
-    preloaded "$lib/blas/x${type}cblat3" < <(only_gemm "$lib/blas/${type}in3")
-    expect 1 "cblas_${type}gemm +PASSED THE TESTS OF ERROR-EXITS"
-    expect 2 "cblas_${type}gemm +PASSED THE (COLUMN|ROW)-MAJOR +COMPUTATIONAL TESTS"
-    expect_calls 1 9000 28
+    input=$lib/blas/${type}in3
+    routines_in "$input" >routines
+    while read -r routine run refused; do
+      preloaded "$lib/blas/x${type}cblat3" < <(only "$routine" "$input")
+      expect 1 "cblas_$type$routine +PASSED THE TESTS OF ERROR-EXITS"
+      expect 2 "cblas_$type$routine +PASSED THE (COLUMN|ROW)-MAJOR +COMPUTATIONAL TESTS"
+      expect_calls 1 "$run" "$refused"
+      expect_no_failure
+    done <routines
     ;;
   lapack)
     need "$lib/lapack/xlintst$type"
@@ -83,7 +106,7 @@ case $suite in
   pblas)
     tests=$lib/scalapack/openmpi-tests/PBLAS
     need "$tests/${type}pb3tst"
-    only_gemm "$tests/P${TYPE}BLAS3TST.dat" >"P${TYPE}BLAS3TST.dat"
+    only gemm "$tests/P${TYPE}BLAS3TST.dat" >"P${TYPE}BLAS3TST.dat"
     mpirun=$(command -v mpirun.openmpi || command -v mpirun)
     "$mpirun" --allow-run-as-root --oversubscribe -np 4 --mca btl self,vader --mca oob_tcp_if_include lo \
       --mca mpi_yield_when_idle 1 -x LD_PRELOAD="$library" "$tests/${type}pb3tst" >output 2>log </dev/null ||
@@ -97,4 +120,4 @@ case $suite in
     exit 2
     ;;
 esac
-expect 0 'FAILED.*\*|FATAL|SUSPECT|failed|\*\*\*\*\*\* |XERBLA WAS'
+expect_no_failure

@@ -7,6 +7,7 @@
 
 #include "tests/blas/gemm_names.hpp"
 #include "tests/blas/mocks.hpp"
+#include "tests/blas/triangle_names.hpp"
 #include "tests/runtime/builtin.hpp"
 #include "tests/runtime/fresh_process.hpp"
 
@@ -39,6 +40,14 @@ void multiply_on_host(int order) {
   multiply(order, input, input, map_square(order));
 }
 
+void run_on_host(const char* name, Routine routine, int order) {
+  const double* const input = map_square(order);
+  TriangleName<double, int>{name, routine}({{column_major, no_transpose, transpose, order, order, order, 1, input,
+                                             order, input, order, 1, map_square(order), order},
+                                            routine,
+                                            lower});
+}
+
 /// Copying it takes a quarter of a millisecond, and a CPU of 2 GFLOP/s takes 17.
 constexpr int large = 256;
 
@@ -46,7 +55,8 @@ class BlasRouting : public testing::Test {
  protected:
   /// Leaves the choice to the library, and hides any real GPU.
   static void reset_environment() {
-    for (const char* name : {"GEMMSMITH_DEVICE", "GEMMSMITH_BLAS_CPU_GFLOPS", "GEMMSMITH_LOG", "GEMMSMITH_JIT"}) {
+    for (const char* name :
+         {"GEMMSMITH_DEVICE", "GEMMSMITH_BLAS_CPU_GFLOPS", "GEMMSMITH_LOG", "GEMMSMITH_JIT", "GEMMSMITH_COMPUTE"}) {
       unsetenv(name);
     }
     for (const char* name : {"CUDA_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES"}) setenv(name, "-1", 1);
@@ -90,6 +100,34 @@ TEST_F(BlasRouting, EveryNameAndFormIsPassedOnOnceAndAsTheReferenceTakesIt) {
       call_all();
     });
   }
+}
+
+TEST_F(BlasRouting, EveryNameAndFormOfATriangleIsPassedOnAsTheReferenceTakesIt) {
+  for (const char* is_counting : {"0", "1"}) {  // which closes the shortcut
+    alone([is_counting] {
+      setenv("GEMMSMITH_LOG", is_counting, 1);
+      const MockBlas& blas = load_blas();
+      int calls = 0;
+      for_each_triangle_name([&](const auto& name) { calls += expect_right_in_forms(name); });
+      EXPECT_EQ(blas.calls, calls);
+      EXPECT_EQ(blas.refusals, 0);
+    });
+  }
+}
+
+TEST_F(BlasRouting, GemmsMayBeSplitOnlyIfTheEnvironmentSaysSo) {
+  const auto record_under = [](const char* word, const char* standard_error) {
+    expect_exit(0, standard_error, [word] {
+      setenv("GEMMSMITH_COMPUTE", word, 1);
+      setenv("GEMMSMITH_DEVICE", "host", 1);
+      setenv("GEMMSMITH_RECORD", scratch_path().c_str(), 1);
+      multiply_on_host(2);
+    });
+    return read_file(scratch_path()).value_or("");
+  };
+  EXPECT_NE(record_under("split", "").find("\"split\""), std::string::npos);
+  EXPECT_EQ(record_under("spilt", "GEMMSMITH_COMPUTE is 'spilt', not standard or split").find("\"split\""),
+            std::string::npos);
 }
 
 TEST_F(BlasRouting, ANamedDeviceTakesEveryCall) {
@@ -232,6 +270,35 @@ TEST_F(BlasOverMockDriver, ASlowBlasLosesLargeCallsForGoodAndIsTimedOnce) {
     EXPECT_EQ(blas.calls, 0);
 
     multiply_on_host(8);
+    EXPECT_EQ(gpu.take_launches(), 0);
+    EXPECT_EQ(blas.calls, 1);
+  });
+}
+
+TEST_F(BlasOverMockDriver, LargeTrianglesGoToTheDeviceAndSmallOnesStay) {
+  alone([] {
+    setenv("GEMMSMITH_BLAS_CPU_GFLOPS", "2", 1);
+    provide_kernels();
+    const MockGpu& gpu = load_gpu();
+    const MockBlas& blas = load_blas();
+    for (const auto& [name, routine] : {std::pair("dtrsm_", Routine::trsm), std::pair("dsyrk_", Routine::syrk)}) {
+      run_on_host(name, routine, 2 * large);
+      EXPECT_GT(gpu.take_launches(), 0) << name;
+      run_on_host(name, routine, 20);
+      EXPECT_EQ(gpu.take_launches(), 0) << name;
+    }
+    EXPECT_EQ(blas.calls, 2);
+  });
+}
+
+TEST_F(BlasOverMockDriver, AHostCallDoesNotWaitForATrianglesKernelToBeCompiled) {
+  expect_exit(0, "DSYRK with n=512, k=512 goes to the program's BLAS.*GEMMSMITH_JIT=wait compiles one", [] {
+    setenv("GEMMSMITH_BLAS_CPU_GFLOPS", "2", 1);
+    setenv("GEMMSMITH_CACHE_DIR", (scratch_path() + "/cache").c_str(), 1);
+    write_hollow_builtin(scratch_path(), "sm_80");  // for another GPU
+    const MockGpu& gpu = load_gpu();
+    const MockBlas& blas = load_blas();
+    run_on_host("dsyrk_", Routine::syrk, 2 * large);
     EXPECT_EQ(gpu.take_launches(), 0);
     EXPECT_EQ(blas.calls, 1);
   });

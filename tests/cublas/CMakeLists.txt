@@ -21,7 +21,7 @@ add_library(cublas_namesake MODULE $<TARGET_OBJECTS:cublas_mock_code>)
 target_link_options(cublas_namesake PRIVATE LINKER:-soname,libcublas.so.13)
 set_target_properties(cublas_mock cublas_namesake PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 
-add_executable(cublas_tests preload_test.cpp)
+add_executable(cublas_tests operations_test.cpp preload_test.cpp)
 target_include_directories(cublas_tests PRIVATE ${PROJECT_SOURCE_DIR})
 target_compile_options(cublas_tests PRIVATE -O0)
 target_link_libraries(cublas_tests PRIVATE gemmsmith gemmsmith_cuda GTest::gtest_main ${CMAKE_DL_LIBS}
@@ -32,7 +32,7 @@ add_dependencies(cublas_tests cublas_mock gemmsmith_cublas)
 # Linking the preload ahead of the mock does what LD_PRELOAD would.
 gemmsmith_add_tests(cublas_stream_tests
   SOURCES routing_test.cpp stream_test.cpp
-  LIBRARIES gemmsmith gemmsmith_cublas cublas_mock mock_driver ${GEMMSMITH_cublasLt_LIBRARY})
+  LIBRARIES gemmsmith gemmsmith_cublas cublas_mock mock_driver gemmsmith_runtime ${GEMMSMITH_cublasLt_LIBRARY})
 
 set(cache GEMMSMITH_CACHE_DIR=${PROJECT_BINARY_DIR}/kernel-cache)
 set(preload LD_PRELOAD=$<TARGET_FILE:gemmsmith_cublas>)

@@ -35,6 +35,11 @@ cublasStatus_t assign(Value& target, Value value) {
 
 }  // namespace
 
+gemmsmith::GroupsReceived& gemmsmith::groups_received() {
+  static GroupsReceived received;
+  return received;
+}
+
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 extern "C" {
 
@@ -83,6 +88,24 @@ cublasStatus_t cublasGemmEx(cublasHandle_t, cublasOperation_t, cublasOperation_t
                             const void* a, cudaDataType, int, const void* b, cudaDataType, int, const void* beta,
                             void* c, cudaDataType, int, cublasComputeType_t, cublasGemmAlgo_t) {
   return cublasLtMatmul({}, {}, alpha, a, {}, b, {}, beta, c, {}, c, {}, {}, {}, {}, {});
+}
+
+cublasStatus_t cublasDtrsm_v2(cublasHandle_t, cublasSideMode_t, cublasFillMode_t, cublasOperation_t, cublasDiagType_t,
+                              int, int, const double*, const double*, int, double*, int) {
+  return gemmsmith::reached_mock;
+}
+
+cublasStatus_t cublasDsyrk_v2(cublasHandle_t, cublasFillMode_t, cublasOperation_t, int, int, const double*,
+                              const double*, int, const double*, double*, int) {
+  return gemmsmith::reached_mock;
+}
+
+cublasStatus_t cublasDgemmGroupedBatched(cublasHandle_t, const cublasOperation_t*, const cublasOperation_t*,
+                                         const int* m, const int*, const int*, const double* alpha,
+                                         const double* const* a, const int*, const double* const*, const int*,
+                                         const double*, double* const*, const int*, int count, const int*) {
+  gemmsmith::groups_received() = {count, m[0], alpha[0], a};
+  return gemmsmith::reached_mock;
 }
 
 }  // extern "C"

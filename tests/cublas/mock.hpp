@@ -13,4 +13,13 @@ constexpr int beta_batch_stride = 40;
 constexpr int batch_invariance_flags = 41;
 constexpr int batch_invariance_unset = 0x8000;
 
+/// Of the mock's latest grouped call.
+struct GroupsReceived {
+  int count = 0;
+  int first_m = 0;
+  double first_alpha = 0;
+  const void* a_pointers = nullptr;
+};
+GroupsReceived& groups_received();
+
 }  // namespace gemmsmith

@@ -6,8 +6,10 @@
 #include <algorithm>
 #include <array>
 #include <filesystem>
+#include <numeric>
 
 #include "tests/cublas/mock.hpp"
+#include "tests/runtime/builtin.hpp"
 #include "tests/runtime/fresh_process.hpp"
 #include "tests/runtime/mock_driver.hpp"
 
@@ -31,6 +33,100 @@ bool takes(cudaDataType type, int m, int n, int k) {
   EXPECT_TRUE(status == CUBLAS_STATUS_SUCCESS || status == reached_mock) << status;
   return status == CUBLAS_STATUS_SUCCESS;
 }
+
+/// A handle in the first GPU's context, with built-in kernels for `platform` and an empty cache.
+class Session {
+ public:
+  explicit Session(const char* platform) {
+    write_hollow_builtin(mkdtemp(folder_.data()), platform);
+    setenv("GEMMSMITH_BUILTIN", folder_.c_str(), 1);
+    setenv("GEMMSMITH_CACHE_DIR", (folder_ + "/cache").c_str(), 1);
+    mock_driver::context_stack() = {mock_driver::primary_context(0)};
+    cublasCreate(&handle_);
+  }
+  ~Session() {
+    cublasDestroy(handle_);
+    std::filesystem::remove_all(folder_);
+  }
+
+  cublasStatus_t trsm() {
+    return cublasDtrsm(handle_, CUBLAS_SIDE_RIGHT, CUBLAS_FILL_MODE_LOWER, CUBLAS_OP_T, CUBLAS_DIAG_NON_UNIT, order,
+                       order, &one, matrix(1), order, matrix(2), order);
+  }
+
+  cublasStatus_t syrk() {
+    return cublasDsyrk(handle_, CUBLAS_FILL_MODE_LOWER, CUBLAS_OP_N, order, order, &one, matrix(1), order, &one,
+                       matrix(2), order);
+  }
+
+#if CUBLAS_VERSION >= 120500
+  /// Group i has two members with 100 + i rows.
+  cublasStatus_t grouped(const std::vector<double>& alphas) {
+    const int count = static_cast<int>(alphas.size());
+    const std::vector<cublasOperation_t> plain(count, CUBLAS_OP_N);
+    const std::vector<int> full(count, order), sizes(count, 2);
+    const std::vector<double> betas(count, 0);
+    std::vector<int> rows(count);
+    std::iota(rows.begin(), rows.end(), 100);
+    return cublasDgemmGroupedBatched(handle_, plain.data(), plain.data(), rows.data(), full.data(), full.data(),
+                                     alphas.data(), pointers(1), full.data(), pointers(2), full.data(), betas.data(),
+                                     pointers(3), full.data(), count, sizes.data());
+  }
+#endif
+
+  static double** pointers(int which) { return static_cast<double**>(address(which)); }
+
+ private:
+  static constexpr int order = 1024;
+  static constexpr double one = 1;
+
+  static double* matrix(int which) { return static_cast<double*>(address(which)); }
+
+  std::string folder_ = std::filesystem::temp_directory_path() / "gemmsmith-builtin-XXXXXX";
+  cublasHandle_t handle_ = nullptr;
+};
+
+TEST(PreloadRouting, TakesASolveByItselfButNotASyrk) {
+  in_fresh_process("", [] {
+    Session session("sm_90a");
+    EXPECT_EQ(session.trsm(), CUBLAS_STATUS_SUCCESS);
+    EXPECT_EQ(session.syrk(), reached_mock);
+  });
+}
+
+TEST(PreloadRouting, LeavesASolveRatherThanCompileItsKernels) {
+  in_fresh_process("", [] { EXPECT_EQ(Session("sm_80").trsm(), reached_mock); });
+}
+
+#if CUBLAS_VERSION >= 120500
+TEST(PreloadRouting, TakesGroupsUnlessTheirScalarsKeepChanging) {
+  in_fresh_process("", [] {
+    Session session("sm_90a");
+    EXPECT_EQ(session.grouped({1, 1, 1, 2, 2, 2}), CUBLAS_STATUS_SUCCESS);
+    EXPECT_EQ(session.grouped({1, 2, 1, 2, 1, 2}), reached_mock);
+    EXPECT_EQ(groups_received().count, 6);
+  });
+}
+
+TEST(PreloadRouting, CublasFinishesTheGroupsAfterARefusal) {
+  in_fresh_process("", [] {
+    Session session("sm_90a");
+    session.grouped({1, 1, 2});
+    mock_driver::take_calls();
+    ASSERT_EQ(session.grouped({1, 1, 2}), CUBLAS_STATUS_SUCCESS);
+    const std::vector<mock_driver::Call> calls = mock_driver::take_calls();
+    const auto last =
+        std::ranges::find(calls.rbegin(), calls.rend(), "cuMemAllocFromPoolAsync", &mock_driver::Call::name);
+    mock_driver::fail_call(calls.rend() - last, CUDA_ERROR_OUT_OF_MEMORY);
+
+    EXPECT_EQ(session.grouped({1, 1, 2}), reached_mock);
+    EXPECT_EQ(groups_received().count, 1);
+    EXPECT_EQ(groups_received().first_m, 102);
+    EXPECT_EQ(groups_received().first_alpha, 2);
+    EXPECT_EQ(groups_received().a_pointers, Session::pointers(1) + 4);
+  });
+}
+#endif
 
 TEST(PreloadRouting, LeavesAlignedProductsUnplannedThoughTheTableHasThem) {
   in_fresh_process("", [] {

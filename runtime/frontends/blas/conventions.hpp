@@ -115,9 +115,6 @@ CblasScalar<Scalar> cblas_scalar_at(const void* address) {
   }
 }
 
-/// Whether the reference BLAS takes such an input, and not only OpenBLAS.
-inline bool is_standard(gemm::Operation operation, i64 ld) { return operation != gemm::Operation::conjugate && ld > 0; }
-
 [[gnu::always_inline]] inline bool only_conjugates(char letter) { return upper_case(letter) == 'R'; }
 [[gnu::always_inline]] inline bool only_conjugates(int code) { return code == cblas_no_transpose + 3; }
 
@@ -132,7 +129,8 @@ template <class Code>
          are_in_host_memory(operands[0], operands[1], operands[2]);
 }
 
-/// `rows` and `columns` are those of op(matrix). Returns the conjugated copy that `matrix` then points to, if any.
+/// Makes an input one that the reference BLAS takes, and not only OpenBLAS. `rows` and `columns` are those of
+/// op(matrix). Returns the conjugated copy that `matrix` then points to, if any.
 template <class Scalar>
 [[nodiscard]] std::vector<Scalar> make_standard(gemm::Operation& operation, i64 rows, i64 columns, const void*& matrix,
                                                 i64& ld, Part part = Part::whole) {

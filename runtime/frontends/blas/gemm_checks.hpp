@@ -40,22 +40,16 @@ inline Position before_swap(Position position) {
   }
 }
 
-template <class Scalar, class PassOn>
-void pass_on_in_standard_form(GemmCall call, const PassOn pass_on) {
-  const i64 k_read = adds_nothing(call) ? 0 : call.k;
-  const auto a = make_standard<Scalar>(call.operation_a, call.m, k_read, call.a, call.lda);
-  const auto b = make_standard<Scalar>(call.operation_b, k_read, call.n, call.b, call.ldb);
-  pass_on(call);
-}
-
-template <class Scalar, class PassOn>
-void run_gemm(Symbol& symbol, const GemmCall& call, const PassOn& pass_on) {
+template <class Scalar>
+void run_gemm(Symbol& symbol, const GemmCall& call, const PassOn<GemmCall>& pass_on) {
   if (call.m == 0 || call.n == 0 || (adds_nothing(call) && *static_cast<const Scalar*>(call.beta) == Scalar(1))) {
     return count(Outcome::empty);
   }
-  route(symbol, call, [pass_on](const GemmCall& given) {
-    if (is_standard(given.operation_a, given.lda) && is_standard(given.operation_b, given.ldb)) return pass_on(given);
-    pass_on_in_standard_form<Scalar>(given, pass_on);
+  route(symbol, call, [&](GemmCall given) {
+    const i64 k_read = adds_nothing(given) ? 0 : given.k;
+    const auto a = make_standard<Scalar>(given.operation_a, given.m, k_read, given.a, given.lda);
+    const auto b = make_standard<Scalar>(given.operation_b, k_read, given.n, given.b, given.ldb);
+    pass_on(given);
   });
 }
 

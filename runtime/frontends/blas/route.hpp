@@ -9,6 +9,7 @@
 
 #include <array>
 #include <exception>
+#include <functional>
 #include <string>
 
 #include "generator/support/fork.hpp"
@@ -64,8 +65,11 @@ void warn_of_failure(const Symbol& symbol, const std::string& call, const std::e
 /// BLAS has no status, and many a xerbla_ returns, so a call that cannot write its result ends the process.
 [[noreturn]] void exit_for_failure(const Symbol& symbol, const std::string& call, const std::exception& error);
 
-template <class Call, class PassOn>
-void weigh_and_route(Symbol& symbol, const Call& call, const PassOn& pass_on) {
+template <class Call>
+using PassOn = std::type_identity_t<std::function<void(const Call&)>>;
+
+template <class Call>
+void weigh_and_route(Symbol& symbol, const Call& call, const PassOn<Call>& pass_on) {
   // The program's BLAS may call us while it works on a call that we passed on, as a CBLAS over Fortran does.
   if (gemm::Forwarding::is_under_way() && symbol.next.exists()) return pass_on(call);
 
@@ -99,8 +103,8 @@ void weigh_and_route(Symbol& symbol, const Call& call, const PassOn& pass_on) {
 }
 
 /// Takes checked arguments and a result that is not empty. `pass_on(call)` gives a call to `symbol.next`.
-template <class Call, class PassOn>
-void route(Symbol& symbol, const Call& call, const PassOn& pass_on) {
+template <class Call>
+void route(Symbol& symbol, const Call& call, const PassOn<Call>& pass_on) {
   try {
     weigh_and_route(symbol, call, pass_on);
   } catch (const std::bad_alloc& error) {  // anything else is from the program's own code

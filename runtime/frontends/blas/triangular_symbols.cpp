@@ -34,19 +34,14 @@ void transpose(TriangularCall& call) {
   call.form.is_upper = !call.form.is_upper;
 }
 
-template <class Scalar, class PassOn>
-void pass_on_conjugated(TriangularCall call, const PassOn pass_on) {
-  const i64 order_read = gemm::is_zero(call.type, call.alpha) ? 0 : call.order();
-  const auto a = make_standard<Scalar>(call.form.operation, order_read, order_read, call.a, call.lda, call.part());
-  pass_on(call);
-}
-
-template <class Scalar, class PassOn>
-void run_triangular(Symbol& symbol, const TriangularCall& call, const PassOn& pass_on) {
+template <class Scalar>
+void run_triangular(Symbol& symbol, const TriangularCall& call, const PassOn<TriangularCall>& pass_on) {
   if (call.m == 0 || call.n == 0) return count(Outcome::empty);
-  route(symbol, call, [pass_on](const TriangularCall& given) {
-    if (is_standard(given.form.operation, given.lda)) return pass_on(given);
-    pass_on_conjugated<Scalar>(given, pass_on);
+  route(symbol, call, [&](TriangularCall given) {
+    const i64 order_read = gemm::is_zero(given.type, given.alpha) ? 0 : given.order();
+    const auto a =
+        make_standard<Scalar>(given.form.operation, order_read, order_read, given.a, given.lda, given.part());
+    pass_on(given);
   });
 }
 
