@@ -56,6 +56,11 @@ def scaled_fp8(x: Any, weight: Any, bias: Any) -> Any:
     return torch._scaled_mm(x.to(narrow), weight.to(narrow).T, half, triple, bias=bias, out_dtype=torch.bfloat16)
 
 
+def solve_lower(a: Any, b: Any) -> Any:
+    """The triangle is scaled so that it is well conditioned."""
+    return torch.linalg.solve_triangular(a / a.shape[-1], b, upper=False, unitriangular=True)
+
+
 def product_cases() -> Iterator[tuple[str, Any, list[tuple[int, ...]], float, Callable[..., Any], Callable[..., Any]]]:
     """Name, type, shapes, bound on the error, the product, and its equal in float64."""
     functional = torch.nn.functional
@@ -84,6 +89,9 @@ def product_cases() -> Iterator[tuple[str, Any, list[tuple[int, ...]], float, Ca
     yield "scaled fp8", bf16, layer, 6e-2, scaled_fp8, lambda x, weight, bias: linear(1.5 * x, weight, bias)
     yield "graph, cold linear", torch.float16, layer, 5e-4, in_graph(linear), linear
     yield "graph, cold long sum", bf16, [(64, 30001), (30001, 72)], 4e-3, in_graph(mm), mm
+    yield "trsm f32", f32, [(200, 200), (200, 264)], 1e-6, solve_lower, solve_lower
+    yield "trsm c64, batch", torch.complex64, [(40, 24, 24), (40, 24, 10)], 1e-6, solve_lower, solve_lower
+    yield "graph, cold trsm", f64, [(300, 300), (300, 72)], 1e-14, in_graph(solve_lower), solve_lower
     yield "cupy f32", f32, pair, 1e-6, by_cupy, mm
     yield "cupy f64, stack", f64, [(6, 200, 136), (6, 136, 264)], 1e-14, by_cupy, mm
     yield "cupy c64, broadcast", torch.complex64, [(3, 1, 50, 36), (1, 2, 36, 64)], 1e-6, by_cupy, mm
