@@ -51,7 +51,7 @@ only() { sed -E "/^(P?[SDCZ]${1^^}|cblas_.$1)[[:space:]]/!s/^([A-Za-z][A-Za-z0-9
 routines_in() {
   local line
   grep -qiE "^(cblas_)?${type}gemm[[:space:]]" "$1" || fail "$1 lists no GEMM" >&2
-  for line in 'gemm 9000 28' 'trsm 1800 36' 'trmm 1800 36' 'syrk 1000 20' 'herk 1000 20' 'gemmtr 1000 20'; do
+  for line in 'gemm 9000 28' 'trsm 1800 36' 'trmm 1800 36' 'syrk 900 18' 'herk 900 18' 'gemmtr 900 18'; do
     if grep -qiE "^(cblas_)?$type${line%% *}[[:space:]]" "$1"; then echo "$line"; fi
   done
 }
