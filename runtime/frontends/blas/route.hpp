@@ -1,14 +1,15 @@
 // Where a call runs: on the device, or in the program's own BLAS. Nothing here depends on the routine, which is a type
 // of call with these, as in multiply.hpp:
 //
-//   Call::square(type, order, input, output)   a sample, for timing the program's BLAS
+//   sample_like(call, order, input, output)   for timing the program's BLAS
 //   work_of(call), describe(call)
-//   run_on_device(call)                        returns when the result is written. An `api::Error` from it leaves host
-//                                              memory as it was
+//   run_on_device(call, can_pass_on)          returns when the result is written. An `api::Error` from it leaves host
+//                                             memory as it was
 #pragma once
 
 #include <array>
 #include <exception>
+#include <functional>
 #include <string>
 
 #include "generator/support/fork.hpp"
@@ -45,7 +46,7 @@ constexpr double least_saving_us = 2000;
 constexpr double slowest_cpu_flops_per_us = 1000;
 
 /// No CPU takes long enough for the device to gain.
-inline bool is_small(const Work& work) { return work.flops <= slowest_cpu_flops_per_us * least_saving_us; }
+constexpr double most_flops_of_small_call = slowest_cpu_flops_per_us * least_saving_us;
 
 enum class Outcome { empty, refused, run, passed_on };
 
@@ -64,9 +65,11 @@ void warn_of_failure(const Symbol& symbol, const std::string& call, const std::e
 /// BLAS has no status, and many a xerbla_ returns, so a call that cannot write its result ends the process.
 [[noreturn]] void exit_for_failure(const Symbol& symbol, const std::string& call, const std::exception& error);
 
-/// It is kept out of line, and takes a copy, so that on the shortcut the call stays in registers.
-template <class Call, class PassOn>
-[[gnu::noinline]] void weigh_and_route(Symbol& symbol, const Call call, const PassOn pass_on) {
+template <class Call>
+using PassOn = std::type_identity_t<std::function<void(const Call&)>>;
+
+template <class Call>
+void weigh_and_route(Symbol& symbol, const Call& call, const PassOn<Call>& pass_on) {
   // The program's BLAS may call us while it works on a call that we passed on, as a CBLAS over Fortran does.
   if (gemm::Forwarding::is_under_way() && symbol.next.exists()) return pass_on(call);
 
@@ -75,7 +78,7 @@ template <class Call, class PassOn>
     pass_on(forwarded);
   };
   const auto sample = [&](i64 order, const void* input, void* output) {
-    const Call square = Call::square(call.type, order, input, output);
+    const Call square = sample_like(call, order, input, output);
     forward(square);
     return work_of(square).flops;
   };
@@ -86,7 +89,7 @@ template <class Call, class PassOn>
     can_pass_on = may_pass_on(symbol, work);
     if (!can_pass_on || is_device_quicker(symbol, work, std::cref(sample))) {
       const ForkGuard guard;
-      run_on_device(call);
+      run_on_device(call, can_pass_on);
       return count(Outcome::run);
     }
   } catch (const api::Error& error) {
@@ -100,14 +103,12 @@ template <class Call, class PassOn>
 }
 
 /// Takes checked arguments and a result that is not empty. `pass_on(call)` gives a call to `symbol.next`.
-template <class Call, class PassOn>
-[[gnu::always_inline]] inline void route(Symbol& symbol, const Call& call, const PassOn& pass_on) {
+template <class Call>
+void route(Symbol& symbol, const Call& call, const PassOn<Call>& pass_on) {
   try {
-    const Work work = work_of(call);
-    if (symbol.has_shortcut && is_small(work) && are_in_host_memory(work.operands)) return pass_on(call);
     weigh_and_route(symbol, call, pass_on);
   } catch (const std::bad_alloc& error) {  // anything else is from the program's own code
-    exit_for_failure(symbol, describe(Call(call)), error);
+    exit_for_failure(symbol, describe(call), error);
   }
 }
 
