@@ -44,7 +44,7 @@ Indices stored_indices(const Problem& problem, Operand operand, bool is_output) 
     const Label label = tensor.labels[i];
     if (std::ranges::count(indices, label, &Index::label) > 0) continue;
     Axis axis{problem.own_extent(operand, i), {stride_of(problem, operand, label)}};
-    if (triangle) axis.strides.side = side_stride(triangle->uplo, triangle->row, triangle->column, label);
+    if (triangle.has_value()) axis.strides.side = side_stride(triangle->uplo, triangle->row, triangle->column, label);
     if (is_packed(tensor.type) && label == problem.summed_label(operand)) {
       axis.extent = round_up<i64>(tensor.type == Type::packed_i4 ? ceil_div<i64>(axis.extent, 2) : axis.extent, 64);
     }

@@ -26,7 +26,7 @@ class ListKernel {
     GS_ROLLED
     for (int item = static_cast<int>(block_index()); item < args.work_items; item += static_cast<int>(block_count())) {
       const int member = first_where(0, args.members - 1, [&](int m) { return first_item(m + 1) > item; });
-      TiledArguments own;
+      typename Pipeline::Arguments own;
       read_record(own, args.records + member * list_record_bytes(modes), args);
       Pipeline::run_work(own, work_of(item - first_item(member), own, args.multiplies));
     }
