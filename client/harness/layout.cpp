@@ -34,17 +34,19 @@ Indices stored_indices(const Problem& problem, Operand operand, bool is_output) 
     return {{0, {*structure.nonzeros, {1}}}};
   if (operand == operand_row_starts) return {{0, {problem.extents.at(problem.tensors[operand_a].labels[0]) + 1, {1}}}};
 
-  std::optional<Triangle> triangle = operand == operand_c || is_output ? structure.triangle : std::nullopt;
-  if (structure.triangular && operand == operand_a) {
-    triangle = {structure.triangular->uplo, problem.row_label(), problem.summed_label(operand_a)};
-  }
+  const auto side_along = [&](Label label) -> i64 {
+    if (structure.triangular && operand == operand_a)
+      return side_stride(structure.triangular->uplo, problem.row_label(), problem.summed_label(operand_a), label);
+    if (!structure.triangle || (operand != operand_c && !is_output)) return 0;
+    return side_stride(structure.triangle->uplo, structure.triangle->row, structure.triangle->column, label);
+  };
   const Tensor& tensor = problem.tensor(operand);
   Indices indices;
   for (std::size_t i = 0; i < tensor.labels.size(); ++i) {
     const Label label = tensor.labels[i];
     if (std::ranges::count(indices, label, &Index::label) > 0) continue;
     Axis axis{problem.own_extent(operand, i), {stride_of(problem, operand, label)}};
-    if (triangle.has_value()) axis.strides.side = side_stride(triangle->uplo, triangle->row, triangle->column, label);
+    axis.strides.side = side_along(label);
     if (is_packed(tensor.type) && label == problem.summed_label(operand)) {
       axis.extent = round_up<i64>(tensor.type == Type::packed_i4 ? ceil_div<i64>(axis.extent, 2) : axis.extent, 64);
     }

@@ -7,31 +7,35 @@
 
 namespace gemmsmith::kernels {
 
+template <class Config, int Threads, int O>
+GS_DEVICE void load_blocks_of(const TiledArguments& args, const Origin& origin, SharedAddress stage, u32 thread) {
+  constexpr int sum_axis = lowest_bit(Config::spec.space.mask(Group::k));
+  constexpr int length = operand_spec<Config, O>.blocks.length;
+  constexpr int depth = operand_spec<Config, O>.blocks.depth;
+  constexpr int sum_bits = depth > 1 ? operand_spec<Config, O>.blocks.bits[sum_axis] : 0;
+  constexpr int offset = operand_spec<Config, O>.offset_bytes;
+  const View& view = view_of<Config, O>(args);
+  for_batches<length * depth, Threads, 4>(thread, [&](int /*slot*/, u32 number) {
+    Point local = point_in<operand_spec<Config, O>.walk>(number % length);
+    local.at[sum_axis] = static_cast<int>(number / length) << sum_bits;
+    const char* address = view.data;
+    bool inside = true;
+    for_axes<operand_spec<Config, O>.axes>([&](auto axis) {
+      constexpr int bits = operand_spec<Config, O>.blocks.bits[axis];
+      constexpr int mode = Config::spec.space.axes[axis].first_mode;
+      const int place = origin.at[axis] + local.at[axis];
+      inside = inside && place < static_cast<int>(args.axes[axis].extent);
+      address += (place >> bits) * view.stride[mode];
+    });
+    copy_async<4>(stage + offset + 4 * number, address, inside ? 4 : 0);
+  });
+}
+
 /// They are complete once these threads' copies are. What lies past an edge is zero.
 template <class Config, int Threads>
 GS_DEVICE void load_blocks(const TiledArguments& args, const Origin& origin, SharedAddress stage, u32 thread) {
-  for_axes<extras_on<Config>(Path::blocks)>([&](auto operand) {
-    constexpr OperandSpec own = operand_spec<Config, operand>;
-    constexpr int sum_axis = lowest_bit(Config::spec.space.mask(Group::k));
-    constexpr int length = own.blocks.length;
-    constexpr int sum_bits = own.blocks.depth > 1 ? own.blocks.bits[sum_axis] : 0;
-    const View& view = view_of<Config, operand>(args);
-    for_batches<length * own.blocks.depth, Threads, 4>(thread, [&](int /*slot*/, u32 number) {
-      Point local = point_in<operand_spec<Config, operand>.walk>(number % length);
-      local.at[sum_axis] = static_cast<int>(number / length) << sum_bits;
-      const char* address = view.data;
-      bool inside = true;
-      for_axes<operand_spec<Config, operand>.axes>([&](auto axis) {
-        constexpr int bits = operand_spec<Config, operand>.blocks.bits[axis];
-        constexpr int mode = Config::spec.space.axes[axis].first_mode;
-        const int place = origin.at[axis] + local.at[axis];
-        inside = inside && place < static_cast<int>(args.axes[axis].extent);
-        address += (place >> bits) * view.stride[mode];
-      });
-      constexpr int offset = operand_spec<Config, operand>.offset_bytes;
-      copy_async<4>(stage + offset + 4 * number, address, inside ? 4 : 0);
-    });
-  });
+  for_axes<extras_on<Config>(Path::blocks)>(
+      [&](auto operand) { load_blocks_of<Config, Threads, operand>(args, origin, stage, thread); });
 }
 
 /// Operand O's value for a row of its input's tile, at a place in the step.

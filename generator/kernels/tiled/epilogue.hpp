@@ -79,22 +79,22 @@ class StagedEpilogue {
     // By TMA a subtile takes few instructions; by threads, too many to compile once for each.
     if constexpr (loads_by_tma && !spec.rolls_subtiles) {
       for_constant<subtiles>([&](auto subtile) { store_subtile(work, subtile, [&] { stage(subtile, sums_of(subtile)); }); });
-      return;
-    }
-    GS_ROLLED
-    for (int subtile = 0; subtile < subtiles; ++subtile) {
-      const auto with_sums = [&](const auto& use) {
-        for_constant<subtiles>([&](auto which) {
-          if (which == subtile) use(which, sums_of(which));
+    } else {
+      GS_ROLLED
+      for (int subtile = 0; subtile < subtiles; ++subtile) {
+        const auto with_sums = [&](const auto& use) {
+          for_constant<subtiles>([&](auto which) {
+            if (which == subtile) use(which, sums_of(which));
+          });
+        };
+        store_subtile(work, subtile, [&] {
+          if constexpr (spec.rolls_subtiles) {
+            stage_copy(subtile, with_sums);
+          } else {
+            with_sums([&](int which, const auto& sums) { stage(which, sums); });
+          }
         });
-      };
-      store_subtile(work, subtile, [&] {
-        if constexpr (spec.rolls_subtiles) {
-          stage_copy(subtile, with_sums);
-        } else {
-          with_sums([&](int which, const auto& sums) { stage(which, sums); });
-        }
-      });
+      }
     }
   }
 
