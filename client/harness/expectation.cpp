@@ -199,13 +199,14 @@ std::string Expectation::describe(Operand output, const Faults& wrong) const {
                  (tolerance.of_entry != nullptr ? testbed_.fetch(tolerance.of_entry + entry) : 0);
   if (comparison.hermitian && at.side == 0 && entry % parts == 1) expected = bound = 0;
 
+  const double got = value_of(d.type, code);
   const char* part = parts == 1 ? "" : entry % 2 == 0 ? ".real" : ".imag";
   const char* kind = problem.structure.members ? "member" : problem.structure.ragged ? "group" : nullptr;
   const std::string owner = kind != nullptr ? fmt::format(" of {} {}", kind, piece->number) : "";
   const std::string wanted = bound == 0 ? fmt::format("exactly {}", round_to(d.type, expected))
                                         : fmt::format("{} within {:.3g}", expected, bound);
   return fmt::format("{} of {} values are wrong: {}[{}]{}{} is {} but should be {}", wrong.count, entries_,
-                     name_in(problem, output), position, part, owner, value_of(d.type, code), wanted);
+                     name_in(problem, output), position, part, owner, is_nan(got) ? not_a_number() : got, wanted);
 }
 
 }  // namespace gemmsmith::harness
