@@ -34,17 +34,18 @@ Indices stored_indices(const Problem& problem, Operand operand, bool is_output) 
     return {{0, {*structure.nonzeros, {1}}}};
   if (operand == operand_row_starts) return {{0, {problem.extents.at(problem.tensors[operand_a].labels[0]) + 1, {1}}}};
 
-  std::optional<Triangle> triangle = operand == operand_c || is_output ? structure.triangle : std::nullopt;
-  if (structure.triangular && operand == operand_a) {
-    triangle = {structure.triangular->uplo, problem.row_label(), problem.summed_label(operand_a)};
-  }
   const Tensor& tensor = problem.tensor(operand);
   Indices indices;
   for (std::size_t i = 0; i < tensor.labels.size(); ++i) {
     const Label label = tensor.labels[i];
     if (std::ranges::count(indices, label, &Index::label) > 0) continue;
     Axis axis{problem.own_extent(operand, i), {stride_of(problem, operand, label)}};
-    if (triangle) axis.strides.side = side_stride(triangle->uplo, triangle->row, triangle->column, label);
+    if (const auto& triangle = structure.triangle; triangle && (operand == operand_c || is_output)) {
+      axis.strides.side = side_stride(triangle->uplo, triangle->row, triangle->column, label);
+    } else if (structure.triangular && operand == operand_a) {
+      axis.strides.side =
+          side_stride(structure.triangular->uplo, problem.row_label(), problem.summed_label(operand), label);
+    }
     if (is_packed(tensor.type) && label == problem.summed_label(operand)) {
       axis.extent = round_up<i64>(tensor.type == Type::packed_i4 ? ceil_div<i64>(axis.extent, 2) : axis.extent, 64);
     }

@@ -126,8 +126,9 @@ TEST(Passes, CompileForTheGpu) {
     GTEST_SKIP() << error.what();
   }
   const Cubin cubin = compile_cubin("passes", passes_source(), "sm_90a");
-  const std::string properties = std::string("Function properties for ") + TiledSumPass::name;
-  const int stack_bytes = std::stoi(cubin.log.substr(cubin.log.find(properties) + properties.size()));
+  // An epilogue's values do lie on the stack.
+  const std::size_t start = cubin.log.find(std::string("Function properties for ") + TiledSumPass::name);
+  const int stack_bytes = std::stoi(cubin.log.substr(cubin.log.find_first_of("0123456789", start)));
   EXPECT_LT(stack_bytes, 128) << "sums have left their registers:\n" << cubin.log;
   for (const char* name :
        {FillPass::name, ComparePass::name, CanaryPass::name, ChecksumPass::name, DirectSumPass::name,
