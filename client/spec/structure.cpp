@@ -248,7 +248,7 @@ void StructureKeys::complete_sparse(Case& item) const {
   const i64 rows = problem.extents.at(labels[0]);
   const i64 columns = problem.extents.at(labels[1]);
   i64 nonzeros = problem.structure.nonzeros.value_or(0);
-  if (rows == std::numeric_limits<i64>::max() || (per_row_ && __builtin_mul_overflow(*per_row_, rows, &nonzeros))) {
+  if (rows > i64{1} << 62 || (per_row_ && __builtin_mul_overflow(*per_row_, rows, &nonzeros))) {
     refuse_part(Part::sparse, "the count of rows or of nonzeros passes 63 bits");
   }
   if (matrix_) {
@@ -263,9 +263,7 @@ void StructureKeys::complete_sparse(Case& item) const {
   if (nonzeros > 0 && (rows == 0 || columns == 0)) {
     refuse_part(Part::sparse, fmt::format("a matrix of {} by {} has no room for {} nonzeros", rows, columns, nonzeros));
   }
-  problem.structure.nonzeros = nonzeros;
-  set_own_extent(problem, operand_row_starts, labels[0], rows + 1);
-  set_own_extent(problem, operand_columns, labels[1], nonzeros);
+  problem.set_csr(problem.tensor(operand_columns).type, nonzeros);
 }
 
 }  // namespace gemmsmith::client

@@ -211,21 +211,21 @@ TEST_F(OperationsCommand, NamesWhatIsWrongInAMatrixMarketFile) {
 }
 
 TEST_F(OperationsCommand, RecordingsReadBackAsTheSameProblems) {
-  const Output output =
-      gemmsmith("run " + operation_cases +
-                    " --device host --solution plain --json - --filter '*-ragged' "
-                    "--filter 'list-own*' --filter 'tr*-RLC' --filter '*-hermitian' --filter sparse-stencil "
-                    "--filter '*-2d-strided' --filter gate-kept --filter '*-i4-zeros'",
-                "GEMMSMITH_RECORD=" + path("record.json"));
-  ASSERT_EQ(output.status, 0) << output.err;
   std::set<std::string> run;
   std::set<std::string> recorded;
-  for (const nlohmann::json results = nlohmann::json::parse(output.out);
-       const nlohmann::json& result : results["problems"]) {
-    EXPECT_TRUE(result.contains("operation"));
-    run.insert(problem_text(parse_spec("problems: [" + result["problem"].dump() + "]", "result").at(0).problem, {}));
+  for (const char* options : {"--filter list-own-strides --filter trsm-one",
+                              "--solution plain --filter '*-ragged' --filter '*-hermitian' --filter sparse-stencil "
+                              "--filter '*-2d-strided' --filter gate-kept --filter '*-i4-zeros'"}) {
+    const Output output = gemmsmith("run " + operation_cases + " --device host --json - " + options,
+                                    "GEMMSMITH_RECORD=" + path("record.json"));
+    ASSERT_EQ(output.status, 0) << output.err;
+    const nlohmann::json results = nlohmann::json::parse(output.out);
+    for (const nlohmann::json& result : results["problems"]) {
+      EXPECT_TRUE(result.contains("operation"));
+      run.insert(problem_text(parse_spec("problems: [" + result["problem"].dump() + "]", "result").at(0).problem, {}));
+    }
+    for (const Case& item : read_specs({path("record.json")})) recorded.insert(problem_text(item.problem, {}));
   }
-  for (const Case& item : read_specs({path("record.json")})) recorded.insert(problem_text(item.problem, {}));
   EXPECT_EQ(run.size(), 10);
   EXPECT_EQ(recorded, run);
 }
