@@ -54,7 +54,7 @@ void add_extras(const Case& item, Json& json) {
 
 Json blocks_json(const Case& item, Operand operand) {
   const std::vector<Label>& labels = item.problem.tensor(operand).labels;
-  Json blocks = Json::object();
+  Json blocks{{"indices", letters_of(item.problem.tensor(operand))}};  // since other tools may sort the keys
   for (std::size_t i = 0; i < labels.size(); ++i)
     blocks[utf8_of(labels[i])] = i64{1} << item.problem.block_bits(operand, i);
   return with_layout(item, operand, std::move(blocks));

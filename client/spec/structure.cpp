@@ -19,7 +19,7 @@ namespace {
 using Part = ProblemError::Part;
 
 constexpr auto input_keys = words("a", "b");
-constexpr auto layout_keys = words("strides", "offset");
+constexpr auto blocks_keys = words("indices", "strides", "offset");
 constexpr auto ragged_keys = words("index", "groups", "ends", "type", "strides", "offset");
 constexpr auto gather_keys = words("index", "extent", "type", "strides", "offset");
 constexpr auto triangle_keys = words("uplo", "row", "column", "hermitian");
@@ -62,7 +62,7 @@ void read_gather(Operand input, const Field& field, Draft& draft) {
   if (const auto extent = gather.find("extent")) draft.layouts[input].own_extents[label] = extent->integer_from(0);
 }
 
-/// Keys of one letter are the array's indices, in its order.
+/// Keys of one letter are the array's indices. They are in its order unless `indices` gives that.
 void read_blocks(Operand operand, const Field& field, Draft& draft) {
   Tensor& tensor = draft.add(operand, {}, Type::f32, field.line());
   std::vector<Member> others;
@@ -80,7 +80,14 @@ void read_blocks(Operand operand, const Field& field, Draft& draft) {
     }
   }
   const Node rest{.kind = Node::Kind::map, .members = others};
-  draft.read_layout(operand, Fields(Field(field.key(), field.line(), rest), layout_keys));
+  const Fields given(Field(field.key(), field.line(), rest), blocks_keys);
+  draft.read_layout(operand, given);
+  if (const auto indices = given.find("indices")) {
+    constexpr std::string_view what = "the letters that have a block here, in the array's order";
+    std::vector<Label> ordered = labels_of(*indices, what);
+    if (!std::ranges::is_permutation(ordered, tensor.labels)) indices->expected(what);
+    tensor.labels = std::move(ordered);
+  }
 }
 
 void check_ends(const std::vector<i64>& ends, const Problem& problem, Label ragged) {

@@ -119,7 +119,7 @@ class SpecWriter {
 
   [[nodiscard]] std::string blocks_of(Operand /*input*/, Operand operand) const {
     const std::vector<Label>& labels = problem_.tensor(operand).labels;
-    std::string text;
+    std::string text = fmt::format(R"("indices": "{}", )", letters_of(operand));  // since other tools may sort the keys
     for (std::size_t i = 0; i < labels.size(); ++i) {
       text += fmt::format(R"("{}": {}, )", letters_.at(labels[i]), i64{1} << problem_.block_bits(operand, i));
     }

@@ -107,6 +107,7 @@ TEST(Operations, RefusalsNameTheLineAndTheCause) {
       {"blocks: {a: {n: 1}}", "index 'n' of A's scales"},
       {"blocks: {a: {z: 1}}", "index 'z' of A's scales"},
       {"blocks: {a: {m: 1, stride: [1]}}", "did you mean 'strides'"},
+      {"blocks: {a: {m: 1, indices: mk}}", "'indices' must be the letters that have a block"},
       {"zeros: {b: {n: 1}}", "only packed weights have zeros"},
       {"members: [{sizes: {z: 1}}]", "'z' in a member's 'sizes'"},
       {"members: [{}, {a: {strides: [1]}}]", "needs 2 strides for A"},
