@@ -46,6 +46,12 @@ def test_groups_with_everything_fused(place: Place) -> None:
     place.check(result[:7], np.maximum(sums[0], 0) * sums[1])
 
 
+def test_scales_for_each_group_of_a_sum(place: Place) -> None:
+    a, b, scales = integers(4, 9), integers(9, 5), integers(3, 4, 1, low=1)
+    result = grouped_mm(place.put(a), place.put(b), place.put(ENDS), scale_a=place.put(scales))
+    place.check(result, scales * np.stack([a[:, span] @ b[span] for span in SPANS]))
+
+
 def test_a_list(place: Place) -> None:
     sizes = [(3, 2, 4, 5), (1, 1, 1, 1), (0, 2, 3, 2), (2, 3, 0, 2), (5, 1, 2, 9)]
     a = [integers(k, m, j, dtype=np.complex128).transpose(1, 2, 0) for m, j, k, _ in sizes]

@@ -37,6 +37,8 @@ def _gathered(a: Any, places: Any) -> Any:
 
 
 def _with_blocks(name: str, operand: Any, scales: Any) -> Any:
+    if scales.ndim > operand.ndim:
+        raise ValueError(f"there is no derivative where {name} has more dimensions than its operand")
     for axis, block in enumerate(block_extents(name, scales.shape, operand.shape)):
         if block > 1 and scales.shape[axis] != 1:
             scales = scales.repeat_interleave(block, axis).narrow(axis, 0, operand.shape[axis])

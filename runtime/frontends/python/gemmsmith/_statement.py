@@ -190,7 +190,10 @@ def fused_parts(
     operands, tensors = {}, {}
     for role, fields in fusion.operands:
         side, layout = role.endswith("_b"), placed(OPERAND_NAMES.get(role, role), fields)
-        operands[role] = _further_operand(role, layout, inputs[side], shapes[side], ragged)
+        labels, whole = inputs[side], shapes[side]
+        if ragged and ragged[1] not in labels and len(layout.shape) > len(labels):  # scales for each group
+            labels, whole = ragged[1] + labels, (extents[ragged[1]], *whole)
+        operands[role] = _further_operand(role, layout, labels, whole, ragged)
     if readings[0] and readings[0].nonzeros is not None:  # the arrays may have room to spare
         operands["columns"] = Tensor(operands["columns"].type, "-", (readings[0].nonzeros,), (1,))
     for name, fields in fusion.tensors:
