@@ -30,6 +30,9 @@ class Stopwatch {
 
   /// Runs the graphs back to back, and gives the microseconds that each took.
   virtual std::vector<double> replay(const std::vector<Graph>& graphs) = 0;
+
+  /// The microseconds that the work takes an idle device without a graph, with any waiting for the CPU.
+  virtual double time_directly(const std::function<void()>& enqueue) { return replay({capture(enqueue)})[0]; }
 };
 
 /// Everything happens in the order of one stream. Failures are thrown as `Error`.
@@ -65,6 +68,11 @@ class Testbed {
   template <class Pass>
   void run(const Pass& pass, i64 items) {
     launch(Pass::name, &pass, ceil_div<i64>(items, block_threads), [&] { pass(Share{0, 1}); });
+  }
+
+  template <class Pass>
+  void run(const ManyPasses<Pass>& many) {
+    launch((std::string("many_") + Pass::name).c_str(), &many, many.count, [&] { many(Share{0, 1}, Share{0, 1}); });
   }
 
   void run(const TiledSumPass& pass);
