@@ -11,7 +11,10 @@ from places import integers
 torch = pytest.importorskip("torch")
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="PyTorch finds no GPU")
 on_each_device = pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_gpu)])
-pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore:Sparse CSR tensor support")
+pytestmark = [
+    pytest.mark.usefixtures("_quick_on_the_host"),
+    pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore:Sparse CSR tensor support"),
+]
 assert_close = torch.testing.assert_close
 
 
@@ -112,6 +115,7 @@ def test_no_gradient_is_dropped_in_silence() -> None:
             call()
 
 
+@pytest.mark.compiles
 def test_writing_raises_every_output_s_version() -> None:
     x, outputs = torch.eye(3), [torch.ones(3, 3) for _ in range(3)]
     contract("ij,jk", x, x, epilogue="e = acc; d = e", tensors={"e": outputs[0]})
@@ -120,6 +124,7 @@ def test_writing_raises_every_output_s_version() -> None:
     assert [output._version for output in outputs] == [1, 1, 1]
 
 
+@pytest.mark.compiles
 def test_lazy_bits_and_default_types() -> None:
     z = torch.from_numpy(integers(3, 3, dtype="complex128"))
     assert_close(contract_many("ij,jk", [z, z.conj()], [z.mH, z]), [z @ z.mH, z.conj() @ z])
@@ -163,6 +168,7 @@ def test_a_traced_out_keeps_what_is_not_written() -> None:
 @pytest.mark.parametrize(
     ("device", "backend"), [("cpu", "aot_eager"), pytest.param("cuda", "inductor", marks=needs_gpu)]
 )
+@pytest.mark.compiles
 def test_what_has_no_derivative_compiles_too(device: str, backend: str) -> None:
     x = torch.eye(3, device=device)
     weights = pack_weights(2 * x.char(), 1, axis=0)
@@ -180,7 +186,7 @@ def test_what_has_no_derivative_compiles_too(device: str, backend: str) -> None:
 
 
 @needs_gpu
-def test_a_graph_follows_new_ends_and_values() -> None:
+def test_a_cuda_graph_follows_new_ends_and_values() -> None:
     a, b = (x.detach() for x in leaves("cuda", (9, 5), (3, 5, 4)))
     (ends, members), out = ends_and_members("cuda"), torch.zeros(9, 4, device="cuda")
     later, ends[:] = ends.clone(), 1

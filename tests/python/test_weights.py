@@ -13,6 +13,8 @@ import gemmsmith
 from gemmsmith import PackedWeights, _library, _packing, _problem, contract, grouped_mm, pack_weights
 from places import Place, integers, spread
 
+pytestmark = pytest.mark.usefixtures("_quick_on_the_host")
+
 ROOT = Path(__file__).resolve().parents[2]
 X, Q = integers(3, 160, dtype=np.float16, low=-1, high=2), integers(4, 160, dtype=np.uint8, low=0, high=16)
 SCALES, ZEROS = integers(4, 3, low=1, high=3) / 2, integers(4, 3, low=0, high=16)
