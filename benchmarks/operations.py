@@ -122,6 +122,7 @@ def parse_arguments() -> argparse.Namespace:
 def main() -> int:
     arguments = parse_arguments()
     entries = read_entries(arguments)
+    os.environ.setdefault("GEMMSMITH_JIT", "wait")
     if arguments.smoke:
         os.environ["GEMMSMITH_DEVICE"] = "host"
         for entry in entries:

@@ -61,7 +61,7 @@ def grouped(entry: dict[str, Any], source: Source) -> Operation:
         return out
 
     def ours(a: Any, b: Any, gather: Any = None) -> Any:
-        return gemmsmith.grouped_mm(a, b, offs, gather=gather, jit="wait")
+        return gemmsmith.grouped_mm(a, b, offs, gather=gather)
 
     if "gather" not in entry:
         peers = {"grouped_mm": lambda a, b: torch._grouped_mm(a, b, offs), "loop": loop}
@@ -90,7 +90,7 @@ def scaled(entry: dict[str, Any], source: Source) -> Operation:
         return source.normal(m, k), source.normal(n, k), a_scales.mT, b_scales
 
     def ours(a: Any, b: Any, s: Any, t: Any) -> Any:
-        return gemmsmith.contract("mk,nk->mn", a, b, scale_a=s, scale_b=t, jit="wait")
+        return gemmsmith.contract("mk,nk->mn", a, b, scale_a=s, scale_b=t)
 
     def peer(a: Any, b: Any, s: Any, t: Any) -> Any:
         s, t = (s.view(m).view(m, 1), t.view(n).view(1, n)) if s.shape[1] == 1 else (s, t.mT)
@@ -139,7 +139,7 @@ def sparse(entry: dict[str, Any], source: Source) -> Operation:
     return Operation(
         "sparse",
         make,
-        lambda a, x, d: gemmsmith.contract("mk,kn->mn", a, x, c=d, beta=1, out=d, jit="wait"),
+        lambda a, x, d: gemmsmith.contract("mk,kn->mn", a, x, c=d, beta=1, out=d),
         {"addmm": lambda a, x, d: torch.addmm(d, a, x, out=d)},
         lambda a, x, d: d.double() + a.double() @ x.double().contiguous(),
     )
@@ -155,7 +155,7 @@ def convolution(entry: dict[str, Any], source: Source) -> Operation:
         return image, source.normal(sizes["o"], *taps, sizes["c"])
 
     def ours(x: Any, w: Any) -> Any:
-        return gemmsmith.contract("bhwcrs,orsc->bhwo", gemmsmith.windows(x, taps, (1, 2), **keywords), w, jit="wait")
+        return gemmsmith.contract("bhwcrs,orsc->bhwo", gemmsmith.windows(x, taps, (1, 2), **keywords), w)
 
     def peer(x: Any, w: Any) -> Any:
         return torch.nn.functional.conv2d(x.permute(0, 3, 1, 2), w.permute(0, 3, 1, 2), **keywords).permute(0, 2, 3, 1)

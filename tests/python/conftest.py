@@ -1,10 +1,10 @@
+import contextlib
+from typing import Any
+
 import pytest
 
+from gemmsmith import Device, Plan, Problem, _job
 from places import PLACES, Place
-
-
-def pytest_configure(config: pytest.Config) -> None:
-    config.addinivalue_line("markers", "compiles: has a list or a triangular matrix, which no plain kernel runs")
 
 
 @pytest.fixture(autouse=True)
@@ -19,8 +19,13 @@ def place(request: pytest.FixtureRequest) -> Place:
 
 
 @pytest.fixture
-def _quick_on_the_host(request: pytest.FixtureRequest, monkeypatch: pytest.MonkeyPatch) -> None:
-    """Compiles nothing for the emulator, whose kernels have their own tests. A GPU runs the usual ones."""
-    is_on_a_gpu = "cuda" in request.node.name or "cupy" in request.node.name
-    if not (is_on_a_gpu or request.node.get_closest_marker("compiles")):
-        monkeypatch.setenv("GEMMSMITH_JIT", "0")
+def _quick_on_the_host(monkeypatch: pytest.MonkeyPatch) -> None:
+    """Compiles for the emulator only where it must, since kernels have their own tests. A GPU runs the usual ones."""
+
+    def plan(device: Device, problem: Problem, **keywords: Any) -> Plan:
+        if device.name.startswith("host"):
+            with contextlib.suppress(RuntimeError):
+                return Plan(device, problem, **{**keywords, "jit": "0"})
+        return Plan(device, problem, **keywords)
+
+    monkeypatch.setattr(_job, "Plan", plan)

@@ -33,6 +33,7 @@ def test_any_input_may_be_foreign() -> None:
     assert_array_equal(fused, 2 * A * A + A + A[0])
 
 
+@pytest.mark.usefixtures("_quick_on_the_host")
 def test_so_may_those_of_the_further_operations() -> None:
     a, halves = Foreign(A), np.eye(4, dtype=np.float16)
     assert_array_equal(grouped_mm(a, Foreign(A.T[None]), Foreign(np.array([3]))), A @ A.T)

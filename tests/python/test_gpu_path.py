@@ -37,6 +37,10 @@ def executions(monkeypatch: pytest.MonkeyPatch) -> Iterator[list[dict[str, int]]
         )
         return execute(plan, arguments)
 
+    def workspace(size: int, _: Any) -> tuple[int, Any]:
+        owner = torch.empty(size + 256, dtype=torch.uint8)  # only a GPU's memory comes aligned
+        return owner.data_ptr() + -owner.data_ptr() % 256, owner
+
     def forget() -> None:
         _contraction._products.clear()
         _many._lists.clear()
@@ -46,6 +50,7 @@ def executions(monkeypatch: pytest.MonkeyPatch) -> Iterator[list[dict[str, int]]
     monkeypatch.setattr(_job, "HOST", None)
     monkeypatch.setattr(_job, "device_named", lambda _: Device("host"))
     monkeypatch.setattr(_frameworks.framework_named("torch"), "stream", lambda _: STREAM)
+    monkeypatch.setattr(_frameworks.framework_named("torch"), "workspace", workspace)
     forget()
     yield seen
     forget()
@@ -65,12 +70,8 @@ def test_calls_run_in_place_on_the_current_stream(executions: list[Any]) -> None
     assert [each["stream"] for each in executions] == [STREAM] * 19
 
 
-def test_further_operands_and_lists_run_in_place(executions: list[Any], monkeypatch: pytest.MonkeyPatch) -> None:
-    def workspace(size: int, _: Any) -> tuple[int, Any]:
-        owner = torch.empty(size + 256, dtype=torch.uint8)
-        return owner.data_ptr() + -owner.data_ptr() % 256, owner
-
-    monkeypatch.setattr(_frameworks.framework_named("torch"), "workspace", workspace)
+@pytest.mark.usefixtures("_quick_on_the_host")
+def test_further_operands_and_lists_run_in_place(executions: list[Any]) -> None:
     memory, ends, b = (
         torch.arange(14.0),
         torch.tensor([1, 1, 3, 3], dtype=torch.int32),

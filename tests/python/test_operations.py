@@ -54,7 +54,6 @@ def test_scales_for_each_group_of_a_sum(place: Place) -> None:
     place.check(result, scales * np.stack([a[:, span] @ b[span] for span in SPANS]))
 
 
-@pytest.mark.compiles
 def test_a_list(place: Place) -> None:
     sizes = [(3, 2, 4, 5), (1, 1, 1, 1), (0, 2, 3, 2), (2, 3, 0, 2), (5, 1, 2, 9)]
     a = [integers(k, m, j, dtype=np.complex128).transpose(1, 2, 0) for m, j, k, _ in sizes]
@@ -71,7 +70,6 @@ def test_a_list(place: Place) -> None:
     assert contract_many("i,i", [], []) == []
 
 
-@pytest.mark.compiles
 def test_a_repeated_call_plans_nothing(monkeypatch: pytest.MonkeyPatch) -> None:
     def calls(x: Any) -> Any:
         ragged = grouped_mm(x[:, :5].copy(), integers(3, 4, 5).swapaxes(1, 2), ENDS)[:7]
@@ -127,7 +125,6 @@ def test_a_triangular_result(place: Place) -> None:
 
 
 @pytest.mark.parametrize(("side", "uplo", "trans"), list(itertools.product("LR", "LU", "NTC")))
-@pytest.mark.compiles
 def test_trmm_and_trsm_undo_each_other(place: Place, side: str, uplo: str, trans: str) -> None:
     a, b = integers(2, 1, 3, 3, dtype=np.complex128), integers(2, 2, 4, 3, dtype=np.complex128)
     b = b.swapaxes(2, 3) if side == "L" else b

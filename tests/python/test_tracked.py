@@ -115,7 +115,6 @@ def test_no_gradient_is_dropped_in_silence() -> None:
             call()
 
 
-@pytest.mark.compiles
 def test_writing_raises_every_output_s_version() -> None:
     x, outputs = torch.eye(3), [torch.ones(3, 3) for _ in range(3)]
     contract("ij,jk", x, x, epilogue="e = acc; d = e", tensors={"e": outputs[0]})
@@ -124,7 +123,6 @@ def test_writing_raises_every_output_s_version() -> None:
     assert [output._version for output in outputs] == [1, 1, 1]
 
 
-@pytest.mark.compiles
 def test_lazy_bits_and_default_types() -> None:
     z = torch.from_numpy(integers(3, 3, dtype="complex128"))
     assert_close(contract_many("ij,jk", [z, z.conj()], [z.mH, z]), [z @ z.mH, z.conj() @ z])
@@ -168,7 +166,6 @@ def test_a_traced_out_keeps_what_is_not_written() -> None:
 @pytest.mark.parametrize(
     ("device", "backend"), [("cpu", "aot_eager"), pytest.param("cuda", "inductor", marks=needs_gpu)]
 )
-@pytest.mark.compiles
 def test_what_has_no_derivative_compiles_too(device: str, backend: str) -> None:
     x = torch.eye(3, device=device)
     weights = pack_weights(2 * x.char(), 1, axis=0)
