@@ -1,12 +1,11 @@
 """Inputs that are more than an array."""
 
-import abc
 from typing import Any
 
 from ._statement import Reading
 
 
-class Operand(abc.ABC):
+class Operand:  # no ABC, since each call asks `isinstance` many times and that is slow for one
     """Stands for an array of `shape` that is never made. `array` is what the kernels read."""
 
     array: Any
@@ -22,9 +21,9 @@ class Operand(abc.ABC):
         """All that it is made of."""
         return [self.array]
 
-    @abc.abstractmethod
     def read(self, side: str, summed_axis: int | None) -> tuple[Any, Reading, dict[str, Any]]:
         """The array, how it is read, and further operands by their keys in a Problem.
 
         `side` is "a" or "b". `summed_axis` is None unless just one axis is summed with the other input.
         """
+        raise NotImplementedError

@@ -15,6 +15,8 @@ from ._statement import Reading, Structure
 from ._subscripts import parse
 from ._windows import Windows
 
+_PLAIN = frozenset((str, int, float, bool))
+
 
 class Further(NamedTuple):
     """What a call asks for beyond the keywords of `run_contraction`."""
@@ -109,18 +111,20 @@ def _autocast(a: Any, b: Any) -> list[Any]:
     arrays = [x.array if isinstance(x, Operand) else x for x in (a, b)]
     if isinstance(a, Csr) or isinstance(b, Csr) or not isinstance(arrays[0], sys.modules["torch"].Tensor):
         return [a, b]
+    if (casts := framework_named("torch").autocast(arrays)) is arrays:
+        return [a, b]
     return [
         x if cast is array else x.over(cast) if isinstance(x, Windows) else cast
-        for x, array, cast in zip((a, b), arrays, framework_named("torch").autocast(arrays), strict=True)
+        for x, array, cast in zip((a, b), arrays, casts, strict=True)
     ]
 
 
 def run_request(subscripts: str, a: Any, b: Any, further: Further, **keywords: Any) -> Any:
     """The keywords are those of `run_contraction`."""
     _check(further)
-    if is_special(a) and not isinstance(a, Operand):
+    if not isinstance(a, Operand) and is_special(a):
         a = Csr("a", a)
-    if is_special(b) and not isinstance(b, Operand):
+    if not isinstance(b, Operand) and is_special(b):
         b = Csr("b", b)
     if (torch := sys.modules.get("torch")) is not None:
         values = [further.ends, further.gather, *keywords.values(), *(keywords.get("scales") or ())]
@@ -128,7 +132,7 @@ def run_request(subscripts: str, a: Any, b: Any, further: Further, **keywords: A
             values += x.arrays if isinstance(x, Operand) else [x]
         if further.tensors:
             values += further.tensors.values()
-        if seen := [x for x in values if x is not None and type(x) not in (str, int, bool) and torch.is_tensor(x)]:
+        if seen := [x for x in values if x is not None and type(x) not in _PLAIN and isinstance(x, torch.Tensor)]:
             framework = framework_named("torch")
             if keywords.get("out") is None and keywords.get("compute") is None:
                 a, b = _autocast(a, b)
