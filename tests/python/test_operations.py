@@ -11,6 +11,8 @@ import gemmsmith
 from gemmsmith import Device, Plan, Problem, Tensor, contract, contract_many, grouped_mm, trmm, trsm, windows
 from places import Place, integers, spread
 
+pytestmark = pytest.mark.usefixtures("_quick_on_the_host")
+
 ENDS = np.array([2, 2, 7], np.int32)  # of 9
 SPANS = [slice(0, 2), slice(2, 2), slice(2, 7)]
 GROUP_OF = np.repeat(np.arange(3), [2, 0, 5])
@@ -44,6 +46,12 @@ def test_groups_with_everything_fused(place: Place) -> None:
     a = np.vstack([tokens, np.zeros((1, 5))])[rows] * s
     sums = np.einsum("mk,mhkn->hmn", a[:7], (b * t)[GROUP_OF]) + bias[GROUP_OF]
     place.check(result[:7], np.maximum(sums[0], 0) * sums[1])
+
+
+def test_scales_for_each_group_of_a_sum(place: Place) -> None:
+    a, b, scales = integers(4, 9), integers(9, 5), integers(3, 4, 1, low=1)
+    result = grouped_mm(place.put(a), place.put(b), place.put(ENDS), scale_a=place.put(scales))
+    place.check(result, scales * np.stack([a[:, span] @ b[span] for span in SPANS]))
 
 
 def test_a_list(place: Place) -> None:

@@ -11,7 +11,10 @@ from places import integers
 torch = pytest.importorskip("torch")
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="PyTorch finds no GPU")
 on_each_device = pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_gpu)])
-pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore:Sparse CSR tensor support")
+pytestmark = [
+    pytest.mark.usefixtures("_quick_on_the_host"),
+    pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore:Sparse CSR tensor support"),
+]
 assert_close = torch.testing.assert_close
 
 
@@ -180,7 +183,7 @@ def test_what_has_no_derivative_compiles_too(device: str, backend: str) -> None:
 
 
 @needs_gpu
-def test_a_graph_follows_new_ends_and_values() -> None:
+def test_a_cuda_graph_follows_new_ends_and_values() -> None:
     a, b = (x.detach() for x in leaves("cuda", (9, 5), (3, 5, 4)))
     (ends, members), out = ends_and_members("cuda"), torch.zeros(9, 4, device="cuda")
     later, ends[:] = ends.clone(), 1
