@@ -15,6 +15,8 @@ cd "$work"
 touch output
 export GEMMSMITH_LOG=1 GEMMSMITH_DEVICE=${GEMMSMITH_DEVICE:-host}
 if [[ $route == passed ]]; then GEMMSMITH_DEVICE=; fi
+is_brief=
+if [[ $GEMMSMITH_DEVICE == host* && -z ${GEMMSMITH_TEST_SOAK:-} ]]; then is_brief=1; fi
 export LD_LIBRARY_PATH=$lib/blas:$lib/lapack${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH} # Netlib's, whatever else is installed
 
 need() {
@@ -51,7 +53,7 @@ only() { sed -E "/^(P?[SDCZ]${1^^}|cblas_.$1)[[:space:]]/!s/^([A-Za-z][A-Za-z0-9
 routines_in() {
   local line
   grep -qiE "^(cblas_)?${type}gemm[[:space:]]" "$1" || fail "$1 lists no GEMM" >&2
-  for line in 'gemm 9000 28' 'trsm 1800 36' 'trmm 1800 36' 'syrk 900 18' 'herk 900 18' 'gemmtr 900 18'; do
+  for line in 'gemm 9000 28' 'trsm 192 36' 'trmm 192 36' 'syrk 100 18' 'herk 100 18' 'gemmtr 100 18'; do
     if grep -qiE "^(cblas_)?$type${line%% *}[[:space:]]" "$1"; then echo "$line"; fi
   done
 }
@@ -60,10 +62,19 @@ expect_no_failure() { expect 0 'FAILED.*\*|FATAL|SUSPECT|failed|\*\*\*\*\*\* |XE
 
 preloaded() { LD_PRELOAD=$library "$@" >output 2>log || fail "$1 ended with status $?"; }
 
-# These two sweep hundreds of tiny sizes, and a kernel compiled for each would take minutes. The others may compile.
-if [[ $suite == blas || $suite == cblas ]] && [[ $GEMMSMITH_DEVICE == host* && -z ${GEMMSMITH_TEST_SOAK:-} ]]; then
-  export GEMMSMITH_JIT=0
-fi
+# run_level_3 TESTER INPUT ROUTINE: the testers sweep hundreds of tiny sizes, and on the host device a kernel compiled for
+# each would take minutes. TRSM and TRMM need one kernel each, for which the plain one cannot stand in. An emulated call
+# of it takes milliseconds, so all but GEMM get fewer sizes and alphas.
+run_level_3() {
+  local fewer=
+  if [[ $is_brief ]]; then
+    if [[ $3 == tr[sm]m ]]; then export GEMMSMITH_JIT=builtin; else export GEMMSMITH_JIT=0; fi
+    if [[ $3 != gemm ]]; then
+      fewer='/NUMBER OF VALUES OF N/{s/^[0-9]+/3/;n;s/.*/0 2 5/}; /NUMBER OF VALUES OF ALPHA/{s/^3/2/;n;s/ [^ ]+//}'
+    fi
+  fi
+  preloaded "$1" < <(only "$3" "$2" | sed -E "$fewer")
+}
 
 case $suite in
   blas)
@@ -72,7 +83,7 @@ case $suite in
     routines_in "$input" >routines
     while read -r routine run refused; do
       rm -f "${type}blat3.out"
-      preloaded "$lib/blas/xblat3$type" < <(only "$routine" "$input")
+      run_level_3 "$lib/blas/xblat3$type" "$input" "$routine"
       cat "${type}blat3.out" >>output
       expect 1 "$TYPE${routine^^} +PASSED THE TESTS OF ERROR-EXITS"
       expect 1 "$TYPE${routine^^} +PASSED THE COMPUTATIONAL TESTS"
@@ -85,7 +96,7 @@ case $suite in
     input=$lib/blas/${type}in3
     routines_in "$input" >routines
     while read -r routine run refused; do
-      preloaded "$lib/blas/x${type}cblat3" < <(only "$routine" "$input")
+      run_level_3 "$lib/blas/x${type}cblat3" "$input" "$routine"
       expect 1 "cblas_$type$routine +PASSED THE TESTS OF ERROR-EXITS"
       expect 2 "cblas_$type$routine +PASSED THE (COLUMN|ROW)-MAJOR +COMPUTATIONAL TESTS"
       expect_calls 1 "$run" "$refused"
@@ -95,13 +106,17 @@ case $suite in
   lapack)
     need "$lib/lapack/xlintst$type"
     input=$lib/lapack/${type}test.in
-    # Emulating the order 50 takes minutes, so only a soak does. With blocks of 3, smaller orders take the same paths.
-    orders='s/ 10 50 / 7 11 /'
-    if [[ -n ${GEMMSMITH_TEST_SOAK:-} ]]; then orders=; fi
+    # Emulating the drivers and all the orders takes many minutes, so only a soak does. With blocks of 3, the order 7
+    # takes the same paths. The lines have counts and values of M, N, NRHS and NB, then NX, and the 15th the drivers.
+    orders='' drivers=2
+    if [[ $is_brief ]]; then
+      orders='2s/.*/1/; 3s/.*/7/; 4s/.*/1/; 5s/.*/7/; 6s/.*/1/; 7s/.*/2/; 8s/.*/1/; 9s/.*/3/; 10s/.*/0/; 15s/^T/F/'
+      drivers=0
+    fi
     preloaded "$lib/lapack/xlintst$type" < <(head -n 16 "$input" | sed "$orders" && grep -E "^$TYPE(GE|PO|QR) " "$input")
     expect 3 "All tests for $TYPE(GE|PO|QR) routines passed the threshold"
-    expect 2 "All tests for $TYPE(GE|PO) drivers +passed the threshold"
-    expect_calls 1 10000 0
+    expect $drivers "All tests for $TYPE(GE|PO) drivers +passed the threshold"
+    expect_calls 1 500 0
     ;;
   pblas)
     tests=$lib/scalapack/openmpi-tests/PBLAS

@@ -5,6 +5,7 @@
 
 #include "tests/blas/fixture.hpp"
 #include "tests/blas/triangle_names.hpp"
+#include "tests/runtime/fresh_process.hpp"
 
 namespace gemmsmith::blas_test {
 namespace {
@@ -43,8 +44,21 @@ class FencedTriangle {
 /// It takes two panels to copy.
 constexpr int past_a_panel = 259;
 
-TEST_F(Blas, EveryNameOfATriangleTakesEveryForm) {
-  for_each_triangle_name([](const auto& name) { expect_right_in_forms(name); });
+bool is_triangular(Routine routine) { return routine == Routine::trsm || routine == Routine::trmm; }
+
+TEST_F(Blas, EveryNameWithATriangularATakesEveryForm) {
+  for_each_triangle_name([](const auto& name) {
+    if (is_triangular(name.routine)) expect_right_in_forms(name);
+  });
+}
+
+TEST_F(Blas, EveryNameWithATriangularResultTakesEveryForm) {
+  in_fresh_process("", [] {
+    if (environment_text("GEMMSMITH_DEVICE").starts_with("host")) setenv("GEMMSMITH_JIT", "0", 1);  // or each compiles
+    for_each_triangle_name([](const auto& name) {
+      if (!is_triangular(name.routine)) expect_right_in_forms(name);
+    });
+  });
 }
 
 TEST_F(Blas, NeverTouchesTheOtherTriangleOfC) {
