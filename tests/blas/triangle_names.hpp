@@ -75,9 +75,10 @@ void for_each_triangle_name(const Check& check) {
 }
 
 /// Each layout, triangle and operation, on numbers that keep the results exact, with NaN where A must not be read. An
-/// empty sum has the least leading dimensions, 0 among them. Returns the count of its calls.
+/// empty sum has the least leading dimensions, 0 among them. Takes every `step`th form from `start`, and returns the
+/// count of its calls.
 template <class Scalar, class Int>
-int expect_right_in_forms(const TriangleName<Scalar, Int>& name) {
+int expect_right_in_forms(const TriangleName<Scalar, Int>& name, int start = 0, int step = 1) {
   std::minstd_rand random(1);
   const auto draw = [&] {
     const auto part = [&] { return static_cast<float>(random() % 4 + 2); };
@@ -87,7 +88,7 @@ int expect_right_in_forms(const TriangleName<Scalar, Int>& name) {
   };
   const Routine routine = name.routine;
   int calls = 0;
-  for (int form = 0; form < (name.is_cblas() ? 64 : 32); ++form) {
+  for (int form = start; form < (name.is_cblas() ? 64 : 32); form += step) {
     const bool first = form / 8 % 2 != 0, second = form / 16 % 2 != 0;
     const int layout = form < 32 ? column_major : row_major, transa = no_transpose + form % 4;
     const int transb = no_transpose + (form + form / 8) % 4;

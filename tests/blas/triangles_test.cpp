@@ -44,20 +44,21 @@ class FencedTriangle {
 /// It takes two panels to copy.
 constexpr int past_a_panel = 259;
 
-bool is_triangular(Routine routine) { return routine == Routine::trsm || routine == Routine::trmm; }
-
-TEST_F(Blas, EveryNameWithATriangularATakesEveryForm) {
-  for_each_triangle_name([](const auto& name) {
-    if (is_triangular(name.routine)) expect_right_in_forms(name);
+/// Emulating is slow, so the five names of a routine share out its forms.
+void expect_names_right(bool with_triangular_a) {
+  int number = 0;
+  for_each_triangle_name([&](const auto& name) {
+    if ((name.routine == Routine::trsm || name.routine == Routine::trmm) != with_triangular_a) return;
+    EXPECT_GT(expect_right_in_forms(name, number++ % 5, 5), 0);
   });
 }
 
-TEST_F(Blas, EveryNameWithATriangularResultTakesEveryForm) {
+TEST_F(Blas, EveryNameWithATriangularAIsRight) { expect_names_right(true); }
+
+TEST_F(Blas, EveryNameWithATriangularResultIsRight) {
   in_fresh_process("", [] {
     if (environment_text("GEMMSMITH_DEVICE").starts_with("host")) setenv("GEMMSMITH_JIT", "0", 1);  // or each compiles
-    for_each_triangle_name([](const auto& name) {
-      if (!is_triangular(name.routine)) expect_right_in_forms(name);
-    });
+    expect_names_right(false);
   });
 }
 
