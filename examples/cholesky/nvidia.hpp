@@ -17,7 +17,7 @@ constexpr int lower = 0, right = 1, non_unit = 0, no_transpose = 0, transpose = 
 /// It stays loaded.
 class Library {
  public:
-  explicit Library(std::initializer_list<const char*> files) {
+  Library(std::initializer_list<const char*> files) {
     for (const char* file : files) {
       if (library_ == nullptr && std::string_view(GPU_DEVICE) == "cuda") library_ = dlopen(file, RTLD_NOW);
     }

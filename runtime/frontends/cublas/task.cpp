@@ -11,7 +11,7 @@ gemmsmith_operand scales_of(gemmsmith_operand input) {
 
 void add_scales(api::Problem& problem, const gemm::Gemm& gemm, gemmsmith_operand input, Scaling scaling) {
   const auto blocks_in = [](i64 extent, i64 block) { return (extent + block - 1) / block; };
-  const std::int32_t label = input == GEMMSMITH_A ? 'm' : 'n';
+  const std::int32_t label = input == GEMMSMITH_A ? +'m' : +'n';
   const i64 lines = input == GEMMSMITH_A ? gemm.m : gemm.n;
   const i64 segments = blocks_in(gemm.k, 128);
   const gemmsmith_operand scales = scales_of(input);
