@@ -114,7 +114,7 @@ Refusal add_sparse(const Contraction& canonical, const Solution& solution, const
 /// The pattern is not known, so this takes the columns to be anywhere. Its prices are estimates.
 std::optional<Prediction> predict_sparse(const Contraction& canonical, const Solution& solution,
                                          const Conditions& /*conditions*/, const Target& target) {
-  constexpr double start_us = 8;
+  constexpr double start_us = 5;
   constexpr double cached_part = 0.4;  // of the L2
   constexpr double l2_speed = 1.8;     // against memory
   const SparseProduct product(canonical, solution);
@@ -125,8 +125,8 @@ std::optional<Prediction> predict_sparse(const Contraction& canonical, const Sol
   const double visits = real(product.nonzeros()) * real(product.strips());
   const double strip_bytes = real(std::min<i64>(i64{spec.lanes} * spec.vector, product.columns)) * pass.element_bytes(operand_b);
   const bool is_contiguous = std::abs(pass.modes[1].stride[operand_b]) <= 1;
-  const double fetched_bytes = is_contiguous ? strip_bytes + 16 : strip_bytes / pass.element_bytes(operand_b) * 32;
-  const double missed = std::max(1 - cached_part * real(target.l2_bytes) / (real(product.terms) * fetched_bytes), 0.0);
+  const double fetched_bytes = is_contiguous ? strip_bytes + 48 : strip_bytes / pass.element_bytes(operand_b) * 32;
+  const double missed = std::max(1 - cached_part * real(target.l2_bytes) / (real(product.terms) * real(product.strips()) * fetched_bytes), 0.0);
   const double bytes = visits * (pass.element_bytes(operand_a) + bytes_of(spec.index_type) + missed * fetched_bytes) +
                        3 * real(pass.modes[0].extent) * real(product.columns) * pass.element_bytes(operand_d);
   const double instructions = visits * spec.lanes * (8 + spec.vector + 2.0 * spec.vector / spec.operands[operand_b].vector);

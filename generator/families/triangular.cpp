@@ -19,6 +19,8 @@ namespace {
 using kernels::DiagonalArguments;
 using Factor = ScalarSlot::Which;
 
+constexpr int widest_strip = DiagonalArguments::threads / DiagonalArguments::lanes;
+
 struct Rows {
   i64 first, count;
 };
@@ -89,7 +91,7 @@ class Recursion {
       return "copy is for a product, with no batch of pointers";
     if (whole_.modes.size() > DiagonalArguments::max_rank)
       return fmt::format("there are more than {} modes besides the triangle's", DiagonalArguments::max_rank);
-    const double items = std::ceil(static_cast<double>(extent_where(false)) / DiagonalArguments::width) *
+    const double items = std::ceil(static_cast<double>(extent_where(false)) / widest_strip) *
                          static_cast<double>(extent_where(true)) * std::ceil(static_cast<double>(row_.extent) / block);
     return std::max(row_.extent, extent_where(false)) > max_axis_extent || items > max_axis_extent ? "it is too large" : "";
   }
@@ -182,8 +184,10 @@ class Recursion {
     // Estimates: a launch with its loads and stores, and a column's wait for the one before it.
     constexpr double start_us = 3.5;
     constexpr double column_clocks = 60;
-    const i64 strips = ceil_div<i64>(extent_where(false), DiagonalArguments::width);
     const i64 blocks = ceil_div<i64>(rows.count, solution_.block);
+    const i64 sides_per_sm = ceil_div<i64>(extent_where(false) * blocks * extent_where(true), target_.sm_count);
+    const i64 width = std::min<i64>(round_up<i64>(sides_per_sm, 4), widest_strip);  // whole warps
+    const i64 strips = ceil_div(extent_where(false), width);
     const i64 items = strips * blocks * extent_where(true);
     const i64 resident = i64{target_.sm_count} * std::clamp(target_.shared_bytes / shared_bytes(), 1, 2);
     total.us += static_cast<double>(ceil_div(items, resident)) *
@@ -216,6 +220,8 @@ class Recursion {
     arguments->column_bytes = column_.stride[operand_a] * bytes_of(type());
     arguments->rows = static_cast<int>(rows.count);
     arguments->sides = static_cast<int>(extent_where(false));
+    arguments->width = static_cast<int>(width);
+    arguments->is_first = program_->launches.size() == 1;
     arguments->rank = static_cast<int>(whole_.modes.size());
     arguments->side_rank = static_cast<int>(std::ranges::count(whole_.modes, 0, [](const Mode& m) { return m.stride[operand_a]; }));
     arguments->work_items = static_cast<int>(items);

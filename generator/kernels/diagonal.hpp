@@ -16,45 +16,48 @@ class DiagonalKernel {
   using Number = Stored<T>;
   static constexpr int bytes = sizeof(Number);
   static constexpr int lanes = DiagonalArguments::lanes;
-  static constexpr int repeat = DiagonalArguments::repeat;
   static constexpr int slots = Order / lanes;
-  using Rows = Number[repeat][slots];
+  using Rows = Number[slots];
 
  public:
   using Arguments = DiagonalArguments;
   static constexpr int threads = Arguments::threads;
   static constexpr int blocks_per_sm = 1;
 
+  /// No later launch starts before the first has waited, so they may load their triangles without waiting.
   static GS_DEVICE void run(const Arguments& args) {
+    if (args.is_first) wait_for_prior_grid();
     release_next_grid();
-    wait_for_prior_grid();
-    const int lane = thread_index() % lanes;
     GS_ROLLED
     for (int item = static_cast<int>(block_index()); item < args.work_items; item += static_cast<int>(block_count())) {
       int batch = item;
-      const int first_side = take_remainder(batch, args.strips) * Arguments::width + thread_index() / lanes * repeat;
+      const int side = take_remainder(batch, args.strips) * args.width + thread_index() / lanes;
       const int first_row = take_remainder(batch, args.blocks) * Order;
       const Block block{args, min_of(args.rows - first_row, Order), first_row, batch};
+      const bool sweeps = thread_index() / lanes < args.width;
+      const int rows = sweeps && side < args.sides ? block.size : 0;
       sync_block();  // the last triangle is done with
       load_triangle(block);
+      char* const starts[] = {nullptr, block.start(operand_b, side), block.start(operand_c, side), block.start(operand_d, side)};
+      const auto for_rows = [&](Operand operand, const auto& body) {
+        GS_UNROLL
+        for (int slot = 0; slot < slots; ++slot) {
+          const int row = slot * lanes + thread_index() % lanes;
+          if (row < rows) body(slot, starts[operand] + block.row(row) * args.row_bytes[operand]);
+        }
+      };
 
-      Rows x;
-      for_elements(block, first_side, [&](int r, int slot, bool inside, const auto& address_in) {
-        x[r][slot] = inside ? load_global<Number>(address_in(operand_b)) : Number{};
-      });
-      if (!Solves && args.data[operand_c] != nullptr) {
-        for_elements(block, first_side, [&](int r, int slot, bool inside, const auto& address_in) {
-          if (inside) store_global(address_in(operand_c), x[r][slot]);
-        });
-      }
+      wait_for_prior_grid();
+      Rows x = {};
+      for_rows(operand_b, [&](int slot, const char* address) { x[slot] = load_global<Number>(address); });
+      if (!Solves && args.data[operand_c] != nullptr) for_rows(operand_c, [&](int slot, char* address) { store_global(address, x[slot]); });
       // A product with the conjugate of A is the conjugate of one with A itself.
-      for_rows(x, [&](Number value) { return conjugate_if(args.conjugate, value_of<Number>(args.alpha) * value); });
+      GS_UNROLL
+      for (Number& value : x) value = conjugate_if(args.conjugate, value_of<Number>(args.alpha) * value);
       wait_for_copies<0>();
       sync_block();
-      sweep(x, block.size, lane);
-      for_elements(block, first_side, [&](int r, int slot, bool inside, const auto& address_in) {
-        if (inside) store_global(address_in(operand_d), conjugate_if(args.conjugate, x[r][slot]));
-      });
+      if (sweeps) sweep(x, block.size, thread_index() % lanes);
+      for_rows(operand_d, [&](int slot, char* address) { store_global(address, conjugate_if(args.conjugate, x[slot])); });
     }
   }
 
@@ -105,28 +108,6 @@ class DiagonalKernel {
     store_shared(diagonal(along), Solves ? one / value : value);
   }
 
-  template <class Change>
-  static GS_DEVICE void for_rows(Rows& x, const Change& change) {
-    GS_UNROLL
-    for (int i = 0; i < repeat * slots; ++i) x[i / slots][i % slots] = change(x[i / slots][i % slots]);
-  }
-
-  /// Calls `body(repeat, slot, whether it exists, its address in an operand)` for this thread's elements.
-  template <class Body>
-  static GS_DEVICE void for_elements(const Block& block, int first_side, const Body& body) {
-    GS_UNROLL
-    for (int r = 0; r < repeat; ++r) {
-      char* const starts[operand_count] = {nullptr, block.start(operand_b, first_side + r),
-                                           block.start(operand_c, first_side + r), block.start(operand_d, first_side + r)};
-      GS_UNROLL
-      for (int slot = 0; slot < slots; ++slot) {
-        const int row = slot * lanes + thread_index() % lanes;
-        body(r, slot, row < block.size && first_side + r < block.args.sides,
-             [&](Operand operand) { return starts[operand] + block.row(row) * block.args.row_bytes[operand]; });
-      }
-    }
-  }
-
   static GS_DEVICE Number from_lane(Number value, int lane) {
     auto words = bit_cast<Vector<u32, bytes / 4>>(value);
     GS_UNROLL
@@ -139,25 +120,17 @@ class DiagonalKernel {
     for_constant<slots>([&](auto turn) {
       constexpr int slot = Solves ? turn : slots - 1 - turn;
       if (slot * lanes >= size) return;
-      GS_UNROLL_BY(4)
+      GS_UNROLL_BY(8)
       for (int step = 0; step < lanes; ++step) {
         const int holder = Solves ? step : lanes - 1 - step;
         const int column = slot * lanes + holder;
-        const auto on_diagonal = load_shared<Number>(diagonal(column));
-        Number factors[repeat];
-        GS_UNROLL
-        for (int r = 0; r < repeat; ++r) {
-          const Number given = from_lane(x[r][slot], holder);
-          const Number finished = given * on_diagonal;
-          factors[r] = Solves ? -finished : given;
-          if (lane == holder) x[r][slot] = finished;
-        }
+        const Number given = from_lane(x[slot], holder);
+        const Number finished = given * load_shared<Number>(diagonal(column));
+        const Number factor = Solves ? -finished : given;
+        if (lane == holder) x[slot] = finished;
         GS_UNROLL
         for (int below = slot; below < slots; ++below) {
-          if (below == slot && lane <= holder) continue;
-          const auto a = load_shared<Number>(element(below * lanes + lane, column));
-          GS_UNROLL
-          for (int r = 0; r < repeat; ++r) x[r][below] = multiply_add(a, factors[r], x[r][below]);
+          if (below > slot || lane > holder) x[below] = multiply_add(load_shared<Number>(element(below * lanes + lane, column)), factor, x[below]);
         }
       }
     });

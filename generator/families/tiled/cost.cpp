@@ -112,11 +112,12 @@ class Model : TiledCosts {
     return 1 - idle * std::min(static_cast<double>(tiling_.extent(spec_.structure.groups)) / tiling_.ragged_tiles(), 1.0);
   }
 
-  /// Of a step's packed weights. An estimate: two or three instructions for each, at half the SM's rate.
+  /// Of a step's packed weights.
   [[nodiscard]] double decode_clocks() const {
-    const double instructions = spec_.operands[operand_a].type == Type::packed_i4 ? 2 : 3;
-    const double lone = spec_.consumer_threads() * neighbours_ <= 128 ? 1.6 : 1;
-    return spec_.decodes() ? spec_.rows.size() * spec_.warps_n * spec_.tile_k() * instructions / 80 * lone : 0;
+    if (!spec_.decodes()) return 0;
+    const double per_clock = spec_.operands[operand_a].type == Type::packed_i4 ? 20 : 14;
+    const double lone = spec_.consumer_threads() * neighbours_ <= 128 ? 1.1 : 1;
+    return spec_.rows.size() * spec_.warps_n * spec_.tile_k() / per_clock * lone;
   }
 
   /// Of one step of all the blocks on an SM.
@@ -145,7 +146,10 @@ class Model : TiledCosts {
     const double promotions =
         spec_.rows.size() / 64.0 * spec_.planes.components * ceil_div(spec_.tile_k(), 4 * tiling_.atom.k);
     const double additions = spec_.space.size(Group::n) / 2.0;
-    return promotions * (spec_.warps_m == 4 ? additions + promotion_wait : promotion_weight * additions);
+    const int of_b = spec_.inputs[operand_b].scales;
+    const bool by_column = of_b != 0 && tiling_.spec_of(static_cast<Operand>(of_b)).blocks.length > 1;
+    const double scaling = spec_.has_blocks() ? 35 + (by_column ? 2.5 * additions : 0) : 0;
+    return promotions * (scaling + (spec_.warps_m == 4 ? additions + promotion_wait : promotion_weight * additions));
   }
 
   [[nodiscard]] double multiply_clocks() const {
@@ -154,7 +158,7 @@ class Model : TiledCosts {
     const double n = spec_.space.size(Group::n);
     const double shared =
         (tensor_clocks() / (n / 2) * ((spec_.decodes() ? 0 : 64) + n) * 32 + fill_weight * spec_.shared.stage_bytes) / shared_bytes_per_clock;
-    const double busy = std::max({tensor_clocks(), shared, min_step, decode_clocks()}) + 0.3 * std::min(tensor_clocks(), decode_clocks()) + promotion_clocks() + shared_power * shared +
+    const double busy = std::max({tensor_clocks(), shared, min_step, decode_clocks()}) + (spec_.warps_m == 4 ? 0.8 : 0.3) * std::min(tensor_clocks(), decode_clocks()) + promotion_clocks() + shared_power * shared +
                         l2_power * l2_clocks();
     return busy * (1 - idle_power * (1 - busy_sms_ / target_.sm_count)) + step_overhead +
            (spec_.warps_m == 4 ? lone_step_overhead : 0) + shallow_ring * latency / (spec_.stages - 1);

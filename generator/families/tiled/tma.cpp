@@ -134,13 +134,24 @@ class MapBuilder {
     }
   }
 
-  /// To clip at a group's end, the map starts one extent early and the rest slides it back: see tma_mover.hpp.
+  void add_rewind() {
+    constexpr i64 wrapping_bytes = (i64{1} << 62) / TmaBoxes::horizon * 4;  // `horizon` of these come to 2^64
+    const auto dimension = std::ranges::find(spec_.boxes.axes, structure_.ragged) - spec_.boxes.axes;
+    const auto stride_bytes = static_cast<i64>(map_.stride_bytes[dimension]);
+    if (map_.rank + 2 > max_rank || stride_bytes >= wrapping_bytes || tiling_.extent(structure_.ragged) >= TmaBoxes::horizon) {
+      reason_ = "it has too many sides, or is too long, to be clipped at a group's end";
+      return;
+    }
+    map_.extents[dimension] = TmaBoxes::horizon;
+    append(TmaBoxes::rewind, TmaBoxes::horizon + 1, wrapping_bytes - stride_bytes, 1);
+  }
+
   void add_rest() {
     const int ragged = structure_.ragged;
     const bool slides = ragged >= 0 && kernels::contains(boxed_, ragged);
     i64 step_bytes = slides ? tiling_.stride(ragged, operand_) * map_.element_bytes : 0;
     i64 reach_bytes = slides ? step_bytes * tiling_.extent(ragged) : 0;
-    own_.shift_bytes = -reach_bytes;
+    if (slides) add_rewind();
     for (int axis = 0; axis < tiling_.spec.space.rank; ++axis) {
       if (!kernels::contains(spec_.axes & ~boxed_, axis)) continue;
       const i64 stride_bytes = tiling_.stride(axis, operand_) * map_.element_bytes;

@@ -56,6 +56,11 @@ struct TmaBoxes {
   };
   /// Stands for all axes of side 1, however many: its coordinate is their summed offset.
   static constexpr int rest = -1;
+  /// TMA clips only at a dimension's fixed end, so a ragged one has the extent `horizon`, and a group is addressed as its
+  /// last rows. `rest` then adds the group's end, and the dimension `rewind` takes `horizon` rows off again, by an
+  /// address that wraps round. Moving the map's base instead would fault: it has to be mapped.
+  static constexpr int rewind = -2;
+  static constexpr int horizon = 1 << 30;
 
   int rank;
   int axes[5];

@@ -68,7 +68,7 @@ struct TmaMover {
   static GS_CONSTEXPR u32 rest_axes() {
     constexpr TmaBoxes boxes = spec.boxes;
     u32 mask = spec.axes;
-    for (int i = 0; i < rank; ++i) mask &= boxes.axes[i] == TmaBoxes::rest ? ~0U : ~(1U << boxes.axes[i]);
+    for (int i = 0; i < rank; ++i) mask &= boxes.axes[i] < 0 ? ~0U : ~(1U << boxes.axes[i]);
     constexpr StructureSpec own = structure;
     for (int w = 0; w < windows; ++w) mask &= ~(1U << own.windows[w].tap);
     return mask;
@@ -80,6 +80,8 @@ struct TmaMover {
       if constexpr (axis == TmaBoxes::rest) {
         at[dimension] = static_cast<int>(
             offset_of<Config::spec.space, rest_axes(), spec.linear_axes>(origin, view_of<Config, O>(args), args.axes));
+      } else if constexpr (axis == TmaBoxes::rewind) {
+        at[dimension] = TmaBoxes::horizon;
       } else {
         at[dimension] = stored_place<Config, O, axis>(origin.at[axis]);
         for_constant<windows>([&](auto w) {
@@ -87,12 +89,11 @@ struct TmaMover {
         });
       }
     });
-    // The map starts one extent early. Sliding it along by the rest puts the ragged dimension's edge at the group's end.
     for_constant<rank>([&](auto dimension) {
       constexpr int ragged = structure.ragged;
       if constexpr (ragged >= 0 && spec.boxes.axes[dimension] == ragged) {
         constexpr int mode = Config::spec.space.axes[ragged].first_mode;
-        at[dimension] += static_cast<int>(args.axes[ragged].extent) - origin.group_end;
+        at[dimension] += TmaBoxes::horizon - origin.group_end;
         at[rank - 1] += origin.group_end * static_cast<int>(view_of<Config, O>(args).stride[mode]);
       }
     });

@@ -70,11 +70,11 @@ TensorMap encode_tensor_map(const TensorMapShape& shape, void* base) {
 BoxRow Box::row(u32 index) const {
   // A swizzled row takes a whole span, even when it is shorter.
   BoxRow row{.shared_offset = index * std::max(row_bytes(), map.swizzle_bytes)};
-  i64 offset_bytes = 0;
+  u64 offset_bytes = 0;  // which wraps round
   for (int i = 1; i < map.rank; ++i) {
     const i64 coordinate = start[i] + i64{index % map.box[i]} * map.steps[i];
     if (coordinate < 0 || coordinate >= static_cast<i64>(map.extents[i])) return row;
-    offset_bytes += coordinate * static_cast<i64>(map.stride_bytes[i]);
+    offset_bytes += static_cast<u64>(coordinate) * map.stride_bytes[i];
     index /= map.box[i];
   }
   const i64 first = std::max<i64>(start[0], 0);
@@ -83,7 +83,7 @@ BoxRow Box::row(u32 index) const {
   const auto element_bytes = static_cast<i64>(map.stride_bytes[0]);
   row.begin = static_cast<u32>((first - start[0]) * element_bytes);
   row.end = static_cast<u32>((end - start[0]) * element_bytes);
-  row.global = map.base + offset_bytes + first * element_bytes;
+  row.global = map.base + static_cast<i64>(offset_bytes) + first * element_bytes;
   return row;
 }
 
