@@ -42,7 +42,9 @@ std::vector<Candidate> rank_candidates(const Contraction& canonical, const Condi
 
 int adapted_split(const Contraction& canonical, const Solution& solution, i64 tuned_outputs, const Target& target) {
   const auto adapt = family_for(canonical, solution).adapted_split;
-  return solution.split == 1 || adapt == nullptr || !family_for(canonical, solution).serves(canonical) ? solution.split : adapt(canonical, solution, tuned_outputs, target);
+  return solution.split == 1 || adapt == nullptr || !family_for(canonical, solution).serves(canonical)
+             ? solution.split
+             : adapt(canonical, solution, tuned_outputs, target);
 }
 
 Refusal make_program(Contraction canonical, const Solution& solution, const Conditions& conditions,
@@ -58,7 +60,8 @@ Refusal make_program(Contraction canonical, const Solution& solution, const Cond
   Refusal refusal;
   try {
     refusal = family.add_launches(canonical, solution, target, program);
-    if (refusal.empty() && !canonical.structure().members) program.zero_alpha.push_back(plain_launch(canonical, target));
+    if (refusal.empty() && !canonical.structure().members)
+      program.zero_alpha.push_back(plain_launch(canonical, target));
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::unsupported) throw;
     return error.what();

@@ -63,26 +63,31 @@ std::string text_of(const OperandSpec& operand) {
       name_of(operand.type), text_of(layout.along), text_of(layout.across), layout.element_bytes, layout.line_bytes,
       operand.axes, operand.linear_axes, operand.table_axes, path_of(operand), operand.resident, operand.conjugate,
       operand.rounds_to_tf32, operand.offset_bytes, operand.map,
-      operand.path != Path::blocks ? ""
-                                   : fmt::format(",\n           .blocks = {{.bits = {{{}}}, .length = {}, .depth = {}}}",
-                                                 fmt::join(blocks.bits, ", "), blocks.length, blocks.depth));
+      operand.path != Path::blocks
+          ? ""
+          : fmt::format(",\n           .blocks = {{.bits = {{{}}}, .length = {}, .depth = {}}}",
+                        fmt::join(blocks.bits, ", "), blocks.length, blocks.depth));
 }
 
 /// The fields that a dense product leaves alone.
 std::string structure_fields(const TiledSpec& spec) {
   const StructureSpec& s = spec.structure;
   const auto window = [&](int i) {
-    return fmt::format("{{{}, {}, {}, {}}}", s.windows[i].position, s.windows[i].tap, s.windows[i].stride, s.windows[i].dilation);
+    return fmt::format("{{{}, {}, {}, {}}}", s.windows[i].position, s.windows[i].tap, s.windows[i].stride,
+                       s.windows[i].dilation);
   };
   const auto input = [&](int i) {
     const auto& [scales, zeros, indices, gathered] = spec.inputs[i];
-    return fmt::format("{{.scales = {}, .zeros = {}, .indices = {}, .gathered = {}}}", scales, zeros, indices, gathered);
+    return fmt::format("{{.scales = {}, .zeros = {}, .indices = {}, .gathered = {}}}", scales, zeros, indices,
+                       gathered);
   };
   std::string text;
   if (std::max({s.gate, s.ragged, s.row, s.windowed}) >= 0) {
-    text += fmt::format(",\n      .structure = {{.gate = {}, .ragged = {}, .groups = {}, .row = {}, .column = {}, .hermitian = {},"
-                        "\n                    .windowed = {}, .window_count = {}, .windows = {}}}",
-                        s.gate, s.ragged, s.groups, s.row, s.column, s.hermitian, s.windowed, s.window_count, list(s.window_count, window));
+    text += fmt::format(
+        ",\n      .structure = {{.gate = {}, .ragged = {}, .groups = {}, .row = {}, .column = {}, .hermitian = {},"
+        "\n                    .windowed = {}, .window_count = {}, .windows = {}}}",
+        s.gate, s.ragged, s.groups, s.row, s.column, s.hermitian, s.windowed, s.window_count,
+        list(s.window_count, window));
   }
   if (spec.has_blocks() || spec.is_indexed()) text += ",\n      .inputs = " + list(2, input);
   return text;
@@ -118,8 +123,9 @@ std::string text_of(const TiledSpec& spec) {
                      spec.warps_m, spec.warps_n, spec.cluster_m, spec.cluster_n, spec.cluster_k, spec.streams,
                      spec.subtiles, spec.buffers, spec.blocks_per_sm, spec.moves_registers, spec.adds_c,
                      spec.stages_matrices, plan.stage_bytes, plan.b_offset, plan.staging, plan.buffer_bytes,
-                     plan.consumer_bytes, plan.barriers, plan.total_bytes,
-                     text_of(spec.fusion), name_of(spec.value_type), spec.extras, spec.extra_maps, spec.rolls_subtiles, spec.promoted_k, structure_fields(spec), wave_fields(spec));
+                     plan.consumer_bytes, plan.barriers, plan.total_bytes, text_of(spec.fusion),
+                     name_of(spec.value_type), spec.extras, spec.extra_maps, spec.rolls_subtiles, spec.promoted_k,
+                     structure_fields(spec), wave_fields(spec));
 }
 
 std::string text_of(const Stage& stage) {
@@ -148,9 +154,8 @@ std::string text_of(const DirectSpec& spec) {
       .planes = {{{}, {}}},
       .fusion = {}}})",
                      role_names[static_cast<int>(spec.role)], text_of(spec.space), list(spec.space.rank, sharing),
-                     text_of(spec.threads), text_of(spec.terms),
-                     list(operand_count, operand, ","), spec.extras, spec.planes.components,
-                     spec.planes.levels, text_of(spec.fusion));
+                     text_of(spec.threads), text_of(spec.terms), list(operand_count, operand, ","), spec.extras,
+                     spec.planes.components, spec.planes.levels, text_of(spec.fusion));
 }
 
 std::string text_of(const SparseOperand& operand) {
@@ -164,18 +169,20 @@ std::string text_of(const SparseSpec& spec) {
       .index_type = Type::{}, .value_type = Type::{}, .lanes = {}, .vector = {}, .span = {},
       .fusion = {}}})",
                      text_of(spec.space), list(operand_count, [&](int i) { return text_of(spec.operands[i]); }),
-                     spec.extras, name_of(spec.index_type), name_of(spec.value_type), spec.lanes, spec.vector, spec.span,
-                     text_of(spec.fusion));
+                     spec.extras, name_of(spec.index_type), name_of(spec.value_type), spec.lanes, spec.vector,
+                     spec.span, text_of(spec.fusion));
 }
 
 std::string text_of(const Expression& expression) {
   constexpr std::array<std::string_view, op_count> names{
-      "constant", "sum", "input", "store", "times_alpha", "plus_c", "times_scale_d", "negate", "add", "subtract",
-      "multiply", "divide", "less", "less_equal", "equal", "not_equal", "where", "minimum", "maximum", "absolute",
-      "conjugate", "relu", "floor", "round", "sqrt", "exp", "log", "tanh", "sigmoid", "erf", "gelu", "gelu_tanh", "silu"};
+      "constant", "sum",      "input",     "store", "times_alpha", "plus_c", "times_scale_d", "negate", "add",
+      "subtract", "multiply", "divide",    "less",  "less_equal",  "equal",  "not_equal",     "where",  "minimum",
+      "maximum",  "absolute", "conjugate", "relu",  "floor",       "round",  "sqrt",          "exp",    "log",
+      "tanh",     "sigmoid",  "erf",       "gelu",  "gelu_tanh",   "silu"};
   const auto node = [&](int i) {
     const auto [op, x, y, z] = expression.nodes[i];
-    return fmt::format("{}{{Op::{}, {}, {}, {}}}", i % 4 == 0 ? "\n          " : "", names[static_cast<int>(op)], x, y, z);
+    return fmt::format("{}{{Op::{}, {}, {}, {}}}", i % 4 == 0 ? "\n          " : "", names[static_cast<int>(op)], x, y,
+                       z);
   };
   const auto constant = [&](int i) { return fmt::format("{:a}", expression.constants[i]); };
   return fmt::format("{{\n      .size = {}, .nodes = {},\n      .constants = {}, .coarse = {}}}", expression.size,
@@ -188,7 +195,8 @@ std::string members_of(std::string_view spec_type, const Spec& spec, std::string
   std::string text = fmt::format("  static constexpr {} spec = {};\n", spec_type, text_of(spec));
   if (!extras.empty()) {
     text += fmt::format("  static constexpr {} extras[] = {};\n", extra_type,
-                        list(static_cast<int>(extras.size()), [&](int i) { return text_of(extras[i]); }, ","));
+                        list(
+                            static_cast<int>(extras.size()), [&](int i) { return text_of(extras[i]); }, ","));
   }
   return text + fmt::format("  static constexpr Expression epilogue = {};\n", text_of(epilogue));
 }

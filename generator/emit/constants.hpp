@@ -13,9 +13,12 @@
 namespace gemmsmith {
 
 // Each gives the members of a `Config`: the spec, the operands after D and the epilogue.
-std::string config_of(const kernels::TiledSpec& spec, std::span<const kernels::OperandSpec> extras, const kernels::Expression& epilogue);
-std::string config_of(const kernels::DirectSpec& spec, std::span<const kernels::DirectOperand> extras, const kernels::Expression& epilogue);
-std::string config_of(const kernels::SparseSpec& spec, std::span<const kernels::SparseOperand> extras, const kernels::Expression& epilogue);
+std::string config_of(const kernels::TiledSpec& spec, std::span<const kernels::OperandSpec> extras,
+                      const kernels::Expression& epilogue);
+std::string config_of(const kernels::DirectSpec& spec, std::span<const kernels::DirectOperand> extras,
+                      const kernels::Expression& epilogue);
+std::string config_of(const kernels::SparseSpec& spec, std::span<const kernels::SparseOperand> extras,
+                      const kernels::Expression& epilogue);
 
 /// Of `DirectRole`.
 inline constexpr std::array role_names{"multiply", "reduce", "copy"};

@@ -24,7 +24,7 @@ std::string wgmma_wrapper(Type a, Type b, int n) {
   }
   const std::string from_registers =
       bytes_of(a) == 1 ? ""
-                     : fmt::format(R"(
+                       : fmt::format(R"(
   template <bool TransposeB = false>
   static GS_DEVICE void issue_from_registers(float (&d)[{0}], const u32 (&a)[4], u64 descriptor_b) {{
     asm volatile(
@@ -33,9 +33,9 @@ std::string wgmma_wrapper(Type a, Type b, int n) {
         : {operands}
         : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(descriptor_b), "n"(int{{TransposeB}}));
   }})",
-                                   sums, sums + 1, sums + 2, sums + 3, sums + 4, fmt::arg("form", form),
- fmt::arg("transpose", a == Type::f32 ? "" : fmt::format(", %{}", sums + 5)),
-                                   fmt::arg("registers", registers), fmt::arg("operands", operands));
+                                     sums, sums + 1, sums + 2, sums + 3, sums + 4, fmt::arg("form", form),
+                                     fmt::arg("transpose", a == Type::f32 ? "" : fmt::format(", %{}", sums + 5)),
+                                     fmt::arg("registers", registers), fmt::arg("operands", operands));
   return fmt::format(R"(#if GS_CUDA
 #define GS_SUMS(i) "+{kind}"(d[i]), "+{kind}"(d[i + 1]), "+{kind}"(d[i + 2]), "+{kind}"(d[i + 3])
 template <>

@@ -12,7 +12,8 @@ namespace {
 using Headers = std::vector<std::string>;
 
 /// `body` defines `Kernel`.
-Kernel unit_of(const std::string& name, const Headers& headers, const std::string& body, const std::string& instructions = "") {
+Kernel unit_of(const std::string& name, const Headers& headers, const std::string& body,
+               const std::string& instructions = "") {
   std::string includes;
   for (const std::string& header : headers) includes += fmt::format("#include \"{}.hpp\"\n", header);
   return {name, fmt::format(R"({}
@@ -37,10 +38,11 @@ Kernel tiled_unit(std::string_view role, const TiledUnit& unit, Headers headers,
   const Type b = spec.operands[operand_b].type;
   const int n = spec.space.size(kernels::Group::n);
   headers.push_back(fmt::format("tiled/{}", unit.atom.header));
-  Kernel kernel = unit_of(fmt::format("gemmsmith_{}_{}_{}x{}x{}", role, name_of(a), spec.rows.size(), n, spec.tile_k()), headers,
-                          configured(config_of(spec, unit.extras, unit.epilogue),
-                                     fmt::format("using Atom = {}<Config>;\n{}", unit.atom.name, parts)),
-                          role == "wgmma" ? wgmma_wrapper(is_packed(a) ? b : a, b, n) + "\n" : "");
+  Kernel kernel =
+      unit_of(fmt::format("gemmsmith_{}_{}_{}x{}x{}", role, name_of(a), spec.rows.size(), n, spec.tile_k()), headers,
+              configured(config_of(spec, unit.extras, unit.epilogue),
+                         fmt::format("using Atom = {}<Config>;\n{}", unit.atom.name, parts)),
+              role == "wgmma" ? wgmma_wrapper(is_packed(a) ? b : a, b, n) + "\n" : "");
   if (spec.warp_threads != 32) kernel.source.insert(0, fmt::format("#define GS_WARP_THREADS {}\n", spec.warp_threads));
   return kernel;
 }
@@ -74,13 +76,15 @@ Kernel tiled_kernel(Family family, const TiledUnit& unit) {
     epilogue = fmt::format("{}<Config, Atom, {}>", unit.spec.streams ? "StreamEpilogue" : "ClusterEpilogue", epilogue);
   const std::string order = order_of(unit.spec, headers);
   const std::string pipeline = pipeline_of(unit.spec, "Mover", headers);
-  return tiled_unit(name_of(family), unit, headers, fmt::format("{}using Epilogue = {};\nusing Kernel = {};\n", order, epilogue, pipeline));
+  return tiled_unit(name_of(family), unit, headers,
+                    fmt::format("{}using Epilogue = {};\nusing Kernel = {};\n", order, epilogue, pipeline));
 }
 
 Kernel tail_kernel(const TiledUnit& unit) {
   Headers headers{"tiled/epilogue"};
   const std::string order = order_of(unit.spec, headers);
-  return tiled_unit("tail", unit, headers, fmt::format("{}using Kernel = TailKernel<Config, Order, Atom, {}>;\n", order, staged_epilogue));
+  return tiled_unit("tail", unit, headers,
+                    fmt::format("{}using Kernel = TailKernel<Config, Order, Atom, {}>;\n", order, staged_epilogue));
 }
 
 Kernel list_kernel(Family family, const TiledUnit& unit) {
@@ -88,16 +92,18 @@ Kernel list_kernel(Family family, const TiledUnit& unit) {
   const std::string order = order_of(unit.spec, headers);
   const std::string pipeline = pipeline_of(unit.spec, "Mover", headers);
   return tiled_unit(fmt::format("{}_list", name_of(family)), unit, headers,
-                    fmt::format("{}using Epilogue = {};\nusing Kernel = ListKernel<Config, {}>;\n", order, staged_epilogue, pipeline));
+                    fmt::format("{}using Epilogue = {};\nusing Kernel = ListKernel<Config, {}>;\n", order,
+                                staged_epilogue, pipeline));
 }
 
 Kernel general_kernel(Family family, const TiledUnit& unit, std::string_view outputs) {
   const bool by_tma = unit.spec.producers > 0;
   Headers headers{"general/box_epilogue", by_tma ? "tiled/tma_mover" : "general/box_loader"};
   const std::string pipeline = pipeline_of(unit.spec, by_tma ? "TmaMover" : "BoxLoader", headers);
-  return tiled_unit(name_of(family), unit, headers,
-                    fmt::format("using Order = {};\nusing Epilogue = BoxEpilogue<Config, Order, Atom, {}>;\nusing Kernel = {};\n",
-                                by_tma ? "BandOrder<Config, GeneralTiledArguments>" : "BoxOrder", outputs, pipeline));
+  return tiled_unit(
+      name_of(family), unit, headers,
+      fmt::format("using Order = {};\nusing Epilogue = BoxEpilogue<Config, Order, Atom, {}>;\nusing Kernel = {};\n",
+                  by_tma ? "BandOrder<Config, GeneralTiledArguments>" : "BoxOrder", outputs, pipeline));
 }
 
 Kernel fixed_kernel(std::string_view header, std::string_view variant, std::string_view kernel_class) {
@@ -106,12 +112,15 @@ Kernel fixed_kernel(std::string_view header, std::string_view variant, std::stri
                  fmt::format("using Kernel = {};\n", kernel_class));
 }
 
-Kernel direct_kernel(const kernels::DirectSpec& spec, std::span<const kernels::DirectOperand> extras, const Expression& epilogue) {
-  return unit_of(fmt::format("gemmsmith_{}_{}", role_names[static_cast<int>(spec.role)], name_of(spec.operands[operand_a].type)),
-                 {"direct"}, configured(config_of(spec, extras, epilogue), "using Kernel = DirectKernel<Config>;\n"));
+Kernel direct_kernel(const kernels::DirectSpec& spec, std::span<const kernels::DirectOperand> extras,
+                     const Expression& epilogue) {
+  return unit_of(
+      fmt::format("gemmsmith_{}_{}", role_names[static_cast<int>(spec.role)], name_of(spec.operands[operand_a].type)),
+      {"direct"}, configured(config_of(spec, extras, epilogue), "using Kernel = DirectKernel<Config>;\n"));
 }
 
-Kernel sparse_kernel(const kernels::SparseSpec& spec, std::span<const kernels::SparseOperand> extras, const Expression& epilogue) {
+Kernel sparse_kernel(const kernels::SparseSpec& spec, std::span<const kernels::SparseOperand> extras,
+                     const Expression& epilogue) {
   return unit_of(fmt::format("gemmsmith_sparse_{}", name_of(spec.operands[operand_a].type)), {"sparse"},
                  configured(config_of(spec, extras, epilogue), "using Kernel = SparseKernel<Config>;\n"));
 }

@@ -39,8 +39,10 @@ Kernel general_kernel(Family family, const TiledUnit& unit, std::string_view out
 /// A kernel that has no `Config`, from the header with that path. `variant` completes its name.
 Kernel fixed_kernel(std::string_view header, std::string_view variant, std::string_view kernel_class);
 
-Kernel direct_kernel(const kernels::DirectSpec& spec, std::span<const kernels::DirectOperand> extras, const Expression& epilogue);
+Kernel direct_kernel(const kernels::DirectSpec& spec, std::span<const kernels::DirectOperand> extras,
+                     const Expression& epilogue);
 
-Kernel sparse_kernel(const kernels::SparseSpec& spec, std::span<const kernels::SparseOperand> extras, const Expression& epilogue);
+Kernel sparse_kernel(const kernels::SparseSpec& spec, std::span<const kernels::SparseOperand> extras,
+                     const Expression& epilogue);
 
 }  // namespace gemmsmith

@@ -21,22 +21,26 @@ bool suits_tiles(const Contraction& c) { return suits_plain(c) && !is_sparse(c);
 bool suits_direct(const Contraction& c) { return !c.source && c.sum_type() == sum_type_of(c.operands[operand_a].type); }
 
 constexpr KernelFamily plain_family{suits_plain, add_plain, predict_plain};
-constexpr KernelFamily direct_family{suits_direct, add_direct, predict_direct, direct_candidates, vary_direct, adapted_direct_split};
-constexpr KernelFamily tiled_family{suits_tiles, add_tiled, predict_tiled, tiled_candidates, vary_tiled, adapted_tiled_split};
+constexpr KernelFamily direct_family{suits_direct,      add_direct,  predict_direct,
+                                     direct_candidates, vary_direct, adapted_direct_split};
+constexpr KernelFamily tiled_family{suits_tiles,      add_tiled,  predict_tiled,
+                                    tiled_candidates, vary_tiled, adapted_tiled_split};
 constexpr KernelFamily general_family{is_usual, add_general, predict_general, general_candidates};
 constexpr KernelFamily presum_family{is_usual, add_presummed, predict_presummed, presummed_candidates, vary_presummed};
 constexpr KernelFamily list_family{is_list, add_list, predict_list, list_candidates};
 constexpr KernelFamily triangular_family{is_triangular, add_triangular, predict_triangular, triangular_candidates};
 constexpr KernelFamily sparse_family{is_sparse, add_sparse, predict_sparse, sparse_candidates, vary_sparse};
 
-constexpr std::array families{&plain_family, &direct_family, &tiled_family, &general_family, &presum_family, &list_family, &triangular_family, &sparse_family};
+constexpr std::array families{&plain_family,  &direct_family, &tiled_family,      &general_family,
+                              &presum_family, &list_family,   &triangular_family, &sparse_family};
 
 }  // namespace
 
 std::span<const KernelFamily* const> all_families() { return families; }
 
 const KernelFamily& family_for(const Contraction& canonical, const Solution& solution) {
-  constexpr std::array by_name{&plain_family, &direct_family, &tiled_family, &tiled_family, &tiled_family, &triangular_family, &sparse_family};
+  constexpr std::array by_name{&plain_family, &direct_family,     &tiled_family, &tiled_family,
+                               &tiled_family, &triangular_family, &sparse_family};
   if (canonical.is_empty()) return plain_family;
   if (is_list(canonical)) return list_family;
   if (solution.family == Family::triangular) return triangular_family;
@@ -47,7 +51,8 @@ const KernelFamily& family_for(const Contraction& canonical, const Solution& sol
 std::optional<Prediction> predict(const Contraction& canonical, const Solution& solution, const Conditions& conditions,
                                   const Target& target) {
   const KernelFamily& family = family_for(canonical, solution);
-  const auto prediction = family.serves(canonical) ? family.predict(canonical, solution, conditions, target) : std::nullopt;
+  const auto prediction =
+      family.serves(canonical) ? family.predict(canonical, solution, conditions, target) : std::nullopt;
   return prediction && fits(canonical, prediction->workspace_bytes, conditions) ? prediction : std::nullopt;
 }
 

@@ -132,8 +132,8 @@ General own_layout(const Contraction& canonical) {
   return layout_with({is_k_fastest(operand_a), is_k_fastest(operand_b)});
 }
 
-/// That of a dense product whose every axis then takes the list's modes. Threads move single elements, since each member
-/// has its own alignment.
+/// That of a dense product whose every axis then takes the list's modes. Threads move single elements, since each
+/// member has its own alignment.
 Refusal make_list_tiling(const Contraction& canonical, const List& list, const Solution& s, const Target& target,
                          Tiling& tiling) {
   const auto has_one_side = [](const Sides& sides) { return sides.size() == 1; };
@@ -141,7 +141,8 @@ Refusal make_list_tiling(const Contraction& canonical, const List& list, const S
       s.cluster_k > 1 || s.presum || s.storer != Storer::threads || !s.sides_of(Group::batch).empty() ||
       !std::all_of(s.sides.begin(), s.sides.begin() + 3, has_one_side) ||
       s.loaders != std::array{Loader::gather, Loader::gather})
-    return "a list takes mma or fma with one side for each of m, n and k, a=gather, b=gather and d=threads, and no more";
+    return "a list takes mma or fma with one side for each of m, n and k, a=gather, b=gather and d=threads, and no "
+           "more";
   if (list.rank() > kernels::max_modes) return fmt::format("there are more than {} modes", kernels::max_modes);
   constexpr i64 side = 4096;
   const General layout = s.general == General::no ? own_layout(canonical) : s.general;
@@ -154,7 +155,8 @@ Refusal make_list_tiling(const Contraction& canonical, const List& list, const S
                        .compute = canonical.compute,
                        .epilogue = canonical.epilogue,
                        .fusion = canonical.fusion};
-  if (list.rank(Group::batch) > 0) stand_in.modes.push_back({Group::batch, 2, {side * side, side * side, side * side, side * side}});
+  if (list.rank(Group::batch) > 0)
+    stand_in.modes.push_back({Group::batch, 2, {side * side, side * side, side * side, side * side}});
   if (Refusal refusal = make_tiling(stand_in, s, target, tiling); !refusal.empty()) return refusal;
 
   kernels::TiledSpec& spec = tiling.spec;
@@ -183,11 +185,14 @@ Refusal share_out(const List& list, const kernels::TiledSpec& spec, std::vector<
   double all_tiles = 0;
   for (i64 member = 0; member < list.count(); ++member) {
     const std::array<double, 4> extents = list.extents(member);
-    const auto tiles = [&](Group group) { return std::ceil(extents[static_cast<int>(group)] / spec.space.size(group)); };
+    const auto tiles = [&](Group group) {
+      return std::ceil(extents[static_cast<int>(group)] / spec.space.size(group));
+    };
     const Share share{member, tiles(Group::m) * tiles(Group::n) * tiles(Group::batch), tiles(Group::k)};
     if (share.tiles == 0) continue;
     all_tiles += share.tiles;
-    if (std::max(std::ranges::max(extents), all_tiles) > max_axis_extent) return "an extent, or the count of tiles, is above 2^30";
+    if (std::max(std::ranges::max(extents), all_tiles) > max_axis_extent)
+      return "an extent, or the count of tiles, is above 2^30";
     shares.push_back(share);
   }
   std::ranges::stable_sort(shares, std::greater{}, &Share::steps);
@@ -214,7 +219,8 @@ int write_table(const Contraction& canonical, const List& list, const std::vecto
       own.extent = kernels::make_divisor(std::clamp<i64>(mode.extent, 1, max_axis_extent));
       own.extent.value = static_cast<u32>(mode.extent);
       for (int operand = 0; operand < operand_count; ++operand)
-        own.stride_bytes[operand] = static_cast<i64>(static_cast<u64>(mode.stride[operand]) * bytes_of(canonical.operands[operand].type));
+        own.stride_bytes[operand] =
+            static_cast<i64>(static_cast<u64>(mode.stride[operand]) * bytes_of(canonical.operands[operand].type));
       put(own);
     });
   }
@@ -237,7 +243,8 @@ Refusal add_list(const Contraction& canonical, const Solution& solution, const T
   program.workspace_bytes = std::ssize(program.table.bytes);
 
   const kernels::TiledSpec& spec = tiling.spec;
-  const Kernel kernel = remembered_unit(spec, tiling.variant(), [&] { return list_kernel(solution.family, tiling.unit()); });
+  const Kernel kernel =
+      remembered_unit(spec, tiling.variant(), [&] { return list_kernel(solution.family, tiling.unit()); });
   for (const bool multiplies : {true, false}) {
     Launch& launch = (multiplies ? program.launches : program.zero_alpha).emplace_back();
     launch = {.kernel = kernel,
@@ -251,7 +258,8 @@ Refusal add_list(const Contraction& canonical, const Solution& solution, const T
     arguments->members = static_cast<int>(shares.size());
     arguments->multiplies = multiplies;
     arguments.bind(arguments->records, {Buffer::workspace});
-    arguments.bind(arguments->first_items, {Buffer::workspace, std::ssize(shares) * kernels::list_record_bytes(list.rank())});
+    arguments.bind(arguments->first_items,
+                   {Buffer::workspace, std::ssize(shares) * kernels::list_record_bytes(list.rank())});
     for (int operand = 0; operand < operand_count && canonical.structure().members->device_pointers; ++operand)
       arguments.bind(arguments->pointers[operand], {canonical.operands[operand].location.buffer});
     arguments.finish();
@@ -269,15 +277,17 @@ std::optional<Prediction> predict_list(const Contraction& canonical, const Solut
   const List list(canonical);
   Tiling tiling;
   std::vector<Share> shares;
-  if (!make_list_tiling(canonical, list, solution, target, tiling).empty() || !share_out(list, tiling.spec, shares).empty())
+  if (!make_list_tiling(canonical, list, solution, target, tiling).empty() ||
+      !share_out(list, tiling.spec, shares).empty())
     return std::nullopt;
   const kernels::TiledSpec& spec = tiling.spec;
   const auto load_clocks = [&](Operand input) {
     const bool is_across = spec.k_major(input) != is_k_major(own_layout(canonical), input);
     return spec.operands[input].walk.size() * clocks_per_element * (is_across ? 3 : 1);
   };
-  const double step = 1.0 * spec.rows.size() * spec.space.size(Group::n) * spec.tile_k() / tiling.atom.products_per_clock +
-                      load_clocks(operand_a) + load_clocks(operand_b);
+  const double step =
+      1.0 * spec.rows.size() * spec.space.size(Group::n) * spec.tile_k() / tiling.atom.products_per_clock +
+      load_clocks(operand_a) + load_clocks(operand_b);
   double steps = 0;
   for (const Share& share : shares) steps += share.tiles * (share.steps + tile_steps);
   const double longest = shares.empty() ? 0 : (shares[0].steps + tile_steps) * (step + latency_clocks);
@@ -285,7 +295,8 @@ std::optional<Prediction> predict_list(const Contraction& canonical, const Solut
                     table_bytes(list, std::ssize(shares))};
 }
 
-std::vector<Candidate> list_candidates(const Contraction& canonical, const Conditions& conditions, const Target& target) {
+std::vector<Candidate> list_candidates(const Contraction& canonical, const Conditions& conditions,
+                                       const Target& target) {
   std::vector<Candidate> candidates;
   for (const Family family : {Family::mma, Family::fma}) {
     const std::optional<Atom> atom = atom_for(family, canonical, target);

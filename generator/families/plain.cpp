@@ -32,7 +32,8 @@ i64 terms_of(const Contraction& contraction) {
   const i64 terms = contraction.extent(Group::k);
   if (!contraction.source) return terms;
   const Problem& problem = *contraction.source;
-  if (const auto& nonzeros = problem.structure.nonzeros) return *nonzeros / std::max<i64>(problem.extents.at(problem.row_label()), 1);
+  if (const auto& nonzeros = problem.structure.nonzeros)
+    return *nonzeros / std::max<i64>(problem.extents.at(problem.row_label()), 1);
   const bool is_cut = problem.structure.ragged && problem.is_summed(*problem.structure.ragged);
   return is_cut ? terms / std::max<i64>(problem.extents.at(problem.label_of(operand_group_ends).value()), 1) : terms;
 }
@@ -42,7 +43,8 @@ int lanes_for(const Contraction& contraction, const Target& target) {
   const i64 terms = terms_of(contraction);
   const i64 outputs = elements_of_d(contraction);
   int lanes = 1;
-  while (lanes < PlainArguments::threads && i64{lanes} * 4 <= terms && outputs <= resident_threads(target) / lanes / 2) {
+  while (lanes < PlainArguments::threads && i64{lanes} * 4 <= terms &&
+         outputs <= resident_threads(target) / lanes / 2) {
     lanes *= 2;
   }
   return lanes;
@@ -116,14 +118,23 @@ void write_structure(const Contraction& pass, kernels::StructuredArguments& argu
   arguments.columns = place_of(operand_columns);
   arguments.nonzeros = structure.nonzeros.value_or(0);
   for (const Window& w : structure.windows) {
-    arguments.windows[arguments.window_count++] = {w.operand, pass.mode_of(w.position), pass.mode_of(w.tap), w.stride,
-                                                   w.dilation, w.padding, pass.own_extent(w.operand, w.position)};
+    arguments.windows[arguments.window_count++] = {w.operand,
+                                                   pass.mode_of(w.position),
+                                                   pass.mode_of(w.tap),
+                                                   w.stride,
+                                                   w.dilation,
+                                                   w.padding,
+                                                   pass.own_extent(w.operand, w.position)};
   }
   for (const Operand input : {operand_a, operand_b}) {
     const std::optional<Label> gathered = pass.label_of(indices_of(input));
     const int packed = is_packed(pass.operands[input].type) ? pass.mode_of(pass.source->summed_label(input)) : -1;
-    arguments.inputs[input] = {within_sum(scales_of(input)), within_sum(zeros_of(input)), place_of(indices_of(input)),
-                               pass.mode_of(gathered), packed, gathered ? pass.own_extent(input, *gathered) : 0};
+    arguments.inputs[input] = {within_sum(scales_of(input)),
+                               within_sum(zeros_of(input)),
+                               place_of(indices_of(input)),
+                               pass.mode_of(gathered),
+                               packed,
+                               gathered ? pass.own_extent(input, *gathered) : 0};
     if (packed >= 0) arguments.tensors[input].stride_bytes[packed] = 0;
   }
 }
@@ -134,7 +145,8 @@ void write_structured(const Contraction& contraction, const Target& target, Laun
   if (pass.modes.size() > StructuredArguments::max_rank)
     throw Error(ErrorKind::unsupported, "it has more than " + std::to_string(StructuredArguments::max_rank) + " modes");
   const auto kind_of = [&](const Mode& mode) { return mode.group == Group::k ? 1 : is_in_d(pass, mode) ? 0 : 2; };
-  std::ranges::stable_sort(pass.modes, {}, [&](const Mode& mode) { return std::pair(kind_of(mode), std::abs(mode.stride[operand_d])); });
+  std::ranges::stable_sort(
+      pass.modes, {}, [&](const Mode& mode) { return std::pair(kind_of(mode), std::abs(mode.stride[operand_d])); });
 
   ArgumentWriter<StructuredArguments> arguments(launch);
   write_common(pass, target, arguments);
@@ -150,7 +162,8 @@ void write_structured(const Contraction& contraction, const Target& target, Laun
     tensor.type = pass.storage(operand).type;
     tensor.conjugate = pass.storage(operand).conjugate;
     for (int i = 0; i < arguments->rank; ++i) {
-      tensor.stride_bytes[i] = static_cast<i64>(static_cast<u64>(pass.modes[i].stride[operand]) * bytes_of(tensor.type));
+      tensor.stride_bytes[i] =
+          static_cast<i64>(static_cast<u64>(pass.modes[i].stride[operand]) * bytes_of(tensor.type));
       tensor.block_bits[i] = pass.block_bits(operand, pass.modes[i]);
     }
   }
@@ -170,7 +183,8 @@ Kernel plain_kernel(Type sum_type, bool structured) {
 }
 
 Launch plain_launch(const Contraction& contraction, const Target& target) {
-  const i64 blocks = ceil_div<i64>(elements_of_d(contraction), PlainArguments::threads / lanes_for(contraction, target));
+  const i64 blocks =
+      ceil_div<i64>(elements_of_d(contraction), PlainArguments::threads / lanes_for(contraction, target));
   // All that it does for a triangular A is to write zeros.
   const bool structured = !contraction.usual && !contraction.structure().triangular;
   Launch launch{.kernel = plain_kernel(contraction.sum_type(), structured),
@@ -188,7 +202,8 @@ double predict_plain_us(const Contraction& contraction, const Target& target) {
   const double waves =
       static_cast<double>(elements_of_d(contraction)) * lanes / static_cast<double>(resident_threads(target));
   constexpr double structured_slowness = 5;  // it works out every address from scratch
-  const double rounds = (static_cast<double>(terms_of(contraction)) / lanes + 1) * (contraction.usual ? 1 : structured_slowness);
+  const double rounds =
+      (static_cast<double>(terms_of(contraction)) / lanes + 1) * (contraction.usual ? 1 : structured_slowness);
   const auto sum_rank = static_cast<double>(std::ranges::count(contraction.modes, Group::k, &Mode::group));
   const double output_rank = static_cast<double>(contraction.modes.size()) - sum_rank;
   const double divisions = (rounds - 1) * std::max(sum_rank - 1, 0.0) + std::max(output_rank - 2, 0.0);

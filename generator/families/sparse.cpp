@@ -31,17 +31,19 @@ struct SparseProduct {
     for (const Mode& mode : pass.modes) columns *= mode.extent;
     pass.modes.insert(pass.modes.begin(), rows);
 
-    spec = {.space = {.rank = 2, .axes = {{Group::m, 1, 0, 1}, {Group::n, 1, 1, static_cast<int>(pass.modes.size()) - 1}}},
-            .extras = static_cast<int>(pass.extras.size()),
-            .index_type = pass.source->tensor(operand_columns).type,
-            .value_type = pass.sum_type(),
-            .lanes = solution.lanes,
-            .vector = solution.vector,
-            .span = solution.span,
-            .fusion = pass.fusion};
+    spec = {
+        .space = {.rank = 2, .axes = {{Group::m, 1, 0, 1}, {Group::n, 1, 1, static_cast<int>(pass.modes.size()) - 1}}},
+        .extras = static_cast<int>(pass.extras.size()),
+        .index_type = pass.source->tensor(operand_columns).type,
+        .value_type = pass.sum_type(),
+        .lanes = solution.lanes,
+        .vector = solution.vector,
+        .span = solution.span,
+        .fusion = pass.fusion};
     for (int operand = 0; operand < pass.operand_end(); ++operand) {
       const Storage& storage = pass.storage(operand);
-      (operand < operand_count ? spec.operands[operand] : extras.emplace_back()) = {storage.type, vector_of(operand), storage.conjugate};
+      (operand < operand_count ? spec.operands[operand] : extras.emplace_back()) = {storage.type, vector_of(operand),
+                                                                                    storage.conjugate};
     }
   }
 
@@ -58,7 +60,8 @@ struct SparseProduct {
     if (!std::has_single_bit<u32>(spec.lanes) || spec.lanes > 64) return "lanes is a power of two up to 64";
     if (!std::has_single_bit<u32>(spec.vector) || pass.modes[1].extent % spec.vector != 0 ||
         spec.vector * bytes_of(spec.value_type) > most_lane_bytes)
-      return fmt::format("vector is a power of two that divides the first mode of N, in at most {} bytes", most_lane_bytes);
+      return fmt::format("vector is a power of two that divides the first mode of N, in at most {} bytes",
+                         most_lane_bytes);
     if (spec.span > 16384 || spec.shared_bytes() > target.shared_bytes) return "its span needs too much shared memory";
     if (pass.modes.size() > kernels::max_modes || columns > max_axis_extent || spans() > max_axis_extent / strips())
       return "there are too many modes, columns or spans";
@@ -103,7 +106,8 @@ Refusal add_sparse(const Contraction& canonical, const Solution& solution, const
   arguments->spans = static_cast<int>(spans);
   arguments->work_items = static_cast<int>(launch.blocks);
   arguments->pieces = kernels::make_divisor(pieces);
-  for (std::size_t i = 1; i < pass.modes.size(); ++i) arguments->axes[i].mode_extent = kernels::make_divisor(pass.modes[i].extent);
+  for (std::size_t i = 1; i < pass.modes.size(); ++i)
+    arguments->axes[i].mode_extent = kernels::make_divisor(pass.modes[i].extent);
   for (const Operand operand : {operand_a, operand_b, operand_c, operand_d})
     arguments.bind_view(arguments->views[operand], pass, operand);
   arguments.finish();
@@ -123,15 +127,19 @@ std::optional<Prediction> predict_sparse(const Contraction& canonical, const Sol
   const SparseSpec& spec = product.spec;
   const auto real = [](i64 count) { return static_cast<double>(count); };
   const double visits = real(product.nonzeros()) * real(product.strips());
-  const double strip_bytes = real(std::min<i64>(i64{spec.lanes} * spec.vector, product.columns)) * pass.element_bytes(operand_b);
+  const double strip_bytes =
+      real(std::min<i64>(i64{spec.lanes} * spec.vector, product.columns)) * pass.element_bytes(operand_b);
   const bool is_contiguous = std::abs(pass.modes[1].stride[operand_b]) <= 1;
   const double fetched_bytes = is_contiguous ? strip_bytes + 48 : strip_bytes / pass.element_bytes(operand_b) * 32;
-  const double missed = std::max(1 - cached_part * real(target.l2_bytes) / (real(product.terms) * real(product.strips()) * fetched_bytes), 0.0);
+  const double missed = std::max(
+      1 - cached_part * real(target.l2_bytes) / (real(product.terms) * real(product.strips()) * fetched_bytes), 0.0);
   const double bytes = visits * (pass.element_bytes(operand_a) + bytes_of(spec.index_type) + missed * fetched_bytes) +
                        3 * real(pass.modes[0].extent) * real(product.columns) * pass.element_bytes(operand_d);
-  const double instructions = visits * spec.lanes * (8 + spec.vector + 2.0 * spec.vector / spec.operands[operand_b].vector);
+  const double instructions =
+      visits * spec.lanes * (8 + spec.vector + 2.0 * spec.vector / spec.operands[operand_b].vector);
   const double issue_us = instructions / (64.0 * target.sm_count * target.clocks_per_us);
-  return Prediction{start_us + std::hypot(std::max(bytes, visits * fetched_bytes / l2_speed) / target.memory_bytes_per_us, issue_us)};
+  return Prediction{
+      start_us + std::hypot(std::max(bytes, visits * fetched_bytes / l2_speed) / target.memory_bytes_per_us, issue_us)};
 }
 
 std::vector<Candidate> sparse_candidates(const Contraction& canonical, const Conditions& conditions,

@@ -30,14 +30,15 @@ struct Rows {
 BuiltinChoice choose_gemm(const Contraction& gemm, bool general, const Target& target) {
   const Conditions conditions{.workspace_limit_bytes = 0, .expect_beta = true};
   if (general) return builtin_choices(gemm, conditions, target, false).at(0);
-  return LruCache<std::string, BuiltinChoice>::lasting<Rows>(1024).get(target.arch + exact_key(gemm, gemm.compute), [&] {
-    const Target usual_card = target_for(target.arch);
-    const std::vector<Candidate> tiled = tiled_candidates(gemm, conditions, usual_card);
-    const BuiltinChoice builtin = builtin_choices(gemm, conditions, usual_card, false).at(0);
-    const auto best = std::ranges::min_element(tiled, {}, &Candidate::predicted_us);
-    if (best == tiled.end() || builtin.prediction.us < 0.8 * best->predicted_us) return builtin;
-    return BuiltinChoice{parse_solution(best->solution), {best->predicted_us}};
-  });
+  return LruCache<std::string, BuiltinChoice>::lasting<Rows>(1024).get(
+      target.arch + exact_key(gemm, gemm.compute), [&] {
+        const Target usual_card = target_for(target.arch);
+        const std::vector<Candidate> tiled = tiled_candidates(gemm, conditions, usual_card);
+        const BuiltinChoice builtin = builtin_choices(gemm, conditions, usual_card, false).at(0);
+        const auto best = std::ranges::min_element(tiled, {}, &Candidate::predicted_us);
+        if (best == tiled.end() || builtin.prediction.us < 0.8 * best->predicted_us) return builtin;
+        return BuiltinChoice{parse_solution(best->solution), {best->predicted_us}};
+      });
 }
 
 /// Walks the recursion. With no program it only adds up the time.
@@ -78,7 +79,8 @@ class Recursion {
 
   [[nodiscard]] i64 extent_where(bool has_own_triangle) const {
     i64 product = 1;
-    for (const Mode& mode : whole_.modes) product *= (mode.stride[operand_a] != 0) == has_own_triangle ? mode.extent : 1;
+    for (const Mode& mode : whole_.modes)
+      product *= (mode.stride[operand_a] != 0) == has_own_triangle ? mode.extent : 1;
     return product;
   }
 
@@ -86,14 +88,16 @@ class Recursion {
     const int block = solution_.block;
     if (block < 32 || block > 128 || !std::has_single_bit<u32>(block)) return "block is 32, 64 or 128";
     if (shared_bytes() > target_.shared_bytes)
-      return fmt::format("it needs {} bytes of shared memory, and a block has {}", shared_bytes(), target_.shared_bytes);
+      return fmt::format("it needs {} bytes of shared memory, and a block has {}", shared_bytes(),
+                         target_.shared_bytes);
     if (solution_.copies && (form_.solves || whole_.operands[operand_a].table_stride != 0))
       return "copy is for a product, with no batch of pointers";
     if (whole_.modes.size() > DiagonalArguments::max_rank)
       return fmt::format("there are more than {} modes besides the triangle's", DiagonalArguments::max_rank);
     const double items = std::ceil(static_cast<double>(extent_where(false)) / widest_strip) *
                          static_cast<double>(extent_where(true)) * std::ceil(static_cast<double>(row_.extent) / block);
-    return std::max(row_.extent, extent_where(false)) > max_axis_extent || items > max_axis_extent ? "it is too large" : "";
+    return std::max(row_.extent, extent_where(false)) > max_axis_extent || items > max_axis_extent ? "it is too large"
+                                                                                                   : "";
   }
 
   /// `is_fresh`: nothing has touched these rows yet, so they are still B's, and lack alpha.
@@ -136,7 +140,8 @@ class Recursion {
         const Rows bottom{top.first + half, below};
         const bool lower = form_.uplo == Uplo::lower;
         if (below > 0 && pairs > 0)
-          add_gemm(lower ? bottom : top, lower ? top : bottom, operand_c, operand_d, {Factor::alpha, Factor::one}, {2 * half, pairs});
+          add_gemm(lower ? bottom : top, lower ? top : bottom, operand_c, operand_d, {Factor::alpha, Factor::one},
+                   {2 * half, pairs});
       };
       const i64 pairs = row_.extent / (2 * half);
       add({0, half}, half, pairs);
@@ -154,12 +159,14 @@ class Recursion {
 
   /// D[rows] = factors[0] * A[rows, terms] * factor[terms] + factors[1] * addend[rows]. `repeats` is a step along the
   /// diagonal, and a count.
-  void add_gemm(Rows rows, Rows terms, Operand factor, Operand addend, std::array<Factor, 2> factors, Rows repeats = {0, 1}) {
+  void add_gemm(Rows rows, Rows terms, Operand factor, Operand addend, std::array<Factor, 2> factors,
+                Rows repeats = {0, 1}) {
     Contraction gemm{.operands = {moved(operand_a, rows.first, terms.first), moved(factor, terms.first),
                                   moved(addend, rows.first), moved(operand_d, rows.first)},
                      .compute = Compute::standard};
     const auto add = [&](i64 extent, i64 a, i64 b, const Mode& from, i64 step = 1) {
-      gemm.modes.push_back({output_group(a, b), extent, {a, b, step * from.stride[addend], step * from.stride[operand_d]}});
+      gemm.modes.push_back(
+          {output_group(a, b), extent, {a, b, step * from.stride[addend], step * from.stride[operand_d]}});
     };
     add(rows.count, row_.stride[operand_a], 0, row_);
     add(repeats.count, repeats.first * (row_.stride[operand_a] + column_.stride[operand_a]),
@@ -195,9 +202,12 @@ class Recursion {
                                 (is_complex(type()) ? 2 : 1) / target_.clocks_per_us);
     if (program_ == nullptr) return;
 
-    const std::string kernel = fmt::format("DiagonalKernel<Type::{}, {}, {}>", name_of(type()), solution_.block, form_.solves);
+    const std::string kernel =
+        fmt::format("DiagonalKernel<Type::{}, {}, {}>", name_of(type()), solution_.block, form_.solves);
     Launch& launch = program_->launches.emplace_back();
-    launch = {.kernel = fixed_kernel("diagonal", fmt::format("{}_{}_{}", form_.solves ? "trsm" : "trmm", name_of(type()), solution_.block), kernel),
+    launch = {.kernel = fixed_kernel(
+                  "diagonal", fmt::format("{}_{}_{}", form_.solves ? "trsm" : "trmm", name_of(type()), solution_.block),
+                  kernel),
               .blocks = static_cast<u32>(items),
               .threads = DiagonalArguments::threads,
               .shared_bytes = shared_bytes(),
@@ -214,7 +224,8 @@ class Recursion {
       for (std::size_t loop = 0; loop < whole_.modes.size(); ++loop) {
         const Mode& mode = whole_.modes[loop];
         arguments->loops[loop].extent = kernels::make_divisor(mode.extent);
-        arguments->loops[loop].stride_bytes[i] = whole_.picks_pointer(mode) ? 0 : mode.stride[operands[i]] * bytes_of(type());
+        arguments->loops[loop].stride_bytes[i] =
+            whole_.picks_pointer(mode) ? 0 : mode.stride[operands[i]] * bytes_of(type());
       }
     }
     arguments->column_bytes = column_.stride[operand_a] * bytes_of(type());
@@ -223,7 +234,8 @@ class Recursion {
     arguments->width = static_cast<int>(width);
     arguments->is_first = program_->launches.size() == 1;
     arguments->rank = static_cast<int>(whole_.modes.size());
-    arguments->side_rank = static_cast<int>(std::ranges::count(whole_.modes, 0, [](const Mode& m) { return m.stride[operand_a]; }));
+    arguments->side_rank =
+        static_cast<int>(std::ranges::count(whole_.modes, 0, [](const Mode& m) { return m.stride[operand_a]; }));
     arguments->work_items = static_cast<int>(items);
     arguments->strips = kernels::make_divisor(strips);
     arguments->blocks = kernels::make_divisor(blocks);

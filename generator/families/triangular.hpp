@@ -3,8 +3,8 @@
 //     | A11  0  | | X1 |   | B1 |       X1 = solve(A11, B1);  B2 -= A21 * X1;  X2 = solve(A22, B2)
 //     | A21 A22 | | X2 | = | B2 |
 //
-// A product in place has to go in the opposite order. With the key `copy` it reads a copy of B instead, and then all the
-// GEMMs of one size are a single batch. With `general`, the GEMMs are the built-in set's.
+// A product in place has to go in the opposite order. With the key `copy` it reads a copy of B instead, and then all
+// the GEMMs of one size are a single batch. With `general`, the GEMMs are the built-in set's.
 #pragma once
 
 #include "generator/families/family.hpp"

@@ -75,7 +75,8 @@ struct Raster {
   int last_band;
 };
 
-/// Stream-K: the tiles that would not fill a last wave, whose steps are dealt out in equal shares. See tiled/orders/stream.hpp.
+/// Stream-K: the tiles that would not fill a last wave, whose steps are dealt out in equal shares. See
+/// tiled/orders/stream.hpp.
 struct Tail {
   int first_item;
   int shares;

@@ -1,8 +1,8 @@
 // The base of TRSM's and TRMM's recursion: blocks of the diagonal, each against a strip of right-hand sides.
 //
 // The triangle lies in shared memory. Sixteen lanes hold a right-hand side between them, row by row in turn. For each
-// column, the lane that holds its row tells the others, and all update the rows below. That is substitution itself, with
-// no inverse but of the diagonal's elements. An upper triangle is a lower one counted from its other end.
+// column, the lane that holds its row tells the others, and all update the rows below. That is substitution itself,
+// with no inverse but of the diagonal's elements. An upper triangle is a lower one counted from its other end.
 #pragma once
 
 #include "addressing.hpp"
@@ -38,7 +38,8 @@ class DiagonalKernel {
       const int rows = sweeps && side < args.sides ? block.size : 0;
       sync_block();  // the last triangle is done with
       load_triangle(block);
-      char* const starts[] = {nullptr, block.start(operand_b, side), block.start(operand_c, side), block.start(operand_d, side)};
+      char* const starts[] = {nullptr, block.start(operand_b, side), block.start(operand_c, side),
+                              block.start(operand_d, side)};
       const auto for_rows = [&](Operand operand, const auto& body) {
         GS_UNROLL
         for (int slot = 0; slot < slots; ++slot) {
@@ -50,14 +51,16 @@ class DiagonalKernel {
       wait_for_prior_grid();
       Rows x = {};
       for_rows(operand_b, [&](int slot, const char* address) { x[slot] = load_global<Number>(address); });
-      if (!Solves && args.data[operand_c] != nullptr) for_rows(operand_c, [&](int slot, char* address) { store_global(address, x[slot]); });
+      if (!Solves && args.data[operand_c] != nullptr)
+        for_rows(operand_c, [&](int slot, char* address) { store_global(address, x[slot]); });
       // A product with the conjugate of A is the conjugate of one with A itself.
       GS_UNROLL
       for (Number& value : x) value = conjugate_if(args.conjugate, value_of<Number>(args.alpha) * value);
       wait_for_copies<0>();
       sync_block();
       if (sweeps) sweep(x, block.size, thread_index() % lanes);
-      for_rows(operand_d, [&](int slot, char* address) { store_global(address, conjugate_if(args.conjugate, x[slot])); });
+      for_rows(operand_d,
+               [&](int slot, char* address) { store_global(address, conjugate_if(args.conjugate, x[slot])); });
     }
   }
 
@@ -76,15 +79,19 @@ class DiagonalKernel {
       int index = 0;
       GS_ROLLED
       for (int i = 0; i < args.rank; ++i) {
-        index = i < args.side_rank ? take_remainder(side, args.loops[i].extent) : take_remainder(rest, args.loops[i].extent);
+        index = i < args.side_rank ? take_remainder(side, args.loops[i].extent)
+                                   : take_remainder(rest, args.loops[i].extent);
         offset += index * args.loops[i].stride_bytes[operand];
       }
-      return args.data[operand] + offset + (args.tables[operand] == nullptr ? 0 : offset_from_table(args.tables[operand], index));
+      return args.data[operand] + offset +
+             (args.tables[operand] == nullptr ? 0 : offset_from_table(args.tables[operand], index));
     }
   };
 
   // Columns have an odd length, so that a row of them touches every bank too.
-  static GS_DEVICE SharedAddress element(int row, int column) { return shared_base() + (column * (Order + 1) + row) * bytes; }
+  static GS_DEVICE SharedAddress element(int row, int column) {
+    return shared_base() + (column * (Order + 1) + row) * bytes;
+  }
   static GS_DEVICE SharedAddress diagonal(int row) { return element(row, Order); }
 
   static GS_DEVICE void load_triangle(const Block& block) {
@@ -130,7 +137,8 @@ class DiagonalKernel {
         if (lane == holder) x[slot] = finished;
         GS_UNROLL
         for (int below = slot; below < slots; ++below) {
-          if (below > slot || lane > holder) x[below] = multiply_add(load_shared<Number>(element(below * lanes + lane, column)), factor, x[below]);
+          if (below > slot || lane > holder)
+            x[below] = multiply_add(load_shared<Number>(element(below * lanes + lane, column)), factor, x[below]);
         }
       }
     });

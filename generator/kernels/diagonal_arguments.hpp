@@ -19,10 +19,10 @@ struct DiagonalArguments : FinishArguments {
   char* data[operand_count];
   const char* tables[operand_count];  // of a batch of pointers, which is then the last loop
   i64 row_bytes[operand_count];
-  i64 column_bytes;  // of A
-  int rows;          // of all the blocks together
-  int sides;         // right-hand sides for each triangle
-  int width;         // of those, for each block of threads. Threads beyond it only help to load the triangle
+  i64 column_bytes;     // of A
+  int rows;             // of all the blocks together
+  int sides;            // right-hand sides for each triangle
+  int width;            // of those, for each block of threads. Threads beyond it only help to load the triangle
   int side_rank, rank;  // the loops over those, and then over the batch
   Loop loops[max_rank];
   int work_items;

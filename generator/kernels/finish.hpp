@@ -122,8 +122,8 @@ GS_DEVICE Value apply_scalars(Op op, Value x, const Scalars<Value>& scalars, Val
   return x;
 }
 
-/// One element's part of `Config::epilogue`. `sum(gate)` gives a sum, and `element(operand)` a reference to the value of
-/// an operand that it reads or writes; both take a `Constant`.
+/// One element's part of `Config::epilogue`. `sum(gate)` gives a sum, and `element(operand)` a reference to the value
+/// of an operand that it reads or writes; both take a `Constant`.
 template <class Config, class Value, class Sums, class Elements>
 GS_DEVICE void evaluate(const Scalars<Value>& scalars, const Sums& sum, const Elements& element) {
   constexpr int size = Config::epilogue.size;

@@ -127,7 +127,8 @@ GS_DEVICE Real polynomial(Real x, Coefficients... coefficients) {
   return value;
 }
 
-/// For x >= 0. With t = 2 / (2 + x), erfc(x) * exp(x^2) / t is smooth in t, and these interpolate it at Chebyshev nodes.
+/// For x >= 0. With t = 2 / (2 + x), erfc(x) * exp(x^2) / t is smooth in t, and these interpolate it at Chebyshev
+/// nodes.
 template <class Real>
 GS_DEVICE Real erfc_of(Real x) {
   const Real t = 2 / (2 + x);

@@ -28,12 +28,13 @@ constexpr int usual_count = 5;    // with the bias, which general kernels know t
 constexpr int max_named = 8;
 constexpr int tensor_count = operand_named + max_named;  // of roles
 constexpr int max_operands = 16;                         // of a pass
-constexpr int max_structured_modes = 16;                  // of a problem that has more than the usual epilogue
+constexpr int max_structured_modes = 16;                 // of a problem that has more than the usual epilogue
 
 enum class Activation : unsigned char { none, relu, gelu, silu };
 
 /// The usual epilogue, scale_d * activation(alpha * scale_a * scale_b * sum + beta * scale_c * C + bias), as the
-/// switches that a general kernel takes. A kernel that is compiled for its problem has an `Expression` for the last two.
+/// switches that a general kernel takes. A kernel that is compiled for its problem has an `Expression` for the last
+/// two.
 struct Fusion {
   bool device_scalars = false;  // alpha and beta are in global memory
   bool scaled = false;          // so is each of the four scales, unless its pointer is null

@@ -6,8 +6,8 @@
 //     bytes     0 to 15              16 to 31       32 to 47       48 to 63
 //     terms     0 1 8 9 16 17 ...    2 3 10 11 ...  4 5 12 13 ...  6 7 14 15 ...
 //
-// Among the nibbles of four bytes the even terms come first, so that one mask leaves a pair in the halves of a register.
-// An integer is stored with half of its range added.
+// Among the nibbles of four bytes the even terms come first, so that one mask leaves a pair in the halves of a
+// register. An integer is stored with half of its range added.
 #pragma once
 
 #include "type.hpp"
@@ -27,7 +27,8 @@ GS_CONSTEXPR i64 packed_row_bytes(Type type, i64 terms) {
 GS_CONSTEXPR i64 packed_bit_of(Type type, i64 term) {
   const int within = static_cast<int>(term % packed_line_terms(type));
   const int pair = within / 8;
-  const int in_word = packed_bits(type) == 4 ? pair / 4 * 32 + within % 2 * 16 + pair % 4 * 4 : pair * 16 + within % 2 * 8;
+  const int in_word =
+      packed_bits(type) == 4 ? pair / 4 * 32 + within % 2 * 16 + pair % 4 * 4 : pair * 16 + within % 2 * 8;
   return term / packed_line_terms(type) * 8 * packed_line_bytes + within / 2 % 4 * 128 + in_word;
 }
 

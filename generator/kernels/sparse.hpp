@@ -1,9 +1,9 @@
 // A CSR matrix times a dense one.
 //
 // Rows and nonzeros count alike as work, and their sequence is cut into equal *spans*, so skewed rows are shared out
-// evenly. A row belongs to the span in which it starts. A block stages a span's nonzeros in shared memory, and its teams
-// of lanes then take the rows in turn. A long row is left until last, when all the teams share it. No row leaves its
-// block, so nothing passes through workspace, and every sum has a fixed order.
+// evenly. A row belongs to the span in which it starts. A block stages a span's nonzeros in shared memory, and its
+// teams of lanes then take the rows in turn. A long row is left until last, when all the teams share it. No row leaves
+// its block, so nothing passes through workspace, and every sum has a fixed order.
 #pragma once
 
 #include "addressing.hpp"
@@ -88,7 +88,8 @@ class SparseKernel {
       const i64 step = own.vector > 1 ? sizeof(Stored<own.type>) : view<O>().stride[1];
       const Run run = bit_cast<Run>(load_global<RawBytes<sizeof(Run)>>(address + first * step));
       GS_UNROLL
-      for (int e = 0; e < own.vector; ++e) values[first + e] = conjugate_if(own.conjugate, as<Value>(widen<own.type>(run.at[e])));
+      for (int e = 0; e < own.vector; ++e)
+        values[first + e] = conjugate_if(own.conjugate, as<Value>(widen<own.type>(run.at[e])));
     }
   }
 
@@ -145,7 +146,8 @@ class SparseKernel {
       }
       GS_UNROLL
       for (int i = 0; i < batch * vector; ++i) {
-        if (a[i / vector].column >= 0) sums[i % vector] = multiply_add(a[i / vector].value, b[i / vector][i % vector], sums[i % vector]);
+        if (a[i / vector].column >= 0)
+          sums[i % vector] = multiply_add(a[i / vector].value, b[i / vector][i % vector], sums[i % vector]);
       }
     }
   }
@@ -167,7 +169,9 @@ class SparseKernel {
     constexpr int capacity = spec.capacity();
     if (first_row >= end_row) return;
     const i64 base = start_of(first_row);
-    const auto from_base = [&](i64 entry, int most) { return static_cast<int>(min_of<i64>(max_of<i64>(entry - base, 0), most)); };
+    const auto from_base = [&](i64 entry, int most) {
+      return static_cast<int>(min_of<i64>(max_of<i64>(entry - base, 0), most));
+    };
     const int count = from_base(start_of(end_row), capacity);
     sync_block();  // the last span is done with
     if (thread_index() < long_slots) store_shared(long_slot(thread_index()), i64{-1});
@@ -213,7 +217,8 @@ class SparseKernel {
       sync_block();
       GS_UNROLL
       for (int e = 0; e < vector; ++e) {
-        if (team < half) sums[e] = sums[e] + load_shared<Value>(staged_value(e * threads + thread_index() + half * lanes));
+        if (team < half)
+          sums[e] = sums[e] + load_shared<Value>(staged_value(e * threads + thread_index() + half * lanes));
       }
       sync_block();
     }

@@ -28,7 +28,9 @@ struct SparseSpec {
 
   // Offsets in shared memory, which starts with the spans' first rows.
   [[nodiscard]] GS_CONSTEXPR int long_rows_offset() const { return threads * 8; }
-  [[nodiscard]] GS_CONSTEXPR int values_offset() const { return long_rows_offset() + round_up(span / long_row * 8 + 8, 16); }
+  [[nodiscard]] GS_CONSTEXPR int values_offset() const {
+    return long_rows_offset() + round_up(span / long_row * 8 + 8, 16);
+  }
   [[nodiscard]] GS_CONSTEXPR int columns_offset() const { return values_offset() + capacity() * bytes_of(value_type); }
   [[nodiscard]] GS_CONSTEXPR int shared_bytes() const {
     return max_of(columns_offset() + capacity() * bytes_of(index_type),

@@ -81,14 +81,16 @@ std::vector<Mode> modes_of(const Problem& problem, const std::vector<Listed>& li
       const bool stretches = operand >= operand_count && problem.own_extent(role, i) == 1;
       if (stretches || (extent == 1 && table_stride == 0 && !by_label.contains(label))) continue;
       if (label == problem.structure.gate && role >= operand_bias && role <= operand_scales_b && !storage.within_sum) {
-        storage.location.offset_bytes = listed[operand - operand_count].gate * tensor.strides[i] * bytes_of(tensor.type);
+        storage.location.offset_bytes =
+            listed[operand - operand_count].gate * tensor.strides[i] * bytes_of(tensor.type);
         continue;
       }
       Mode& mode = by_label.try_emplace(label, Mode{Group::k, extent}).first->second;
       // An empty tensor may have any strides, so this sum can wrap; it is then never used.
       mode.stride[operand] = static_cast<i64>(static_cast<u64>(mode.stride[operand]) + tensor.strides[i]);
       if (table_stride != 0) mode.stride[operand] = table_stride;
-      if (operand == operand_d && !mode.label) mode.group = output_group(mode.stride[operand_a], mode.stride[operand_b]);
+      if (operand == operand_d && !mode.label)
+        mode.group = output_group(mode.stride[operand_a], mode.stride[operand_b]);
     }
   }
   slide_windows(problem, by_label, contraction);
@@ -248,10 +250,11 @@ Group output_group(i64 stride_a, i64 stride_b) {
 
 void fold_modes(Contraction& contraction) {
   std::vector<Mode>& modes = contraction.modes;
-  std::erase_if(modes, [&](const Mode& mode) { return mode.extent == 1 && !mode.label && !contraction.picks_pointer(mode); });
+  std::erase_if(modes,
+                [&](const Mode& mode) { return mode.extent == 1 && !mode.label && !contraction.picks_pointer(mode); });
   const auto key = [](const Mode& mode) {
     return std::make_tuple(mode.group, std::abs(mode.stride[operand_d]), std::abs(mode.stride[operand_a]),
-                      std::abs(mode.stride[operand_b]), mode.extent, std::cref(mode.stride));
+                           std::abs(mode.stride[operand_b]), mode.extent, std::cref(mode.stride));
   };
   std::sort(modes.begin(), modes.end(), [&](const Mode& x, const Mode& y) { return key(x) < key(y); });
   while (fold_one_pair(modes, contraction.operand_end())) {
@@ -277,7 +280,8 @@ Contraction canonical_form(const Problem& problem, const Conditions& conditions)
   for (const Listed& extra : listed) contraction.extras.push_back(storage_of(problem, extra.role));
   if (!contraction.usual || contraction.fusion != Fusion{}) contraction.epilogue = lower_epilogue(problem, listed);
   contraction.modes = modes_of(problem, listed, contraction);
-  if (problem.structure.members || std::ranges::any_of(contraction.modes, [](const Mode& mode) { return mode.label.has_value(); }) ||
+  if (problem.structure.members ||
+      std::ranges::any_of(contraction.modes, [](const Mode& mode) { return mode.label.has_value(); }) ||
       std::ranges::any_of(contraction.extras, &Storage::within_sum)) {
     contraction.source = std::make_shared<const Problem>(problem);
   }
@@ -300,7 +304,8 @@ std::string describe(const Contraction& contraction) {
   constexpr std::array group_names{"M", "N", "K", "batch", "broadcast"};
   std::string text;
   const auto heading = [&](Operand operand) {
-    const Operand role = operand < operand_count ? operand : static_cast<Operand>(contraction.storage(operand).location.buffer);
+    const Operand role =
+        operand < operand_count ? operand : static_cast<Operand>(contraction.storage(operand).location.buffer);
     return fmt::format("{}in {}", operand == operand_a ? "stride " : "", name_of(role));
   };
   const auto add_row = [&](const char* group, const auto& extent, const auto& cell) {

@@ -155,9 +155,10 @@ void check_output_addresses(const Problem& problem, Operand output) {
   const std::string layout = layout_text(problem, output);
   if (overlap == Overlap::yes)
     refuse_part(Part::strides, output, fmt::format("two elements of {} share an address: {}", name_of(output), layout));
-  throw ProblemError(ErrorKind::unsupported, Part::strides, output,
-                     fmt::format("{} is too finely interleaved to tell whether two of its elements share an address: {}",
-                                 name_of(output), layout));
+  throw ProblemError(
+      ErrorKind::unsupported, Part::strides, output,
+      fmt::format("{} is too finely interleaved to tell whether two of its elements share an address: {}",
+                  name_of(output), layout));
 }
 
 }  // namespace

@@ -82,7 +82,8 @@ void check_blocks(const Problem& problem, Operand input, Operand operand) {
   rules.require(tensor.type == Type::f32, "{} must be f32, not {}", name_of(operand), name_of(tensor.type));
   rules.support(problem.scalar_type() == Type::f32,
                 fmt::format("scales are for a result that is computed in f32, not {}", name_of(problem.scalar_type())));
-  rules.require(operand == scales_of(input) || is_packed(problem.tensors[input].type), "only packed weights have zeros");
+  rules.require(operand == scales_of(input) || is_packed(problem.tensors[input].type),
+                "only packed weights have zeros");
   for (std::size_t i = 0; i < tensor.labels.size(); ++i) {
     const Label label = tensor.labels[i];
     rules.require(problem.depends_on(input, label) || label == problem.label_of(operand_group_ends),
@@ -131,7 +132,8 @@ void check_ragged(const Problem& problem) {
   const Tensor& d = problem.tensors[operand_d];
   rules.require(*ragged != groups && *ragged != problem.structure.gate && groups != problem.structure.gate &&
                     (problem.tensors[operand_a].has(*ragged) || problem.tensors[operand_b].has(*ragged)),
-                "the ragged index '{}' must be one of A's or B's, and neither the groups' nor a gate", label_text(*ragged));
+                "the ragged index '{}' must be one of A's or B's, and neither the groups' nor a gate",
+                label_text(*ragged));
   rules.require(d.has(*ragged) != d.has(groups), "D must have either the ragged index '{}' or that of its groups, '{}'",
                 label_text(*ragged), label_text(groups));
 }
@@ -185,9 +187,12 @@ void check_sparse(const Problem& problem) {
   if (!nonzeros && !problem.has(operand_row_starts) && !problem.has(operand_columns)) return;
   const Rules rules(problem, Topic::sparse);
   rules.require(nonzeros.value_or(-1) >= 0, "a CSR matrix needs a count of nonzeros that is not negative");
-  const auto is_other = [](const auto& extra) { return extra.first > operand_bias && extra.first < operand_row_starts; };
-  rules.support(problem.structure == Structure{.nonzeros = nonzeros} && std::ranges::none_of(problem.extras, is_other) &&
-                    !is_packed(problem.tensors[operand_a].type) && !is_packed(problem.tensors[operand_b].type),
+  const auto is_other = [](const auto& extra) {
+    return extra.first > operand_bias && extra.first < operand_row_starts;
+  };
+  rules.support(problem.structure == Structure{.nonzeros = nonzeros} &&
+                    std::ranges::none_of(problem.extras, is_other) && !is_packed(problem.tensors[operand_a].type) &&
+                    !is_packed(problem.tensors[operand_b].type),
                 "a sparse A goes with no other operation but an epilogue");
   rules.require(problem.tensors[operand_a].labels.size() == 2, "a sparse A has two indices");
   check_matrix(problem, rules, "sparse");

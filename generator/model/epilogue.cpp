@@ -24,16 +24,12 @@ struct Builtin {
   Op op;  // the last of its operations
 };
 
-constexpr std::array<Builtin, 20> builtins{{{"abs", 1, Op::absolute}, {"clamp", 3, Op::minimum},
-                                            {"conj", 1, Op::conjugate}, {"erf", 1, Op::erf},
-                                            {"exp", 1, Op::exp}, {"floor", 1, Op::floor},
-                                            {"gelu", 1, Op::gelu}, {"gelu_tanh", 1, Op::gelu_tanh},
-                                            {"log", 1, Op::log}, {"max", 2, Op::maximum},
-                                            {"min", 2, Op::minimum}, {"pow", 2, Op::exp},
-                                            {"relu", 1, Op::relu}, {"round", 1, Op::round},
-                                            {"rsqrt", 1, Op::sqrt}, {"sigmoid", 1, Op::sigmoid},
-                                            {"silu", 1, Op::silu}, {"sqrt", 1, Op::sqrt},
-                                            {"tanh", 1, Op::tanh}, {"where", 3, Op::where}}};
+constexpr std::array<Builtin, 20> builtins{
+    {{"abs", 1, Op::absolute}, {"clamp", 3, Op::minimum}, {"conj", 1, Op::conjugate}, {"erf", 1, Op::erf},
+     {"exp", 1, Op::exp},      {"floor", 1, Op::floor},   {"gelu", 1, Op::gelu},      {"gelu_tanh", 1, Op::gelu_tanh},
+     {"log", 1, Op::log},      {"max", 2, Op::maximum},   {"min", 2, Op::minimum},    {"pow", 2, Op::exp},
+     {"relu", 1, Op::relu},    {"round", 1, Op::round},   {"rsqrt", 1, Op::sqrt},     {"sigmoid", 1, Op::sigmoid},
+     {"silu", 1, Op::silu},    {"sqrt", 1, Op::sqrt},     {"tanh", 1, Op::tanh},      {"where", 3, Op::where}}};
 
 bool suits(Op op, Type type) {
   if (is_complex(type)) return op <= Op::divide || op == Op::conjugate;
@@ -48,7 +44,8 @@ class EpilogueParser {
 
   Expression parse() && {
     check_names();
-    if (text_.size() > max_epilogue_bytes) refuse(fmt::format("the epilogue has more than {} bytes", max_epilogue_bytes));
+    if (text_.size() > max_epilogue_bytes)
+      refuse(fmt::format("the epilogue has more than {} bytes", max_epilogue_bytes));
     for (skip_separators(); at_ < text_.size(); skip_separators()) {
       assignment();
       skip_blanks();
@@ -77,8 +74,8 @@ class EpilogueParser {
     const std::string_view before = text_.substr(0, at);
     const i64 line = 1 + std::ranges::count(before, '\n');
     const std::size_t column = at - before.rfind('\n');  // `npos` is one before the start
-    refuse(fmt::format("the epilogue is wrong at {}column {}: {}", line > 1 ? fmt::format("line {}, ", line) : "", column,
-                       cause));
+    refuse(fmt::format("the epilogue is wrong at {}column {}: {}", line > 1 ? fmt::format("line {}, ", line) : "",
+                       column, cause));
   }
 
   // A new line ends an assignment, but not within brackets.
@@ -119,7 +116,8 @@ class EpilogueParser {
     const std::span nodes(result_.nodes, result_.size);
     if (const auto known = std::ranges::find_if(nodes, is_same); known != nodes.end())
       return static_cast<u8>(known - nodes.begin());
-    if (result_.size + 1 == max_epilogue_nodes) fail(at, fmt::format("there are over {} operations", max_epilogue_nodes));
+    if (result_.size + 1 == max_epilogue_nodes)
+      fail(at, fmt::format("there are over {} operations", max_epilogue_nodes));
     return append(result_, {op, x, y, z});
   }
 
@@ -169,9 +167,12 @@ class EpilogueParser {
   }
 
   u8 comparison() {
-    constexpr std::array<std::pair<std::string_view, Op>, 6> operators{{{"<=", Op::less_equal}, {">=", Op::less_equal},
-                                                                        {"<", Op::less}, {">", Op::less},
-                                                                        {"==", Op::equal}, {"!=", Op::not_equal}}};
+    constexpr std::array<std::pair<std::string_view, Op>, 6> operators{{{"<=", Op::less_equal},
+                                                                        {">=", Op::less_equal},
+                                                                        {"<", Op::less},
+                                                                        {">", Op::less},
+                                                                        {"==", Op::equal},
+                                                                        {"!=", Op::not_equal}}};
     const u8 left = terms();
     const std::size_t at = at_;
     for (const auto& [token, op] : operators) {
@@ -274,7 +275,8 @@ class EpilogueParser {
   }
 
   u8 accumulator(std::size_t at) {
-    if (take("[") != gated_) fail(at, gated_ ? "with a gate, write acc[0] or acc[1]" : "only a gate gives acc an index");
+    if (take("[") != gated_)
+      fail(at, gated_ ? "with a gate, write acc[0] or acc[1]" : "only a gate gives acc an index");
     if (!gated_) return add(at, Op::sum);
     const bool second = take("1");
     if (!second && !take("0")) fail(at_, "expected 0 or 1");

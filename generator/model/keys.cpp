@@ -37,7 +37,8 @@ std::string structure_key(const Contraction& canonical) {
   std::vector<i64> numbers{canonical.swapped ? 1 : 0, canonical.mode_of(s.ragged), canonical.mode_of(s.gate),
                            s.nonzeros.value_or(-1)};
   const auto add = [&](auto... more) { (numbers.push_back(static_cast<i64>(more)), ...); };
-  if (const auto& t = s.triangle) add('t', t->uplo, canonical.mode_of(t->row), canonical.mode_of(t->column), t->hermitian);
+  if (const auto& t = s.triangle)
+    add('t', t->uplo, canonical.mode_of(t->row), canonical.mode_of(t->column), t->hermitian);
   if (const auto& t = s.triangular) add('a', t->uplo, t->unit, t->solves);
   for (const Window& w : s.windows) {
     add('w', w.operand, canonical.mode_of(w.position), canonical.mode_of(w.tap), w.stride, w.dilation, w.padding,
@@ -92,7 +93,8 @@ Size size_of(const Contraction& canonical) {
 std::string operation_of(const Contraction& canonical) {
   const Structure& s = canonical.structure();
   std::string text;
-  if (const int mode = canonical.mode_of(s.ragged); mode >= 0) (text += "+ragged-") += letter_of(canonical.modes[mode].group);
+  if (const int mode = canonical.mode_of(s.ragged); mode >= 0)
+    (text += "+ragged-") += letter_of(canonical.modes[mode].group);
   if (s.gate) text += "+gate";
   if (s.triangle) text += "+triangle";
   if (s.triangular) text += s.triangular->solves ? "+trsm" : "+trmm";

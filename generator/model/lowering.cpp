@@ -95,7 +95,8 @@ std::vector<Listed> list_operands(const Problem& problem) {
 
 std::shared_ptr<const Expression> lower_epilogue(const Problem& problem, const std::vector<Listed>& listed) {
   const Expression lowered = Lowering(problem, listed).lower();
-  return lowered.size == bare_epilogue.size && !problem.epilogue ? nullptr : std::make_shared<const Expression>(lowered);
+  return lowered.size == bare_epilogue.size && !problem.epilogue ? nullptr
+                                                                 : std::make_shared<const Expression>(lowered);
 }
 
 }  // namespace gemmsmith

@@ -1,5 +1,5 @@
-// All that a problem fuses, as one expression: its own epilogue, or else its bias, activation and gate; its scalars; and
-// the scales that stay the same along the sum.
+// All that a problem fuses, as one expression: its own epilogue, or else its bias, activation and gate; its scalars;
+// and the scales that stay the same along the sum.
 #pragma once
 
 #include "generator/model/epilogue.hpp"

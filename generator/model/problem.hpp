@@ -169,9 +169,7 @@ struct Problem {
   [[nodiscard]] Label row_label() const;
 
   /// Of alpha and beta, and of all that the epilogue computes.
-  [[nodiscard]] Type scalar_type() const {
-    return scalar_type_of(tensors[operand_a].type, tensors[operand_d].type);
-  }
+  [[nodiscard]] Type scalar_type() const { return scalar_type_of(tensors[operand_a].type, tensors[operand_d].type); }
 
   [[nodiscard]] Fusion fusion() const { return {device_scalars, scaled, has(operand_bias), activation}; }
 

@@ -37,9 +37,9 @@ struct TensorMapShape {
   std::array<u64, 5> stride_bytes{};  // the first is unused
   std::array<u32, 5> box{};
   std::array<u32, 5> steps{1, 1, 1, 1, 1};  // between the elements that a box takes, of all those that it spans
-  int swizzle_bytes = 0;        // 0, 32, 64 or 128
-  int l2_promotion_bytes = 0;   // 0, 64, 128 or 256
-  bool rounds_to_tf32 = false;  // of f32 elements, as they are loaded
+  int swizzle_bytes = 0;                    // 0, 32, 64 or 128
+  int l2_promotion_bytes = 0;               // 0, 64, 128 or 256
+  bool rounds_to_tf32 = false;              // of f32 elements, as they are loaded
 };
 
 // Holes in a launch's arguments, each `at` a byte offset. Those in C stay zero when beta is zero, and so do

@@ -14,7 +14,8 @@ namespace {
 constexpr int largest_product = 1 << 20;
 constexpr std::size_t most_keys = 32;  // of a family
 
-constexpr std::array<std::string_view, 7> family_names{"plain", "direct", "wgmma", "mma", "fma", "triangular", "sparse"};
+constexpr std::array<std::string_view, 7> family_names{"plain", "direct",     "wgmma", "mma",
+                                                       "fma",   "triangular", "sparse"};
 constexpr std::array<std::string_view, 4> loader_names{"tma", "gather", "pack-k", "pack-outer"};
 constexpr std::array<std::string_view, 4> storer_names{"tma", "threads", "workspace", "pack"};
 constexpr std::array<std::string_view, 8> staged_names{"none", "a", "b", "ab", "d", "ad", "bd", "abd"};

@@ -15,13 +15,13 @@
 namespace gemmsmith {
 
 enum class Family {
-  plain,   // anything, slowly
-  direct,  // work that is bound by memory, through registers
-  wgmma,   // tiles, on Hopper's tensor cores for warpgroups
-  mma,     // tiles, on tensor cores for single warps
-  fma,     // tiles, on no tensor cores
+  plain,       // anything, slowly
+  direct,      // work that is bound by memory, through registers
+  wgmma,       // tiles, on Hopper's tensor cores for warpgroups
+  mma,         // tiles, on tensor cores for single warps
+  fma,         // tiles, on no tensor cores
   triangular,  // TRSM and TRMM
-  sparse,  // a CSR matrix
+  sparse,      // a CSR matrix
 };
 
 enum class Loader {

@@ -39,7 +39,8 @@ bool all_parts_zero(const void* scalar) {
 
 std::string_view name_of(Type type) {
   static constexpr std::array<std::string_view, type_count> names{
-      "f16", "bf16", "f32", "f64", "c64", "c128", "i8", "i32", "e4m3", "e5m2", "e4m3fnuz", "e5m2fnuz", "i64", "packed_i4", "packed_i8", "packed_e4m3", "packed_e5m2"};
+      "f16",  "bf16",     "f32",      "f64", "c64",       "c128",      "i8",          "i32",        "e4m3",
+      "e5m2", "e4m3fnuz", "e5m2fnuz", "i64", "packed_i4", "packed_i8", "packed_e4m3", "packed_e5m2"};
   return names.at(static_cast<std::size_t>(type));
 }
 
@@ -54,11 +55,28 @@ std::string_view name_of(Activation activation) {
 }
 
 std::string_view name_of(Operand operand) {
-  static constexpr std::array<std::string_view, tensor_count> names{
-      "A", "B", "C", "D", "the bias", "A's scales", "B's scales", "A's zeros", "B's zeros", "A's indices", "B's indices",
-      "the group ends", "the row starts", "the columns", "the epilogue's 1st tensor", "the epilogue's 2nd tensor",
-      "the epilogue's 3rd tensor", "the epilogue's 4th tensor", "the epilogue's 5th tensor", "the epilogue's 6th tensor",
-      "the epilogue's 7th tensor", "the epilogue's 8th tensor"};
+  static constexpr std::array<std::string_view, tensor_count> names{"A",
+                                                                    "B",
+                                                                    "C",
+                                                                    "D",
+                                                                    "the bias",
+                                                                    "A's scales",
+                                                                    "B's scales",
+                                                                    "A's zeros",
+                                                                    "B's zeros",
+                                                                    "A's indices",
+                                                                    "B's indices",
+                                                                    "the group ends",
+                                                                    "the row starts",
+                                                                    "the columns",
+                                                                    "the epilogue's 1st tensor",
+                                                                    "the epilogue's 2nd tensor",
+                                                                    "the epilogue's 3rd tensor",
+                                                                    "the epilogue's 4th tensor",
+                                                                    "the epilogue's 5th tensor",
+                                                                    "the epilogue's 6th tensor",
+                                                                    "the epilogue's 7th tensor",
+                                                                    "the epilogue's 8th tensor"};
   return names.at(operand);
 }
 
@@ -115,7 +133,8 @@ std::vector<Type> epilogue_types(Type scalar_type, bool output) {
 }
 
 std::string_view supported_mixes() {
-  return "f32, f64, c64 and c128 give their own type; f16 and bf16, also against packed weights, give their own or f32; "
+  return "f32, f64, c64 and c128 give their own type; f16 and bf16, also against packed weights, give their own or "
+         "f32; "
          "i8 gives i32, f16, bf16 or f32; "
          "any two of e4m3, e5m2, e4m3fnuz and e5m2fnuz give f16, bf16, f32 or one of those four; "
          "f32 and c64 may also have compute tf32 or split, and f64 and c128 split";

@@ -30,7 +30,8 @@ bool is_own_extent(const gemmsmith_problem& stated, gs::Operand operand, gs::Lab
 }
 
 [[noreturn]] void refuse_extents(gs::Label label, gs::i64 first, gs::i64 second, gs::Operand operand) {
-  refuse(fmt::format("index '{}' has two extents: {}, then {} in {}", gs::label_text(label), first, second, gs::name_of(operand)));
+  refuse(fmt::format("index '{}' has two extents: {}, then {} in {}", gs::label_text(label), first, second,
+                     gs::name_of(operand)));
 }
 
 gs::Members members_of(const gemmsmith_problem& stated, const gs::Problem& problem) {
@@ -50,7 +51,8 @@ gs::Members members_of(const gemmsmith_problem& stated, const gs::Problem& probl
         gs::i64& known = members.extents[member * problem.extents.size() + place];
         const gs::i64 extent = own.members->extents[member * rank + i];
         if (known != unset && known != extent)
-          refuse(fmt::format("member {}: index '{}' has two extents: {}, then {} in {}", member, gs::label_text(label), known, extent, gs::name_of(operand)));
+          refuse(fmt::format("member {}: index '{}' has two extents: {}, then {} in {}", member, gs::label_text(label),
+                             known, extent, gs::name_of(operand)));
         known = extent;
       }
     }
@@ -79,8 +81,10 @@ gs::Problem gemmsmith_problem::checked() const {
       if (extent != stated.extents[i] && !is_list) refuse_extents(label, extent, stated.extents[i], operand);
     }
   };
-  for (const gs::Operand operand : {gs::operand_a, gs::operand_b, gs::operand_d, gs::operand_c}) add(operand, problem.tensors[operand]);
-  for (auto extra = tensors.upper_bound(gs::operand_d); extra != tensors.end(); ++extra) add(extra->first, problem.extras[extra->first]);
+  for (const gs::Operand operand : {gs::operand_a, gs::operand_b, gs::operand_d, gs::operand_c})
+    add(operand, problem.tensors[operand]);
+  for (auto extra = tensors.upper_bound(gs::operand_d); extra != tensors.end(); ++extra)
+    add(extra->first, problem.extras[extra->first]);
 
   if (const std::optional<gs::i64>& nonzeros = problem.structure.nonzeros) {
     if (problem.tensors[gs::operand_a].labels.size() != 2) refuse("a sparse A has two indices");

@@ -79,7 +79,9 @@ Value enumerator(unsigned number, std::size_t count, const char* name) {
   return static_cast<Value>(number);
 }
 
-inline Operand operand_of(gemmsmith_operand operand) { return enumerator<Operand>(operand, tensor_count, "gemmsmith_operand"); }
+inline Operand operand_of(gemmsmith_operand operand) {
+  return enumerator<Operand>(operand, tensor_count, "gemmsmith_operand");
+}
 
 /// Hands the caller the object that `fill` completes, or null if that fails.
 template <class Object, class Fill>

@@ -72,10 +72,14 @@ gs::Inputs inputs_of(const gemmsmith_arguments& given) {
   if (std::ranges::any_of(bytes.subspan(std::min(known_size, given.size)), [](char byte) { return byte != 0; })) {
     throw gs::Error(gs::ErrorKind::unsupported, "the arguments use fields of a later version of gemmsmith");
   }
-  gs::Inputs inputs{given.alpha, given.a, given.b, given.beta, given.c, given.d, given.workspace, given.workspace_bytes, given.stream,
-                    {given.scale_a, given.scale_b, given.scale_c, given.scale_d}};
+  gs::Inputs inputs{given.alpha,     given.a,
+                    given.b,         given.beta,
+                    given.c,         given.d,
+                    given.workspace, given.workspace_bytes,
+                    given.stream,    {given.scale_a, given.scale_b, given.scale_c, given.scale_d}};
   std::memcpy(inputs.extras.data(), bytes.data() + first_size, std::min(known_size, given.size) - first_size);
-  if (std::any_of(inputs.extras.begin(), inputs.extras.begin() + gs::usual_count, [](const void* p) { return p != nullptr; }))
+  if (std::any_of(inputs.extras.begin(), inputs.extras.begin() + gs::usual_count,
+                  [](const void* p) { return p != nullptr; }))
     gs::refuse("A, B, C, D and the bias have fields of their own, and no place among the further operands");
   inputs.extras[gs::operand_bias] = given.bias;
   return inputs;

@@ -33,9 +33,11 @@ gemmsmith_status gemmsmith_problem_set_epilogue(gemmsmith_problem* problem, cons
                                                 const char* const* names) {
   return on_problem(problem, [&](gemmsmith_problem& stated) {
     if (text == nullptr) return stated.rest.epilogue.reset();
-    if (count < 0 || count > gs::max_named) refuse("an epilogue has 0 to " + std::to_string(gs::max_named) + " tensors");
+    if (count < 0 || count > gs::max_named)
+      refuse("an epilogue has 0 to " + std::to_string(gs::max_named) + " tensors");
     gs::Epilogue epilogue{text};
-    for (int i = 0; i < count; ++i) epilogue.names.emplace_back(&required(names == nullptr ? nullptr : names[i], "a name"));
+    for (int i = 0; i < count; ++i)
+      epilogue.names.emplace_back(&required(names == nullptr ? nullptr : names[i], "a name"));
     stated.rest.epilogue = std::move(epilogue);
   });
 }
@@ -74,7 +76,8 @@ gemmsmith_status gemmsmith_problem_set_triangle(gemmsmith_problem* problem, gemm
   });
 }
 
-gemmsmith_status gemmsmith_problem_set_triangular(gemmsmith_problem* problem, gemmsmith_uplo uplo, int unit, int solve) {
+gemmsmith_status gemmsmith_problem_set_triangular(gemmsmith_problem* problem, gemmsmith_uplo uplo, int unit,
+                                                  int solve) {
   return on_problem(problem, [&](gemmsmith_problem& stated) {
     stated.rest.structure.triangular = {uplo_of(uplo), unit != 0, solve != 0};
   });
@@ -114,9 +117,11 @@ gemmsmith_status gemmsmith_pack_weights(gemmsmith_type type, int64_t rows, int64
     const std::span given(&required(static_cast<const signed char*>(weights), "the weights"), rows * terms);
     auto* const bytes = &required(static_cast<gs::u8*>(packed), "the place for the packed weights");
     const int half_range = type == GEMMSMITH_PACKED_I4 ? 8 : type == GEMMSMITH_PACKED_I8 ? 128 : 0;
-    const auto wrong = std::ranges::find_if(given, [&](int weight) { return half_range == 8 && (weight < -8 || weight > 7); });
+    const auto wrong =
+        std::ranges::find_if(given, [&](int weight) { return half_range == 8 && (weight < -8 || weight > 7); });
     if (wrong != given.end())
-      refuse("weight " + std::to_string(wrong - given.begin()) + " is " + std::to_string(*wrong) + ", and not from -8 to 7");
+      refuse("weight " + std::to_string(wrong - given.begin()) + " is " + std::to_string(*wrong) +
+             ", and not from -8 to 7");
 
     std::memset(bytes, 0, rows * row_bytes);
     for (int64_t i = 0; i < rows * terms; ++i) {

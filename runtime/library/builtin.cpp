@@ -37,7 +37,8 @@ std::vector<Solution> builtin_operations(const std::string& arch, const std::str
   const auto all = LruCache<std::string, std::shared_ptr<const Solutions>>::lasting<Solutions>(16).get(arch, [&] {
     auto found = std::make_shared<Solutions>();
     for (const LibraryEntry& entry : builtin_operation_entries(arch))
-      (*found)[operation_of(canonical_form(entry.problem, entry.conditions))][entry.solution] = parse_solution(entry.solution);
+      (*found)[operation_of(canonical_form(entry.problem, entry.conditions))][entry.solution] =
+          parse_solution(entry.solution);
     return found;
   });
   std::vector<Solution> solutions;

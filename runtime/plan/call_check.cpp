@@ -43,7 +43,8 @@ CallCheck::CallCheck(const Problem& problem, const std::array<int, tensor_count>
   const std::vector<Operand> outputs = outputs_of(problem);
   std::vector<View> output_views;
   output_views.reserve(outputs.size());
-  for (const Operand output : outputs) output_views.push_back(is_table(output) ? View{.empty = true} : view_of(problem, output));
+  for (const Operand output : outputs)
+    output_views.push_back(is_table(output) ? View{.empty = true} : view_of(problem, output));
   const i64 pointers = problem.pointer_batch ? problem.extents.at(*problem.pointer_batch) : 0;
 
   pairs_.reserve((operand_count + problem.extras.size()) * (outputs.size() + (workspace_bytes > 0 ? 1 : 0)));
@@ -57,7 +58,8 @@ CallCheck::CallCheck(const Problem& problem, const std::array<int, tensor_count>
                                (operand >= operand_named && std::ranges::count(outputs, operand) == 0);
     for (std::size_t i = 0; i < outputs.size(); ++i) {
       if (operand == outputs[i]) continue;
-      const bool is_alike = is_read_first && type == problem.tensor(outputs[i]).type && has_same_axes(problem, view, output_views[i]);
+      const bool is_alike =
+          is_read_first && type == problem.tensor(outputs[i]).type && has_same_axes(problem, view, output_views[i]);
       pairs_.push_back({operand, outputs[i], is_alike, {view, output_views[i]}});
     }
   }
@@ -69,11 +71,14 @@ CallCheck::CallCheck(const Problem& problem, const std::array<int, tensor_count>
 
 const void* CallCheck::checked_pointer(Operand operand, const void* pointer) const {
   const auto& [element_bytes, alignment_bytes, is_empty] = facts_[operand];
-  if (element_bytes == 0) refuse(operand == operand_bias ? "a bias is given, but the problem has none" : "a pointer is given for " + named(operand) + ", which the problem lacks");
+  if (element_bytes == 0)
+    refuse(operand == operand_bias ? "a bias is given, but the problem has none"
+                                   : "a pointer is given for " + named(operand) + ", which the problem lacks");
   if (is_empty) return nullptr;
   if (pointer == nullptr) {
     if (operand == operand_bias) refuse("the bias is null; gemmsmith_plan_execute_with takes it");
-    if (operand > operand_bias) refuse("the pointer for " + named(operand) + " is null; gemmsmith_plan_execute_with takes it");
+    if (operand > operand_bias)
+      refuse("the pointer for " + named(operand) + " is null; gemmsmith_plan_execute_with takes it");
     if (operand != operand_c) refuse(named(operand) + " is null");
     refuse(fusion_.device_scalars ? "C is null, and beta is in device memory" : "C is null, and beta is not zero");
   }
@@ -91,7 +96,8 @@ const void* CallCheck::checked_pointer(Operand operand, const void* pointer) con
 
 void CallCheck::check_member(Operand operand, i64 member, const void* pointer) const {
   if (pointer != nullptr && is_aligned(pointer, facts_[operand].element_bytes)) return;
-  refuse(named(operand) + " of member " + std::to_string(member) + (pointer == nullptr ? " is null" : " is not aligned to its element"));
+  refuse(named(operand) + " of member " + std::to_string(member) +
+         (pointer == nullptr ? " is null" : " is not aligned to its element"));
 }
 
 void CallCheck::check_workspace(const void* workspace, i64 bytes) const {
@@ -124,7 +130,9 @@ void CallCheck::check_overlaps(const Call& call) const {
   for (const auto& [operand, output, may_coincide, test] : pairs_) {
     const void* const pointer = call.operands[operand];
     const void* const other = output ? call.operands[*output] : call.workspace;
-    if (pointer == nullptr || other == nullptr || (may_coincide && pointer == other) || test.at(pointer, other) != Overlap::yes) continue;
+    if (pointer == nullptr || other == nullptr || (may_coincide && pointer == other) ||
+        test.at(pointer, other) != Overlap::yes)
+      continue;
     if (!output) refuse("the workspace overlaps " + named(operand));
     refuse(operand == operand_c ? "C overlaps " + named(*output) + " without being the same view"
                                 : named(*output) + " shares an element with " + named(operand));

@@ -24,7 +24,8 @@ Plan::Plan(std::shared_ptr<Handle> handle, Problem problem, const Conditions& co
     : handle_(std::move(handle)),
       problem_(std::move(problem)),
       scalar_type_(problem_.scalar_type()),
-      empty_sum_(!problem_.structure.members && std::ranges::any_of(problem_.extents, [](const auto& index) { return index.second == 0; })),
+      empty_sum_(!problem_.structure.members &&
+                 std::ranges::any_of(problem_.extents, [](const auto& index) { return index.second == 0; })),
       workspace_bytes_(program.workspace_bytes),
       check_(problem_, conditions.alignment_bytes, workspace_bytes_),
       table_(std::move(program.table)) {
@@ -94,9 +95,12 @@ void Plan::enqueue(const std::vector<Step>& steps, Call& call, const Inputs& inp
 
 Call Plan::checked_call(const Inputs& inputs, bool zero_alpha) const {
   Call call{.problem = &problem_, .stream = inputs.stream};
-  const auto use = [&](Operand operand, const void* pointer) { call.operands[operand] = check_.checked_pointer(operand, pointer); };
+  const auto use = [&](Operand operand, const void* pointer) {
+    call.operands[operand] = check_.checked_pointer(operand, pointer);
+  };
   const bool multiplies = !zero_alpha && !empty_sum_;
-  if (problem_.structure.triangular && !is_zero(scalar_type_, inputs.beta)) refuse("with a triangular A, beta must be zero");
+  if (problem_.structure.triangular && !is_zero(scalar_type_, inputs.beta))
+    refuse("with a triangular A, beta must be zero");
   if (multiplies) {
     use(operand_a, inputs.a);
     use(operand_b, inputs.b);
@@ -105,7 +109,8 @@ Call Plan::checked_call(const Inputs& inputs, bool zero_alpha) const {
   use(operand_d, inputs.d);
   for (const Operand extra : std::span(all_tensors).subspan(operand_count)) {
     const bool is_of_factors = extra > operand_bias && extra < operand_named && extra != operand_group_ends;
-    if (problem_.has(extra) ? multiplies || !is_of_factors : inputs.extras[extra] != nullptr) use(extra, inputs.extras[extra]);
+    if (problem_.has(extra) ? multiplies || !is_of_factors : inputs.extras[extra] != nullptr)
+      use(extra, inputs.extras[extra]);
   }
   if (problem_.device_scalars) call.scalars = {inputs.alpha, inputs.beta};
   call.scales = inputs.scales;

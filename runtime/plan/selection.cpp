@@ -90,7 +90,8 @@ Choice select(Handle& handle, const Problem& problem, const Options& options) {
   const auto choose = [&] {
     Jit jit = jit_for(handle, options);
     if (!problem.is_usual() && (jit == Jit::background || jit == Jit::builtin)) {
-      if (auto ready = handle.selector()->recall(problem, conditions, reach_of(handle, jit))) return Choice{std::move(*ready), jit};
+      if (auto ready = handle.selector()->recall(problem, conditions, reach_of(handle, jit)))
+        return Choice{std::move(*ready), jit};
       jit = Jit::wait;
     }
     return Choice{handle.selector()->select(problem, conditions, reach_of(handle, jit)), jit};
@@ -102,7 +103,8 @@ Choice select(Handle& handle, const Problem& problem, const Options& options) {
     choice = choose();
   }
   if (handle.settings().logging && choice.jit != asked_jit(handle, options))
-    handle.settings().log("there are no built-in kernels for " + (handle.has_builtin() ? "this operation" : handle.platform()) +
+    handle.settings().log("there are no built-in kernels for " +
+                          (handle.has_builtin() ? "this operation" : handle.platform()) +
                           ", so this plan waits for the compiler");
   if (choice.predicted_us > large_us && choice.solution == "plain")
     warn_of_plain(handle, problem, conditions, choice.jit);

@@ -42,11 +42,13 @@ double rescaled_us(const IndexLine& line, const Size& size) {
 
 /// For a problem that general kernels do not take: the solutions that are built in for its kind of operation, whose
 /// kernels may or may not be this very problem's, and the plain one where it is not much slower.
-std::vector<BuiltinChoice> operation_choices(const Contraction& canonical, const Conditions& conditions, const Target& target) {
+std::vector<BuiltinChoice> operation_choices(const Contraction& canonical, const Conditions& conditions,
+                                             const Target& target) {
   constexpr double tolerable_us = 20;
   std::vector<BuiltinChoice> choices;
   for (const Solution& solution : builtin_operations(target.arch, operation_of(canonical))) {
-    if (const auto prediction = predict(canonical, solution, conditions, target)) choices.push_back({solution, *prediction});
+    if (const auto prediction = predict(canonical, solution, conditions, target))
+      choices.push_back({solution, *prediction});
   }
   const std::optional<Prediction> plain = predict(canonical, {}, conditions, target);
   if (plain && (plain->us < tolerable_us || canonical.is_empty())) choices.push_back({{}, *plain});
@@ -60,8 +62,8 @@ std::vector<RankedCandidate> builtin_candidates(const Problem& problem, const Co
   const Contraction canonical = canonical_form(problem, conditions);
   std::vector<RankedCandidate> ranked;
   const Conditions modest = with_modest_workspace(conditions, canonical);
-  for (const auto& [solution, prediction] :
-       canonical.usual ? builtin_choices(canonical, modest, target, all) : operation_choices(canonical, modest, target)) {
+  for (const auto& [solution, prediction] : canonical.usual ? builtin_choices(canonical, modest, target, all)
+                                                            : operation_choices(canonical, modest, target)) {
     ranked.push_back({{to_string(solution), prediction.us, prediction.workspace_bytes}, "the built-in set"});
   }
   std::ranges::stable_sort(ranked, {}, [](const RankedCandidate& each) { return each.candidate.predicted_us; });
@@ -131,7 +133,8 @@ class Selector::Query {
 
   void add_builtin(bool all) {
     if (!reach_.builtin) return;
-    for (BuiltinChoice& choice : canonical_.usual ? builtin_choices(canonical_, modest_, target_, all) : operation_choices(canonical_, modest_, target_))
+    for (BuiltinChoice& choice : canonical_.usual ? builtin_choices(canonical_, modest_, target_, all)
+                                                  : operation_choices(canonical_, modest_, target_))
       add({Option::builtin, std::move(choice.solution), choice.prediction, choice.prediction.us});
   }
 
@@ -207,7 +210,9 @@ class Selector::Query {
                                                        ? predict(canonical_, option.solution, conditions_, target_)
                                                        : option.prediction;
       // A list of what is built in or in the library leaves out what a plan could not have.
-      if (reach_.limit == Reach::library && (option.kind != Option::builtin || !canonical_.usual) && !program_of(option.solution)) continue;
+      if (reach_.limit == Reach::library && (option.kind != Option::builtin || !canonical_.usual) &&
+          !program_of(option.solution))
+        continue;
       if (!prediction || !seen.insert(text_of(option)).second) continue;
       ranked.push_back({{text_of(option), prediction->us, prediction->workspace_bytes},
                         origin_of(option),

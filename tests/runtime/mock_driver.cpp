@@ -263,11 +263,13 @@ CUresult cuMemcpyAsync(CUdeviceptr target, CUdeviceptr source, std::size_t bytes
 }
 
 CUresult cuMemcpyHtoDAsync(CUdeviceptr target, const void* source, std::size_t bytes, CUstream stream) {
-  return answer_in_context("cuMemcpyHtoDAsync", [&] { std::memcpy(pointer_to(target), source, bytes); }, stream);
+  return answer_in_context(
+      "cuMemcpyHtoDAsync", [&] { std::memcpy(pointer_to(target), source, bytes); }, stream);
 }
 
 CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus* status) {
-  return answer_in_context("cuStreamIsCapturing", [&] { *status = CU_STREAM_CAPTURE_STATUS_NONE; }, stream);
+  return answer_in_context(
+      "cuStreamIsCapturing", [&] { *status = CU_STREAM_CAPTURE_STATUS_NONE; }, stream);
 }
 
 CUresult cuStreamSynchronize(CUstream stream) { return answer_in_context("cuStreamSynchronize", nothing, stream); }

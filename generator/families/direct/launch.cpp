@@ -61,7 +61,8 @@ Refusal make_passes(const Contraction& canonical, const Solution& solution, Pass
 
 Launch direct_launch(const DirectPlan& plan) {
   const kernels::DirectSpec& spec = plan.spec;
-  Launch launch{.kernel = remembered_unit(spec, key_of_rest(plan.extras, plan.pass.epilogue), [&] { return direct_kernel(spec, plan.extras, plan.pass.expression()); }),
+  Launch launch{.kernel = remembered_unit(spec, key_of_rest(plan.extras, plan.pass.epilogue),
+                                          [&] { return direct_kernel(spec, plan.extras, plan.pass.expression()); }),
                 .blocks = static_cast<u32>(plan.work_items),
                 .threads = spec.block_threads(),
                 .shared_bytes = plan.shared_bytes,

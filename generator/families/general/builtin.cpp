@@ -310,7 +310,8 @@ std::vector<Candidate> general_candidates(const Contraction& canonical, const Co
 
 std::vector<Kernel> builtin_kernels(const Target& target) {
   std::vector<Kernel> kernels;
-  for (const Type type : sum_types) kernels.insert(kernels.end(), {plain_kernel(type), plain_kernel(type, /*structured=*/true), thin_kernel(type)});
+  for (const Type type : sum_types)
+    kernels.insert(kernels.end(), {plain_kernel(type), plain_kernel(type, /*structured=*/true), thin_kernel(type)});
   for (const int element_bytes : {1, 2, 4, 8, 16}) kernels.push_back(copy_kernel(element_bytes));
   const Target usual_card = target_for(target.arch);
   for (const Factors& factors : all_factors()) {

@@ -164,7 +164,7 @@ Kernel thin_kernel(Type sum_type) {
     const std::string outputs =
         types_where([&](Type type) { return sum_type_of(type) == sum_type && type != Type::i8; });
     return fixed_kernel("general/thin", name_of(sum_type),
-                      fmt::format("ThinKernel<Type::{}, {}, {}>", name_of(sum_type), inputs, outputs));
+                        fmt::format("ThinKernel<Type::{}, {}, {}>", name_of(sum_type), inputs, outputs));
   });
 }
 

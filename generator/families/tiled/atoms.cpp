@@ -121,13 +121,16 @@ std::optional<Atom> dense_atom(Family family, Type a, Type b, Compute compute, c
 std::optional<Atom> atom_for(Family family, const Contraction& contraction, const Target& target) {
   const Type a = contraction.operands[operand_a].type;
   const Type b = contraction.operands[operand_b].type;
-  std::optional<Atom> atom = dense_atom(family, is_packed(a) ? b : a, is_packed(b) ? a : b, contraction.compute, target);
+  std::optional<Atom> atom =
+      dense_atom(family, is_packed(a) ? b : a, is_packed(b) ? a : b, contraction.compute, target);
   if (!atom || !contraction.source) return atom;
   atom->gates = contraction.structure().gate ? 2 : 1;
   const bool decodes = is_packed(a) || is_packed(b);
   if (!decodes && std::ranges::none_of(contraction.extras, &Storage::within_sum)) return atom;
   // Only the atoms of NVIDIA's narrow tensor cores take scales along the sum, and decode.
-  if (family == Family::fma || is_amd(target.arch) || bytes_of(a) > 2 || !is_narrow(a) || !is_narrow(b) || target.capability < 80) return std::nullopt;
+  if (family == Family::fma || is_amd(target.arch) || bytes_of(a) > 2 || !is_narrow(a) || !is_narrow(b) ||
+      target.capability < 80)
+    return std::nullopt;
   if (decodes) {
     atom->k = atom->usual_k = kernels::packed_line_terms(is_packed(a) ? a : b);
     atom->k_major_only[operand_a] = true;

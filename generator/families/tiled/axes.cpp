@@ -223,7 +223,8 @@ Contraction arrange_modes(const Contraction& canonical, const Solution& solution
     if (mode.group == Group::broadcast && solution.storer != Storer::workspace) mode.group = Group::batch;
   }
   for (const Group group : {Group::m, Group::n, Group::k}) {
-    if (std::none_of(modes.begin(), modes.end(), [&](const Mode& mode) { return mode.group == group && !is_gate(contraction, mode); })) {
+    if (std::none_of(modes.begin(), modes.end(),
+                     [&](const Mode& mode) { return mode.group == group && !is_gate(contraction, mode); })) {
       modes.push_back({group, 1});
     }
   }

@@ -102,14 +102,16 @@ class Model : TiledCosts {
   }
 
   [[nodiscard]] double tensor_clocks() const {
-    return busy_part() * spec_.rows.size() * spec_.space.size(Group::n) * spec_.tile_k() / tiling_.atom.products_per_clock;
+    return busy_part() * spec_.rows.size() * spec_.space.size(Group::n) * spec_.tile_k() /
+           tiling_.atom.products_per_clock;
   }
 
   /// In a group's last tile, the warpgroups that have no rows idle.
   [[nodiscard]] double busy_part() const {
     if (!tiling_.has_ragged_output() || spec_.structure.ragged != spec_.rows.spans[0].axis) return 1;
     const double idle = std::max(1 - 4.0 / spec_.warps_m, 0.0) / 2;
-    return 1 - idle * std::min(static_cast<double>(tiling_.extent(spec_.structure.groups)) / tiling_.ragged_tiles(), 1.0);
+    return 1 -
+           idle * std::min(static_cast<double>(tiling_.extent(spec_.structure.groups)) / tiling_.ragged_tiles(), 1.0);
   }
 
   /// Of a step's packed weights.
@@ -157,9 +159,11 @@ class Model : TiledCosts {
     // An instruction reads 32 bytes for each of its 64 rows and its columns, and takes n / 2 clocks.
     const double n = spec_.space.size(Group::n);
     const double shared =
-        (tensor_clocks() / (n / 2) * ((spec_.decodes() ? 0 : 64) + n) * 32 + fill_weight * spec_.shared.stage_bytes) / shared_bytes_per_clock;
-    const double busy = std::max({tensor_clocks(), shared, min_step, decode_clocks()}) + (spec_.warps_m == 4 ? 0.8 : 0.3) * std::min(tensor_clocks(), decode_clocks()) + promotion_clocks() + shared_power * shared +
-                        l2_power * l2_clocks();
+        (tensor_clocks() / (n / 2) * ((spec_.decodes() ? 0 : 64) + n) * 32 + fill_weight * spec_.shared.stage_bytes) /
+        shared_bytes_per_clock;
+    const double busy = std::max({tensor_clocks(), shared, min_step, decode_clocks()}) +
+                        (spec_.warps_m == 4 ? 0.8 : 0.3) * std::min(tensor_clocks(), decode_clocks()) +
+                        promotion_clocks() + shared_power * shared + l2_power * l2_clocks();
     return busy * (1 - idle_power * (1 - busy_sms_ / target_.sm_count)) + step_overhead +
            (spec_.warps_m == 4 ? lone_step_overhead : 0) + shallow_ring * latency / (spec_.stages - 1);
   }
@@ -193,9 +197,11 @@ class Model : TiledCosts {
   [[nodiscard]] double staging_clocks() const {
     const kernels::TileLayout& layout = spec_.operands[operand_d].layout;
     const double scattered = tiling_.scatters() ? scattered_staging * layout.bytes() / layout.element_bytes : 0;
-    const double computed = 1.0 * layout.bytes() / layout.element_bytes * tiling_.product.expression().instructions() / 128;
+    const double computed =
+        1.0 * layout.bytes() / layout.element_bytes * tiling_.product.expression().instructions() / 128;
     double bytes = layout.bytes();
-    for (const kernels::OperandSpec& extra : tiling_.extras) bytes += extra.path < Path::rows ? extra.layout.bytes() : 0;
+    for (const kernels::OperandSpec& extra : tiling_.extras)
+      bytes += extra.path < Path::rows ? extra.layout.bytes() : 0;
     return bytes / staging_bytes_per_clock + scattered + computed + subtile_overhead;
   }
 
@@ -217,7 +223,9 @@ class Model : TiledCosts {
       const double run = (path(operand_d) == Path::shifted ? store_shifted_run : store_run) + store_mode * d.modes;
       clocks += spec_.subtiles * std::max(write_clocks(), d.warp_runs * run / warpgroups);
     }
-    const auto is_buffered_input = [&](Operand o) { return tiling_.spec_of(o).path < Path::rows && !tiling_.writes(o); };
+    const auto is_buffered_input = [&](Operand o) {
+      return tiling_.spec_of(o).path < Path::rows && !tiling_.writes(o);
+    };
     if (!reads_c_ && std::ranges::none_of(tiling_.extra_operands(), is_buffered_input)) return clocks;
     const int fetched_late = spec_.subtiles - (path(operand_c) == Path::tma ? spec_.buffers : 0);
     return clocks + fetched_late * (c_latency + gather_stall * gather_clocks(operand_c) / warpgroups) +

@@ -62,9 +62,9 @@ bool is_passing(Operand operand, const Tiling& tiling, const Target& target) {
       tiling.spec.space.slice_axis < 0 ? 1 : static_cast<double>(tiling.extent(tiling.spec.space.slice_axis));
   const int ragged = tiling.spec.structure.ragged;
   const bool is_cut = ragged >= 0 && kernels::contains(tiling.spec.operands[operand].axes, ragged);
-  const double loaded =
-      extent(operand == operand_a ? Group::m : Group::n) * extent(Group::k) * extent(Group::batch) / slices /
-      (is_cut ? static_cast<double>(tiling.extent(tiling.spec.structure.groups)) : 1) / (tiling.spec.operands[operand].type == Type::packed_i4 ? 2 : 1);
+  const double loaded = extent(operand == operand_a ? Group::m : Group::n) * extent(Group::k) * extent(Group::batch) /
+                        slices / (is_cut ? static_cast<double>(tiling.extent(tiling.spec.structure.groups)) : 1) /
+                        (tiling.spec.operands[operand].type == Type::packed_i4 ? 2 : 1);
   const bool repeats =
       loaded * tiling.product.element_bytes(operand) > repeated_loads * tiling.product.distinct_bytes(operand);
   return !repeats && readers_of(operand, tiling) <= (one_wave ? 4 : 1);
@@ -186,11 +186,10 @@ void write_arguments(const Tiling& tiling, const Target& target, Launch& launch)
 Launch tail_launch(const Tiling& tiling, const Target& target) {
   const Tiling tail = tail_tiling(tiling);
   const kernels::TiledSpec& spec = tail.spec;
-  Launch launch{
-      .kernel = remembered_unit(spec, tail.variant(), [&] { return tail_kernel(tail.unit()); }),
-      .blocks = static_cast<u32>(tiling.tail.items * spec.cluster() * spec.subtiles),
-      .threads = spec.consumer_threads(),
-      .shared_bytes = spec.shared.total_bytes};
+  Launch launch{.kernel = remembered_unit(spec, tail.variant(), [&] { return tail_kernel(tail.unit()); }),
+                .blocks = static_cast<u32>(tiling.tail.items * spec.cluster() * spec.subtiles),
+                .threads = spec.consumer_threads(),
+                .shared_bytes = spec.shared.total_bytes};
   write_arguments(tiling, target, launch);
   return launch;
 }
@@ -211,7 +210,8 @@ Launch tiled_launch(Kernel kernel, const Tiling& tiling, const Target& target) {
   const bool stays = (spec.producers > 0 && spec.cluster_k == 1) || spec.streams;
   const i64 items = std::max(tiling.work_items(), tiling.tail.shares);
   // Groups may have twice as many tiles as random ones would.
-  const i64 clusters = stays ? std::min(tiling.has_ragged_output() ? 2 * items : items, tiling.resident_clusters(target)) : items;
+  const i64 clusters =
+      stays ? std::min(tiling.has_ragged_output() ? 2 * items : items, tiling.resident_clusters(target)) : items;
   Launch launch{.kernel = std::move(kernel),
                 .blocks = static_cast<u32>(clusters * spec.cluster()),
                 .threads = spec.threads(),

@@ -97,7 +97,9 @@ void use_threads(Operand operand, Tiling& tiling) {
   spec.vector = 1;
   spec.boxes = {};
   const Span first = spec.walk.spans[0];
-  if (first.axis != spec.layout.along.spans[0].axis || tiling.stride(first.axis, operand) != 1 || is_irregular(operand, first.axis, tiling.spec)) return;
+  if (first.axis != spec.layout.along.spans[0].axis || tiling.stride(first.axis, operand) != 1 ||
+      is_irregular(operand, first.axis, tiling.spec))
+    return;
   if (is_packed(spec.type)) {
     spec.vector = 16;
     return;
@@ -135,7 +137,8 @@ Refusal make_input(Operand operand, const Solution& solution, Tiling& tiling) {
   const Box outer = join(own, box_of(space, Group::batch));
   Box sum = box_of(space, Group::k);
   if (const Type type = tiling.product.operands[operand].type; is_packed(type)) {
-    if (sum.rank > 1 || tiling.stride(sum.spans[0].axis, operand) != 1) return "packed weights take one side along k, their own";
+    if (sum.rank > 1 || tiling.stride(sum.spans[0].axis, operand) != 1)
+      return "packed weights take one side along k, their own";
     sum.spans[0].side = static_cast<int>(kernels::packed_row_bytes(type, sum.spans[0].side));
   }
   const bool by_tma = solution.producers > 0 && solution.loaders[operand] != Loader::gather;
@@ -162,7 +165,8 @@ Refusal make_extra(Operand operand, Tiling& tiling) {
   kernels::TiledSpec& spec = tiling.spec;
   OperandSpec& own = tiling.spec_of(operand);
   for (const Operand input : {operand_a, operand_b}) {
-    if (operand == spec.inputs[input].scales || operand == spec.inputs[input].zeros) return describe_blocks(operand, input, tiling);
+    if (operand == spec.inputs[input].scales || operand == spec.inputs[input].zeros)
+      return describe_blocks(operand, input, tiling);
   }
   const auto varies_in = [&](Box box) {
     return std::ranges::any_of(spans_of(box), [&](Span span) { return kernels::contains(own.axes, span.axis); });
@@ -188,7 +192,8 @@ Refusal lay_out_outputs(Tiling& tiling) {
   kernels::TiledSpec& spec = tiling.spec;
   const Box all = in_memory_order(join(spec.rows, spec.columns), operand_d, tiling);
   int narrowest = 16;
-  for_buffered(tiling, [&](Operand operand) { narrowest = std::min(narrowest, tiling.product.element_bytes(operand)); });
+  for_buffered(tiling,
+               [&](Operand operand) { narrowest = std::min(narrowest, tiling.product.element_bytes(operand)); });
   Box along{};
   while (along.rank == 0 || along.size() * narrowest % 16 != 0) {
     const Span next = all.spans[along.rank];
@@ -252,7 +257,8 @@ Refusal make_movers(const Solution& solution, const Target& target, Tiling& tili
   spec.extras = static_cast<int>(tiling.product.extras.size());
   tiling.extras.resize(spec.extras);
   tiling.extra_maps.resize(spec.extras);
-  for (const Operand operand : std::span(all_tensors).first(tiling.product.operand_end())) describe_operand(operand, tiling);
+  for (const Operand operand : std::span(all_tensors).first(tiling.product.operand_end()))
+    describe_operand(operand, tiling);
 
   Refusal refusal = make_input(operand_a, solution, tiling);
   if (refusal.empty()) refusal = make_input(operand_b, solution, tiling);

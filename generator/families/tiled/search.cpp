@@ -17,7 +17,7 @@ namespace {
 constexpr double never = std::numeric_limits<double>::infinity();
 constexpr double hopeless = 1.2;  // times the best so far
 
-constexpr int most_subtiles = 8;  // more are slow to compile
+constexpr int most_subtiles = 8;                  // more are slow to compile
 constexpr int most_epilogue_instructions = 1024;  // of a subtile, likewise
 
 /// What Hopper's 227 KiB leave for a tile's buffers, beside four stages of 128 x 256 x 64 halves and the barriers, with
@@ -84,8 +84,8 @@ class Search {
     const Mode* fastest = canonical_.fastest_mode(operand_d);
     return conditions_.workspace_limit_bytes > 0 &&
            (canonical_.outputs() < i64{target_.sm_count} * 256 * 128 || canonical_.extent(Group::broadcast) > 1 ||
-            fastest == nullptr || fastest->group == Group::batch || std::abs(fastest->stride[operand_d]) != 1 || fastest->extent < 8 ||
-            canonical_.operands[operand_d].table_stride != 0);
+            fastest == nullptr || fastest->group == Group::batch || std::abs(fastest->stride[operand_d]) != 1 ||
+            fastest->extent < 8 || canonical_.operands[operand_d].table_stride != 0);
   }
 
   /// A cluster along K leaves its sums where its stages were.
@@ -129,14 +129,16 @@ class Search {
   [[nodiscard]] std::vector<std::pair<int, int>> cuts_of(const Solution& solution) const {
     std::vector<std::pair<int, int>> cuts;
     const int n = product_of(solution.sides_of(Group::n));
-    const int sums = n * product_of(solution.sides_of(Group::m)) / (solution.warps_m * solution.warps_n * target_.warp_threads);
+    const int sums =
+        n * product_of(solution.sides_of(Group::m)) / (solution.warps_m * solution.warps_n * target_.warp_threads);
     const int instructions = canonical_.expression().instructions();
     const bool may_be_many = canonical_.element_bytes(operand_d) > 2 || is_long(canonical_.expression());
     for (int subtiles = 1; subtiles <= (may_be_many ? most_subtiles : 6); ++subtiles) {
       if (solution.sides_of(Group::n).back() % subtiles != 0 || n / subtiles % (atom_.columns * solution.warps_n) != 0)
         continue;
       if (solution.cluster_k > 1 && subtiles > solution.cluster_k) break;
-      if (sums / subtiles * instructions > most_epilogue_instructions && subtiles < 4 && solution.cluster_k == 1) continue;
+      if (sums / subtiles * instructions > most_epilogue_instructions && subtiles < 4 && solution.cluster_k == 1)
+        continue;
       for (const int buffers : std::set{1, 2, subtiles}) {
         if (subtiles % buffers == 0) cuts.emplace_back(subtiles, buffers);
       }
@@ -149,7 +151,8 @@ class Search {
     int bytes = canonical_.element_bytes(operand_d);
     for (const Operand extra : std::span(all_tensors).subspan(operand_count, canonical_.extras.size())) {
       const auto varies = [&](Group group) {
-        return std::ranges::any_of(canonical_.modes, [&](const Mode& mode) { return mode.group == group && mode.stride[extra] != 0; });
+        return std::ranges::any_of(canonical_.modes,
+                                   [&](const Mode& mode) { return mode.group == group && mode.stride[extra] != 0; });
       };
       bytes += varies(Group::m) && varies(Group::n) ? canonical_.element_bytes(extra) : 0;
     }
@@ -158,10 +161,9 @@ class Search {
 
   /// Buffers that cost no stage, in as few subtiles as that allows.
   void cut_by_rule(Solution& solution) const {
-    const i64 tile_bytes =
-        i64{product_of(solution.sides_of(Group::m))} * product_of(solution.sides_of(Group::batch)) *
-        product_of(solution.sides_of(Group::n)) * solution.consumers *
-        (solution.storer == Storer::workspace ? bytes_of(canonical_.sum_type()) : buffered_bytes());
+    const i64 tile_bytes = i64{product_of(solution.sides_of(Group::m))} * product_of(solution.sides_of(Group::batch)) *
+                           product_of(solution.sides_of(Group::n)) * solution.consumers *
+                           (solution.storer == Storer::workspace ? bytes_of(canonical_.sum_type()) : buffered_bytes());
     double best = never;
     for (const auto& [subtiles, buffers] : cuts_of(solution)) {
       const double kib = static_cast<double>(tile_bytes) * buffers / subtiles / 1024;
@@ -194,9 +196,10 @@ class Search {
     if (proposal.us == never || proposal.us > 2 * best_us_ || !tries_multicast) return proposal;
     solution = proposal.solution;
     const int ragged = arranged.mode_of(arranged.structure().ragged);
-    const bool along_m = ragged >= 0 && arranged.modes[ragged].group != Group::k
-                             ? arranged.modes[ragged].group == Group::n
-                             : product_of(solution.sides_of(Group::n)) * atom_.gates >= product_of(solution.sides_of(Group::m));
+    const bool along_m =
+        ragged >= 0 && arranged.modes[ragged].group != Group::k
+            ? arranged.modes[ragged].group == Group::n
+            : product_of(solution.sides_of(Group::n)) * atom_.gates >= product_of(solution.sides_of(Group::m));
     (along_m ? solution.cluster_m : solution.cluster_n) = 2;
     return std::min(proposal, with_best_stages(arranged, solution), faster);
   }

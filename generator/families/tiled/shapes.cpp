@@ -45,7 +45,8 @@ i64 typical_extent(const Contraction& arranged, Group group) {
   for (const i64 extent : extents_of(arranged, group)) product *= extent;
   const int ragged = arranged.mode_of(arranged.structure().ragged);
   if (ragged < 0 || arranged.modes[ragged].group != group) return product;
-  return std::min(product, 3 * product / arranged.modes[arranged.mode_of(arranged.label_of(operand_group_ends))].extent + 1);
+  return std::min(product,
+                  3 * product / arranged.modes[arranged.mode_of(arranged.label_of(operand_group_ends))].extent + 1);
 }
 
 /// Multiples of `unit`: the usual ones, and those that cover N, or its first mode, with little to spare.
@@ -83,7 +84,9 @@ std::vector<Shape> shapes_for(const Atom& atom, const Contraction& arranged) {
 
 int take_shape(const Shape& shape, const Contraction& arranged, Solution& solution) {
   const int unit = solution.family == Family::wgmma ? 64 : shape.rows / shape.warps_m;
-  const auto may_share_tile = [](const Mode& mode) { return mode.group == Group::batch && mode.extent > 1 && !mode.label; };
+  const auto may_share_tile = [](const Mode& mode) {
+    return mode.group == Group::batch && mode.extent > 1 && !mode.label;
+  };
   const bool batched = std::ranges::any_of(arranged.modes, may_share_tile);
   const auto needed = static_cast<int>(std::min<i64>(shape.rows, round_up<i64>(arranged.extent(Group::m), unit)));
   const int m = batched ? needed : shape.rows;
@@ -137,8 +140,10 @@ std::vector<Loader> loaders_for(const Atom& atom, const Contraction& contraction
   if (atom.planes.count() > 1) return {Loader::pack_k};
   const Mode* fastest = contraction.fastest_mode(operand);
   const int element_bytes = contraction.element_bytes(operand);
-  const bool contiguous = fastest == nullptr || (fastest->stride[operand] == 1 && fastest->group != Group::batch && (!fastest->label || fastest->label != contraction.structure().ragged) &&
-                                                 (fastest->group == Group::k || !atom.k_major_only[operand]));
+  const bool contiguous =
+      fastest == nullptr || (fastest->stride[operand] == 1 && fastest->group != Group::batch &&
+                             (!fastest->label || fastest->label != contraction.structure().ragged) &&
+                             (fastest->group == Group::k || !atom.k_major_only[operand]));
   bool aligned = contraction.operands[operand].alignment_bytes >= 16 && contraction.operands[operand].table_stride == 0;
   for (const Mode& mode : contraction.modes) {
     aligned =
@@ -149,7 +154,8 @@ std::vector<Loader> loaders_for(const Atom& atom, const Contraction& contraction
 
   if (is_packed(contraction.operands[operand].type) || is_indirect(contraction, operand)) {
     const bool is_gathered = contraction.label_of(indices_of(contraction.role_of(operand))).has_value();
-    return contiguous && aligned && target.has_tma && !is_gathered ? std::vector{Loader::tma, Loader::gather} : std::vector{Loader::gather};
+    return contiguous && aligned && target.has_tma && !is_gathered ? std::vector{Loader::tma, Loader::gather}
+                                                                   : std::vector{Loader::gather};
   }
   if (contiguous && aligned && matrices) {
     if (!target.has_tma) return {Loader::gather};

@@ -30,7 +30,8 @@ Refusal check_ragged(const Tiling& tiling) {
     return "the ragged index must be the only one of M, of N or of K";
   if (spec.space.axes[spec.structure.groups].side > 1) return "the groups have side 1";
   if (ragged.group == Group::k) return {};
-  if ((ragged.group == Group::m ? spec.cluster_m : spec.cluster_n) > 1) return "a cluster cannot lie along a ragged index";
+  if ((ragged.group == Group::m ? spec.cluster_m : spec.cluster_n) > 1)
+    return "a cluster cannot lie along a ragged index";
   const i64 most_tiles = tiling.extent(spec.structure.ragged) / ragged.side + tiling.extent(spec.structure.groups);
   return most_tiles > max_axis_extent / tiling.items_per_ragged_tile() ? "there are too many tiles" : "";
 }
@@ -53,7 +54,9 @@ Refusal describe_windows(Tiling& tiling) {
   for (const Window& w : product.structure().windows) {
     const int position = axis_of(tiling, w.position);
     const int tap = axis_of(tiling, w.tap);
-    const auto reach = [&](int axis, i64 step) { return static_cast<double>(tiling.extent(axis) + 2048) * static_cast<double>(step); };
+    const auto reach = [&](int axis, i64 step) {
+      return static_cast<double>(tiling.extent(axis) + 2048) * static_cast<double>(step);
+    };
     if (reach(position, w.stride) + reach(tap, w.dilation) + static_cast<double>(w.padding) > max_axis_extent ||
         product.own_extent(w.operand, w.position) > max_axis_extent)
       return "a window reaches too far";
@@ -142,7 +145,8 @@ Refusal describe_blocks(Operand operand, Operand input, Tiling& tiling) {
   const kernels::TileLayout& layout = spec.operands[input].layout;
   own.path = kernels::Path::blocks;
   own.walk = spec.k_major(input) ? layout.across : layout.along;
-  if (std::all_of(own.walk.spans, own.walk.spans + own.walk.rank, [&](kernels::Span s) { return is_one_block(s.axis); }))
+  if (std::all_of(own.walk.spans, own.walk.spans + own.walk.rank,
+                  [&](kernels::Span s) { return is_one_block(s.axis); }))
     own.walk = {};
   own.blocks.length = own.walk.size();
   own.blocks.depth = 1;
@@ -150,7 +154,8 @@ Refusal describe_blocks(Operand operand, Operand input, Tiling& tiling) {
   const int block = 1 << own.blocks.bits[sum_axis];
   const int instruction_k = 32 / tiling.product.element_bytes(operand_b);
   if (sum_axis == spec.structure.ragged || tile_k % block != 0 || block < instruction_k)
-    return fmt::format("blocks along the sum must divide k or be a multiple of it, and have {} terms or more", instruction_k);
+    return fmt::format("blocks along the sum must divide k or be a multiple of it, and have {} terms or more",
+                       instruction_k);
   own.blocks.depth = tile_k / block;
   if (block < 4 * instruction_k) spec.promoted_k = std::min(spec.promoted_k > 0 ? spec.promoted_k : block, block);
   return {};

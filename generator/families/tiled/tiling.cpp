@@ -33,9 +33,11 @@ int registers_needed(const Tiling& tiling) {
   // With a long step, the assembler loads complex fragments further ahead than it has room for.
   const int deep = atom.sum_registers == 4 ? 2 * (spec.tile_k() - 8) : 0;
   const bool from_registers = spec.transposes_in_registers() || (spec.decodes() && atom.in_warpgroups);
-  const int transposed = from_registers ? spec.rows.size() * spec.tile_k() / spec.consumer_threads() / (spec.decodes() ? 2 : 1) : 0;
+  const int transposed =
+      from_registers ? spec.rows.size() * spec.tile_k() / spec.consumer_threads() / (spec.decodes() ? 2 : 1) : 0;
   const int of_b = spec.inputs[operand_b].scales;
-  const int scales = of_b != 0 && tiling.spec_of(static_cast<Operand>(of_b)).blocks.length > 1 ? n / spec.warps_n / 4 : 0;
+  const int scales =
+      of_b != 0 && tiling.spec_of(static_cast<Operand>(of_b)).blocks.length > 1 ? n / spec.warps_n / 4 : 0;
   const int main_loop = transposed + static_cast<int>(atom.row_registers * spec.rows.size() / spec.warps_m) +
                         atom.fragment_registers + partial + deep + scales + spare_registers + loaders;
 
@@ -47,8 +49,7 @@ int registers_needed(const Tiling& tiling) {
     if (extra.path == kernels::Path::columns) fused += spec.columns.size() / spec.warps_n / 4 * atom.sum_registers;
     if (extra.path < kernels::Path::rows) fused += fusion_registers;
   }
-  const int epilogue = addresses + fused +
-                       spare_registers * (1 + (by_threads ? 1 : 0) + (tiling.scatters() ? 1 : 0)) +
+  const int epilogue = addresses + fused + spare_registers * (1 + (by_threads ? 1 : 0) + (tiling.scatters() ? 1 : 0)) +
                        (spec.cluster_k > 1 ? spare_registers : 0);
   return std::max(accumulators * atom.sum_registers + std::max(main_loop, epilogue),
                   spec.gathers() ? gather_registers : 0);
@@ -88,8 +89,10 @@ void plan_shared_memory(Tiling& tiling) {
   };
   using Extra = const kernels::OperandSpec&;
   plan.b_offset = bytes(operand_a);
-  plan.stage_bytes = append(plan.b_offset + bytes(operand_b), [](Extra e) { return round_up(4 * e.blocks.length * e.blocks.depth, 16); });
-  plan.buffer_bytes = append(bytes(operand_d), [](Extra e) { return e.path < Path::rows ? round_up(e.layout.bytes(), tile_alignment) : 0; });
+  plan.stage_bytes = append(plan.b_offset + bytes(operand_b),
+                            [](Extra e) { return round_up(4 * e.blocks.length * e.blocks.depth, 16); });
+  plan.buffer_bytes = append(
+      bytes(operand_d), [](Extra e) { return e.path < Path::rows ? round_up(e.layout.bytes(), tile_alignment) : 0; });
   plan.consumer_bytes = spec.buffers * plan.buffer_bytes;
   if (spec.operands[operand_c].type != spec.operands[operand_d].type) {
     spec.operands[operand_c].offset_bytes = plan.consumer_bytes;
@@ -150,7 +153,8 @@ double Tiling::ragged_tiles() const {
 
 i64 Tiling::items_per_ragged_tile() const {
   const bool along_m = spec.space.axes[spec.structure.ragged].group == Group::m;
-  return ceil_div<i64>(tiles(along_m ? Group::n : Group::m), spec.cluster()) * (tiles(Group::batch) / extent(spec.structure.groups));
+  return ceil_div<i64>(tiles(along_m ? Group::n : Group::m), spec.cluster()) *
+         (tiles(Group::batch) / extent(spec.structure.groups));
 }
 
 i64 Tiling::tiles(int axis) const {
@@ -200,7 +204,8 @@ bool Tiling::may_stay(Operand operand) const {
   }
   // Even along an axis that it does not vary on, a tile has zeros past the edge.
   const bool same_edges = tiles(operand == operand_a ? Group::m : Group::n) == 1 && spec.space.size(Group::batch) == 1;
-  return same_edges && spec.structure.ragged < 0 && spec.producers > 0 && spec.space.slice_axis < 0 && !spec.streams && spec.cluster_k == 1;
+  return same_edges && spec.structure.ragged < 0 && spec.producers > 0 && spec.space.slice_axis < 0 && !spec.streams &&
+         spec.cluster_k == 1;
 }
 
 Refusal make_tiling(const Contraction& arranged, const Solution& solution, const Target& target, Tiling& tiling) {

@@ -48,12 +48,22 @@ struct Tiling {
 
   Location group_table;
 
-  [[nodiscard]] kernels::OperandSpec& spec_of(Operand o) { return o < operand_count ? spec.operands[o] : extras[o - operand_count]; }
-  [[nodiscard]] const kernels::OperandSpec& spec_of(Operand o) const { return o < operand_count ? spec.operands[o] : extras[o - operand_count]; }
+  [[nodiscard]] kernels::OperandSpec& spec_of(Operand o) {
+    return o < operand_count ? spec.operands[o] : extras[o - operand_count];
+  }
+  [[nodiscard]] const kernels::OperandSpec& spec_of(Operand o) const {
+    return o < operand_count ? spec.operands[o] : extras[o - operand_count];
+  }
   [[nodiscard]] Map& map_of(Operand o) { return o < operand_count ? maps[o] : extra_maps[o - operand_count]; }
-  [[nodiscard]] const Map& map_of(Operand o) const { return o < operand_count ? maps[o] : extra_maps[o - operand_count]; }
-  [[nodiscard]] std::span<const Operand> extra_operands() const { return std::span(all_tensors).subspan(operand_count, extras.size()); }
-  [[nodiscard]] bool writes(Operand operand) const { return operand == operand_d || product.expression().writes(operand); }
+  [[nodiscard]] const Map& map_of(Operand o) const {
+    return o < operand_count ? maps[o] : extra_maps[o - operand_count];
+  }
+  [[nodiscard]] std::span<const Operand> extra_operands() const {
+    return std::span(all_tensors).subspan(operand_count, extras.size());
+  }
+  [[nodiscard]] bool writes(Operand operand) const {
+    return operand == operand_d || product.expression().writes(operand);
+  }
 
   [[nodiscard]] TiledUnit unit() const { return {atom.part, spec, extras, product.expression()}; }
 

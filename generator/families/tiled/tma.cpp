@@ -79,7 +79,8 @@ class MapBuilder {
     const int dimension = map_.rank;
     const i64 terms = tiling_.extent(span.axis);
     const i64 extent = dimension == 0 && is_packed(spec_.type) ? kernels::packed_row_bytes(spec_.type, terms) : terms;
-    const i64 stride_bytes = extent == 1 && span.axis != structure_.ragged ? 16 : tiling_.stride(span.axis, operand_) * map_.element_bytes;
+    const i64 stride_bytes =
+        extent == 1 && span.axis != structure_.ragged ? 16 : tiling_.stride(span.axis, operand_) * map_.element_bytes;
     if (!kernels::contains(spec_.linear_axes, span.axis)) reason_ = "an axis spans modes that are not adjacent in it";
     if (dimension > 0 && !legal_stride(stride_bytes)) reason_ = "a stride is negative or not a multiple of 16 bytes";
 
@@ -105,7 +106,8 @@ class MapBuilder {
   /// Each window needs a dimension, whose edges are its padding. Its taps only move the box along that.
   void add_positions() {
     for (const kernels::WindowSpec& window : windows()) {
-      if (kernels::contains(boxed_, window.tap) || window.position == spec_.boxes.axes[0]) reason_ = "a window's taps have a side, or it slides along its lines";
+      if (kernels::contains(boxed_, window.tap) || window.position == spec_.boxes.axes[0])
+        reason_ = "a window's taps have a side, or it slides along its lines";
       boxed_ |= 1U << window.tap;
       if (kernels::contains(boxed_, window.position)) continue;
       if (map_.rank == max_rank) reason_ = "its tile and its windows have more than 5 sides";
@@ -128,8 +130,10 @@ class MapBuilder {
       map_.steps[dimension] = map_.box[dimension] > 1 ? stride : 1;
       map_.box[dimension] *= map_.steps[dimension];
       own_.shift_bytes += stated.padding * stride_bytes;
-      for (TmaBoxes::Loop& loop : std::span(boxes.loops, boxes.loop_count)) loop.step *= loop.dimension == dimension ? stride : 1;
-      if (!legal_stride(stride_bytes) || map_.extents[dimension] == 0 || map_.steps[dimension] > max_step || map_.box[dimension] > max_box_side)
+      for (TmaBoxes::Loop& loop : std::span(boxes.loops, boxes.loop_count))
+        loop.step *= loop.dimension == dimension ? stride : 1;
+      if (!legal_stride(stride_bytes) || map_.extents[dimension] == 0 || map_.steps[dimension] > max_step ||
+          map_.box[dimension] > max_box_side)
         reason_ = "a window's array or stride does not suit it";
     }
   }
@@ -138,7 +142,8 @@ class MapBuilder {
     constexpr i64 wrapping_bytes = (i64{1} << 62) / TmaBoxes::horizon * 4;  // `horizon` of these come to 2^64
     const auto dimension = std::ranges::find(spec_.boxes.axes, structure_.ragged) - spec_.boxes.axes;
     const auto stride_bytes = static_cast<i64>(map_.stride_bytes[dimension]);
-    if (map_.rank + 2 > max_rank || stride_bytes >= wrapping_bytes || tiling_.extent(structure_.ragged) >= TmaBoxes::horizon) {
+    if (map_.rank + 2 > max_rank || stride_bytes >= wrapping_bytes ||
+        tiling_.extent(structure_.ragged) >= TmaBoxes::horizon) {
       reason_ = "it has too many sides, or is too long, to be clipped at a group's end";
       return;
     }

@@ -17,7 +17,8 @@ Fill fill_of(const Tiling& tiling, int axis) {
   const i64 side = tiling.spec.space.axes[axis].side;
   const i64 extent = tiling.extent(axis);
   if (axis == tiling.spec.structure.ragged) {
-    const double filled = std::min(static_cast<double>(extent) / (tiling.ragged_tiles() * static_cast<double>(side)), 1.0);
+    const double filled =
+        std::min(static_cast<double>(extent) / (tiling.ragged_tiles() * static_cast<double>(side)), 1.0);
     return {filled, filled};
   }
   const double average = static_cast<double>(extent) / static_cast<double>(round_up(extent, side));

@@ -93,8 +93,7 @@ class Flush {
 
   GS_DEVICE void activate_all(Sum (&values)[slots]) const {
     const Activation activation = output_.fusion.activation;
-    if (activation == Activation::relu)
-      return for_each(values, [](Sum x) { return apply<Op::relu, false>(x); });
+    if (activation == Activation::relu) return for_each(values, [](Sum x) { return apply<Op::relu, false>(x); });
     if constexpr (is_same<Sum, float>) {
       if (bytes_of(output_.d.type) <= 2) return for_each(values, [&](Sum x) { return activate<true>(activation, x); });
     }

@@ -20,7 +20,8 @@ class StructuredForm : AnyElement<SumType> {
   /// Says whether D has that element.
   GS_DEVICE bool move_to(i64 output) {
     GS_ROLLED
-    for (int mode = 0; mode < args_.output_rank; output /= args_.extents[mode++]) at_[mode] = output % args_.extents[mode];
+    for (int mode = 0; mode < args_.output_rank; output /= args_.extents[mode++])
+      at_[mode] = output % args_.extents[mode];
     if (args_.row >= 0 && at_[args_.row] < at_[args_.column]) return false;
     if (args_.ragged < 0 || args_.ragged >= args_.output_rank) return true;
     const i64 groups = args_.extents[args_.groups];
@@ -80,7 +81,8 @@ class StructuredForm : AnyElement<SumType> {
     const Arguments::Tensor& tensor = args_.tensors[operand];
     i64 offset = 0;
     GS_ROLLED
-    for (int mode = 0; mode < args_.rank; ++mode) offset += (at_[mode] >> tensor.block_bits[mode]) * tensor.stride_bytes[mode];
+    for (int mode = 0; mode < args_.rank; ++mode)
+      offset += (at_[mode] >> tensor.block_bits[mode]) * tensor.stride_bytes[mode];
     return displaced(tensor.data, offset);
   }
 

@@ -1,5 +1,5 @@
-// Scales and zeros that change along the sum. Each stage has those of its step, a value for each row of the input's tile,
-// so that an atom never learns of their layout or their blocks.
+// Scales and zeros that change along the sum. Each stage has those of its step, a value for each row of the input's
+// tile, so that an atom never learns of their layout or their blocks.
 #pragma once
 
 #include "../numbers.hpp"

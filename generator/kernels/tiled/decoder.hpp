@@ -1,5 +1,5 @@
-// Packed weights become fragments of A in registers, in the tokens' type: packing.hpp has arranged that a lane's part of
-// a line is one word.
+// Packed weights become fragments of A in registers, in the tokens' type: packing.hpp has arranged that a lane's part
+// of a line is one word.
 #pragma once
 
 #include "../packing.hpp"
@@ -26,7 +26,8 @@ class Decoder {
       const int own_row = row + i % 2 * 8;
       const u32 offset = tile_offset<layout>(16 * quarter, row, k / line_terms * packed_line_bytes, i % 2 * 8);
       u32 pair = pair_in(load_shared<Word>(stage + offset), k % line_terms / 8 + i / 2);
-      if constexpr (zeros != 0) pair = multiply_add_pairs<type>(pair, ones, twice(-block_value<Config, zeros>(stage, own_row, k)));
+      if constexpr (zeros != 0)
+        pair = multiply_add_pairs<type>(pair, ones, twice(-block_value<Config, zeros>(stage, own_row, k)));
       if constexpr (scales != 0)
         pair = multiply_add_pairs<type>(pair, twice(block_value<Config, scales>(stage, own_row, k)), minus_zeros);
       fragment[i] = pair;
@@ -50,7 +51,7 @@ class Decoder {
 
   static GS_DEVICE float value_of_byte(u8 byte) {
     if constexpr (packed == Type::packed_i8) return bit_cast<float>(0x4B000000U | byte) - (0x1p23F + 128);
-    return widen<packed == Type::packed_e4m3 ? Type::e4m3 : Type::e5m2>(byte);
+    return widen < packed == Type::packed_e4m3 ? Type::e4m3 : Type::e5m2 > (byte);
   }
 };
 

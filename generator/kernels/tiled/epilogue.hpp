@@ -78,7 +78,8 @@ class StagedEpilogue {
     };
     // By TMA a subtile takes few instructions; by threads, too many to compile once for each.
     if constexpr (loads_by_tma && !spec.rolls_subtiles) {
-      for_constant<subtiles>([&](auto subtile) { store_subtile(work, subtile, [&] { stage(subtile, sums_of(subtile)); }); });
+      for_constant<subtiles>(
+          [&](auto subtile) { store_subtile(work, subtile, [&] { stage(subtile, sums_of(subtile)); }); });
     } else {
       GS_ROLLED
       for (int subtile = 0; subtile < subtiles; ++subtile) {
@@ -237,9 +238,11 @@ class StagedEpilogue {
       for (int e = 0; e < Block::size; ++e) {
         const int i = block.row(e);
         const int j = block.column(e);
-        for_axes<Broadcasts<Config>::operands>([&](auto input) { values[input][e] = broadcasts.template at<input>(i, j); });
+        for_axes<Broadcasts<Config>::operands>(
+            [&](auto input) { values[input][e] = broadcasts.template at<input>(i, j); });
         evaluate<Config>(
-            factors, [&](int gate) { return sums(gate, i, j); }, [&](int operand) -> Value& { return values[operand][e]; });
+            factors, [&](int gate) { return sums(gate, i, j); },
+            [&](int operand) -> Value& { return values[operand][e]; });
       }
       for_axes<outputs>([&](auto output) { block.template write<output>(buffer<output>(subtile), values[output]); });
     });

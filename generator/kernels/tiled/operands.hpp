@@ -10,7 +10,8 @@ template <class Config>
 GS_CONSTEXPR u32 extras_on(Path path) {
   u32 mask = 0;
   if constexpr (Config::spec.extras > 0) {
-    for (int i = 0; i < Config::spec.extras; ++i) mask |= Config::extras[i].path == path ? 1U << (operand_count + i) : 0;
+    for (int i = 0; i < Config::spec.extras; ++i)
+      mask |= Config::extras[i].path == path ? 1U << (operand_count + i) : 0;
   }
   return mask;
 }
@@ -52,7 +53,8 @@ GS_DEVICE int edge_of(const TiledArguments& args, const Origin& origin) {
 /// Along their sum, packed weights are counted in bytes.
 template <class Config, int O, int Axis>
 GS_DEVICE int stored_place(int coordinate) {
-  constexpr bool halves = operand_spec<Config, O>.type == Type::packed_i4 && Config::spec.space.axes[Axis].group == Group::k;
+  constexpr bool halves =
+      operand_spec<Config, O>.type == Type::packed_i4 && Config::spec.space.axes[Axis].group == Group::k;
   return halves ? coordinate >> 1 : coordinate;
 }
 

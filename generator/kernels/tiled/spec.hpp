@@ -56,8 +56,8 @@ struct TmaBoxes {
   };
   /// Stands for all axes of side 1, however many: its coordinate is their summed offset.
   static constexpr int rest = -1;
-  /// TMA clips only at a dimension's fixed end, so a ragged one has the extent `horizon`, and a group is addressed as its
-  /// last rows. `rest` then adds the group's end, and the dimension `rewind` takes `horizon` rows off again, by an
+  /// TMA clips only at a dimension's fixed end, so a ragged one has the extent `horizon`, and a group is addressed as
+  /// its last rows. `rest` then adds the group's end, and the dimension `rewind` takes `horizon` rows off again, by an
   /// address that wraps round. Moving the map's base instead would fault: it has to be mapped.
   static constexpr int rewind = -2;
   static constexpr int horizon = 1 << 30;
@@ -193,7 +193,9 @@ struct TiledSpec {
     return path == Path::rows ? rows.size() : columns.size() * subtiles;
   }
 
-  [[nodiscard]] GS_CONSTEXPR bool has_blocks() const { return inputs[0].scales + inputs[0].zeros + inputs[1].scales > 0; }
+  [[nodiscard]] GS_CONSTEXPR bool has_blocks() const {
+    return inputs[0].scales + inputs[0].zeros + inputs[1].scales > 0;
+  }
   [[nodiscard]] GS_CONSTEXPR bool is_indexed() const { return inputs[0].indices + inputs[1].indices > 0; }
   [[nodiscard]] GS_CONSTEXPR bool decodes() const { return is_packed(operands[operand_a].type); }
 
@@ -217,8 +219,8 @@ struct TiledSpec {
     return operands[operand_a].path != Path::tma || operands[operand_b].path != Path::tma;
   }
 
-  /// Whether a producer's gathers are all asynchronous copies, which it need not wait for: those of wide elements, and of
-  /// whole rows through indices.
+  /// Whether a producer's gathers are all asynchronous copies, which it need not wait for: those of wide elements, and
+  /// of whole rows through indices.
   [[nodiscard]] GS_CONSTEXPR bool only_copies() const {
     const OperandSpec& a = operands[operand_a];
     const OperandSpec& b = operands[operand_b];
@@ -232,7 +234,9 @@ struct TiledSpec {
   }
   [[nodiscard]] GS_CONSTEXPR int producer_registers() const {
     if (gathers()) return only_copies() ? min_of(launch_registers(), 72) : launch_registers();
-    return consumers * consumer_threads() > 256 || (streams && space.rank > 4) || structure.ragged >= 0 || has_blocks() ? 56 : 40;
+    return consumers * consumer_threads() > 256 || (streams && space.rank > 4) || structure.ragged >= 0 || has_blocks()
+               ? 56
+               : 40;
   }
   [[nodiscard]] GS_CONSTEXPR int consumer_registers() const {
     const int spare = (launch_registers() - producer_registers()) * 128 * producers / (consumers * consumer_threads());

@@ -204,7 +204,8 @@ class SpecialisedWarps {
   /// A warpgroup whose rows all lie past their group's end leaves the tensor cores to the others.
   static GS_DEVICE bool has_no_rows(const Work& work, int warp) {
     constexpr int ragged = spec.structure.ragged;
-    if constexpr (ragged >= 0 && ragged == spec.rows.spans[0].axis && spec.rows.rank == 1 && consumer_threads > warpgroup_threads) {
+    if constexpr (ragged >= 0 && ragged == spec.rows.spans[0].axis && spec.rows.rank == 1 &&
+                  consumer_threads > warpgroup_threads) {
       const int first_row = typename Atom::Map(warp / 4 * 4, 0).row(0);
       return shuffle(work.origin.at[ragged] + first_row >= work.origin.group_end ? 1 : 0, 0) != 0;
     }
@@ -222,8 +223,7 @@ class SpecialisedWarps {
     wait_for_prior_grid();
     const int items = Order::item_count(args);
     GS_ROLLED
-    for (int item = Order::first_item(); item < items;
-         item += Order::item_stride(), turn = (turn + 1) % consumers) {
+    for (int item = Order::first_item(); item < items; item += Order::item_stride(), turn = (turn + 1) % consumers) {
       const Work work = Order::work(item, args);
       if (consumers > 1 && turn != consumer) {
         cursor.skip(work.steps.count);

@@ -22,7 +22,7 @@ class Staging {
  public:
   using Value = Stored<spec.value_type>;
   static constexpr int columns = Map::columns / spec.gates() / spec.subtiles;
-  static constexpr int run = Map::column_run > 1 && along_columns && lead.side % 2 == 0 && sizeof(Value) <= 8 ? 2 : 1;
+  static constexpr int run = Map::column_run > 1 && along_columns&& lead.side % 2 == 0 && sizeof(Value) <= 8 ? 2 : 1;
 
   /// Those of a thread's elements that move together. With two rows, a warp's are 8 x 8 matrices of pairs.
   template <int Rows, int Columns>

@@ -69,7 +69,8 @@ struct ThreadMover {
           },
           [&](int slot, u32 number) {
             const Run run = locate(args, origin, number);
-            if (run.remaining > 0) store_global(run.address, run.kept(bits[slot]));  // the extent is a whole number of runs
+            if (run.remaining > 0)
+              store_global(run.address, run.kept(bits[slot]));  // the extent is a whole number of runs
           });
     }
   }
@@ -105,7 +106,8 @@ struct ThreadMover {
       return tile_offset<spec.layout>(along + shift, across);
     }
     [[nodiscard]] GS_DEVICE int bytes() const {
-      return is_hermitian && is_real && remaining > 0 ? element_bytes / 2 : max_of(min_of(remaining, int{vector}), 0) * element_bytes;
+      return is_hermitian && is_real && remaining > 0 ? element_bytes / 2
+                                                      : max_of(min_of(remaining, int{vector}), 0) * element_bytes;
     }
     [[nodiscard]] GS_DEVICE Bits kept(Bits bits) const {
       if constexpr (is_hermitian) {
@@ -119,7 +121,8 @@ struct ThreadMover {
   template <int Axis>
   static GS_DEVICE int edge(const TiledArguments& args, const Origin& origin) {
     constexpr Type type = spec.type;
-    if constexpr (is_packed(type) && Axis == spec.walk.spans[0].axis) return static_cast<int>(packed_row_bytes(type, args.axes[Axis].extent));
+    if constexpr (is_packed(type) && Axis == spec.walk.spans[0].axis)
+      return static_cast<int>(packed_row_bytes(type, args.axes[Axis].extent));
     return edge_of<Config, Axis>(args, origin);
   }
 
@@ -127,7 +130,8 @@ struct ThreadMover {
   static GS_DEVICE bool find_element(const TiledArguments& args, Point& point) {
     bool exists = true;
     for_constant<windows>([&](auto w) {
-      exists = exists && static_cast<u32>(place_in_window<Config, w>(args, point)) < static_cast<u32>(args.windows[w].extent);
+      exists = exists &&
+               static_cast<u32>(place_in_window<Config, w>(args, point)) < static_cast<u32>(args.windows[w].extent);
     });
     if constexpr (is_triangle) {
       constexpr int row = structure.row;
@@ -162,13 +166,17 @@ struct ThreadMover {
     constexpr int column = is_hermitian ? structure.column : 0;
     constexpr int first_axis = spec.walk.spans[0].axis;
     return {static_cast<u32>(number_in<spec.layout.along>(local)),
-            static_cast<u32>(number_in<spec.layout.across>(local)), local.at[first_axis],
-            view_of<Config, O>(args).data + offset<spec.axes>(args, point), remaining, point.at[row] == point.at[column]};
+            static_cast<u32>(number_in<spec.layout.across>(local)),
+            local.at[first_axis],
+            view_of<Config, O>(args).data + offset<spec.axes>(args, point),
+            remaining,
+            point.at[row] == point.at[column]};
   }
 
   template <u32 Axes>
   static GS_DEVICE i64 offset(const TiledArguments& args, const Point& point) {
-    return offset_of<Config::spec.space, Axes, spec.linear_axes, spec.table_axes>(point, view_of<Config, O>(args), args.axes);
+    return offset_of<Config::spec.space, Axes, spec.linear_axes, spec.table_axes>(point, view_of<Config, O>(args),
+                                                                                  args.axes);
   }
 
   /// Whether every thread's runs lie at the same distances from its first, in both memories.
@@ -292,7 +300,9 @@ class ThreadMover<Config, O>::Prefetch {
     const i64 step_offset = offset<sum_axes & ~uneven_axes>(args, origin);
     for_batches<runs, Threads, slots>(thread, [&](int slot, u32 number) {
       const Run run = locate(args, origin, number);
-      const char* address = gathered >= 0 ? run.address : starts_[slot] + step_offset + offset<uneven_axes>(args, point_of(origin, number));
+      const char* address = gathered >= 0
+                                ? run.address
+                                : starts_[slot] + step_offset + offset<uneven_axes>(args, point_of(origin, number));
       if constexpr (shifted) {
         loads_[slot].start(view_of<Config, O>(args), address, run.bytes());
       } else {

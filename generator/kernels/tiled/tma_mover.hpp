@@ -14,8 +14,8 @@ struct TmaMover {
   static GS_DEVICE void set_up(const TiledArguments& args) { prefetch_tensor_map(map_of<Config, O>(args)); }
 
   /// The barrier must expect `bytes`. Of the blocks in the mask `sharers`, this one is number `sharer`.
-  static GS_DEVICE void load(const TiledArguments& args, const Origin& origin, SharedAddress tile, SharedAddress barrier,
-                             int sharer = 0, u16 sharers = 1) {
+  static GS_DEVICE void load(const TiledArguments& args, const Origin& origin, SharedAddress tile,
+                             SharedAddress barrier, int sharer = 0, u16 sharers = 1) {
     for_own_boxes(args, origin, sharer, [&](int box, const int(&at)[5]) {
       if constexpr (own_boxes == box_count) {
         tma_load<rank>(tile + box * box_bytes, map_of<Config, O>(args), at, barrier, policy(args));
@@ -26,7 +26,8 @@ struct TmaMover {
   }
 
   static GS_DEVICE void prefetch(const TiledArguments& args, const Origin& origin) {
-    for_own_boxes(args, origin, 0, [&](int /*box*/, const int(&at)[5]) { tma_prefetch<rank>(map_of<Config, O>(args), at); });
+    for_own_boxes(args, origin, 0,
+                  [&](int /*box*/, const int(&at)[5]) { tma_prefetch<rank>(map_of<Config, O>(args), at); });
   }
 
   /// The caller commits.
@@ -44,7 +45,9 @@ struct TmaMover {
   static constexpr int box_bytes = bytes / box_count;
   static constexpr int own_boxes = box_count / spec.boxes.sharers;
 
-  static GS_DEVICE u64 policy(const TiledArguments& args) { return cache_policy(args.passing[O < operand_count ? O : operand_d]); }
+  static GS_DEVICE u64 policy(const TiledArguments& args) {
+    return cache_policy(args.passing[O < operand_count ? O : operand_d]);
+  }
 
   /// Calls `body(box, coordinates)` for this block's part of the boxes.
   template <class Body>

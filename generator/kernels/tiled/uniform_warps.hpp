@@ -49,7 +49,8 @@ class UniformWarps {
   }
 
  private:
-  static GS_DEVICE void run_work(const Arguments& args, Work work, const LoaderA& a, const LoaderB& b, Epilogue& epilogue, int& thread) {
+  static GS_DEVICE void run_work(const Arguments& args, Work work, const LoaderA& a, const LoaderB& b,
+                                 Epilogue& epilogue, int& thread) {
     epilogue.prepare(work);
     if constexpr (prefetches) pin_register(thread);  // or all that follows from it would stay in registers
     Atom atom(thread / warp_threads, thread % warp_threads);

@@ -138,7 +138,8 @@ class WgmmaAtom : public WarpgroupMap<Config> {
     GS_UNROLL
     for (int first = 0; first < count; first += batch) {
       GS_UNROLL
-      for (int i = first; i < first + batch; ++i) load_fragment(fragments[i], a, i % Map::blocks, i / Map::blocks * instruction_k);
+      for (int i = first; i < first + batch; ++i)
+        load_fragment(fragments[i], a, i % Map::blocks, i / Map::blocks * instruction_k);
       GS_UNROLL
       for (int i = 4 * first; i < 4 * (first + batch) && decodes; ++i) pin_register(fragments[i / 4][i % 4]);
       if (first == 0) for_sums([](Real& sum) { pin_register(sum); });

@@ -7,8 +7,8 @@
 
 #include "generator/compile/gpu_compiler.hpp"
 #include "generator/support/error.hpp"
-#include "runtime/devices/device.hpp"
 #include "runtime/devices/captured_bytes.hpp"
+#include "runtime/devices/device.hpp"
 #include "runtime/devices/hip/runtime.hpp"
 
 namespace gemmsmith {

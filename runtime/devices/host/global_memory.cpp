@@ -89,7 +89,8 @@ std::string Region::locate(ByteRange range) const {
 
 GlobalMemory::GlobalMemory(std::vector<Region> regions) : regions_(std::move(regions)) {
   std::ranges::stable_sort(regions_, {}, [](const Region& region) { return region.ends().begin; });
-  for (const Region& region : regions_) reaches_.push_back(std::max(region.ends().end, reaches_.empty() ? 0 : reaches_.back()));
+  for (const Region& region : regions_)
+    reaches_.push_back(std::max(region.ends().end, reaches_.empty() ? 0 : reaches_.back()));
 }
 
 template <class Allows>

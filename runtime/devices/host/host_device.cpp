@@ -94,7 +94,8 @@ void add_members(const Call& call, std::vector<Region>& regions) {
     for (const Operand operand : {operand_a, operand_b, operand_d, operand_c}) {
       const View view = view_of(member, operand);
       if (call.operands[operand] == nullptr || view.empty) continue;
-      regions.emplace_back(name_of(operand).data(), static_cast<const void* const*>(call.operands[operand])[number], view, operand == operand_d);
+      regions.emplace_back(name_of(operand).data(), static_cast<const void* const*>(call.operands[operand])[number],
+                           view, operand == operand_d);
     }
   }
 }
@@ -118,7 +119,8 @@ GlobalMemory memory_of(const Call& call) {
     }
     const View view = view_of(problem, operand);
     if (view.empty || members) continue;
-    for (const void* base : bases) regions.emplace_back(name_of(operand).data(), base, view, std::ranges::count(outputs, operand) > 0);
+    for (const void* base : bases)
+      regions.emplace_back(name_of(operand).data(), base, view, std::ranges::count(outputs, operand) > 0);
   }
   const View scalar{.element_bytes = bytes_of(problem.scalar_type())};
   for (const void* base :

@@ -24,7 +24,8 @@ const kernels::host::Entry* find_plain(std::string_view name) {
 const kernels::host::Entry* find_prebuilt(std::string_view name) {
   static std::once_flag connected;
   std::call_once(connected, [] { kernels::host::calls = &instruction_table(); });
-  for (const auto find : {find_plain<Type::f32>, find_plain<Type::f64>, find_plain<Type::c64>, find_plain<Type::c128>, find_plain<Type::i32>}) {
+  for (const auto find : {find_plain<Type::f32>, find_plain<Type::f64>, find_plain<Type::c64>, find_plain<Type::c128>,
+                          find_plain<Type::i32>}) {
     if (const kernels::host::Entry* const entry = find(name)) return entry;
   }
   return nullptr;

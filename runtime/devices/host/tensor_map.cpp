@@ -22,7 +22,8 @@ void check_dimension(const TensorMapShape& shape, int i) {
   if (i > 0 && (shape.stride_bytes[i] % 16 != 0 || shape.stride_bytes[i] >= u64{1} << 40)) {
     fault("stride {} of a tensor map is {} bytes, not a multiple of 16 below 2^40", i, shape.stride_bytes[i]);
   }
-  if (shape.steps[i] < 1 || shape.steps[i] > (i == 0 ? 1 : 8)) fault("element stride {} of a tensor map is {}", i, shape.steps[i]);
+  if (shape.steps[i] < 1 || shape.steps[i] > (i == 0 ? 1 : 8))
+    fault("element stride {} of a tensor map is {}", i, shape.steps[i]);
   if (shape.box[i] < 1 || shape.box[i] > 256) fault("box side {} of a tensor map is {}, not 1 to 256", i, shape.box[i]);
 }
 

@@ -294,9 +294,9 @@ GEMMSMITH_API gemmsmith_status gemmsmith_problem_set_triangular(gemmsmith_proble
 GEMMSMITH_API gemmsmith_status gemmsmith_problem_set_csr(gemmsmith_problem* problem, gemmsmith_type index_type,
                                                          int64_t nonzeros);
 
-/* Slides a window along the index `position` of A or B, which is stated with the array's own extent. The operand is read
- * at position * stride + tap * dilation - padding, and is zero outside the array. `positions` and `taps` are the extents
- * of the two indices. One operand may have up to three windows. */
+/* Slides a window along the index `position` of A or B, which is stated with the array's own extent. The operand is
+ * read at position * stride + tap * dilation - padding, and is zero outside the array. `positions` and `taps` are the
+ * extents of the two indices. One operand may have up to three windows. */
 GEMMSMITH_API gemmsmith_status gemmsmith_problem_add_window(gemmsmith_problem* problem, gemmsmith_operand operand,
                                                             int32_t position, int64_t positions, int32_t tap,
                                                             int64_t taps, int64_t stride, int64_t dilation,

@@ -61,7 +61,8 @@ struct GroupOrder : BandOrder<Config> {
     const u32 per_tile = args.groups.items_per_tile.value;
     int tile = item;
     take_remainder(tile, args.groups.items_per_tile);
-    const int group = first_where(0, group_count(args) - 1, [&](int g) { return entry(g + 1, args).first_tile > tile; });
+    const int group =
+        first_where(0, group_count(args) - 1, [&](int g) { return entry(g + 1, args).first_tile > tile; });
     const Groups::Entry own = entry(group, args);
     const Groups::Entry next = entry(group + 1, args);
 
@@ -69,11 +70,13 @@ struct GroupOrder : BandOrder<Config> {
     const u32 height = min_of(next.first_tile - own.first_tile - band_start, band_tiles);
     const u32 number = item - (own.first_tile + band_start) * per_tile;
     int batch = static_cast<int>(number / height);
-    const int crossing = take_remainder(batch, args.groups.crossing) * Dense::cluster + Dense::rank_m() + Dense::rank_n();
+    const int crossing =
+        take_remainder(batch, args.groups.crossing) * Dense::cluster + Dense::rank_m() + Dense::rank_n();
     const int crossings = along_m ? args.raster.tiles_n : args.raster.tiles_m;
 
     Work work{{}, {0, args.steps.total}, crossing < crossings};
-    Dense::template move_to_tile<space.mask(along_m ? Group::n : Group::m)>(work.origin, min_of(crossing, crossings - 1), args);
+    Dense::template move_to_tile<space.mask(along_m ? Group::n : Group::m)>(work.origin,
+                                                                            min_of(crossing, crossings - 1), args);
     Dense::template move_to_tile<space.mask(Group::batch) & ~(1U << groups)>(work.origin, batch, args);
     work.origin.at[groups] = group;
     work.origin.at[ragged] = own.start + static_cast<int>(band_start + number % height) * side;

@@ -1,5 +1,6 @@
-// The scheduler of a list of problems. A block finds its item's member in a table, and makes of that record the arguments
-// that a dense kernel would have had. They are indexed only by constants, so just those that are used take registers.
+// The scheduler of a list of problems. A block finds its item's member in a table, and makes of that record the
+// arguments that a dense kernel would have had. They are indexed only by constants, so just those that are used take
+// registers.
 #pragma once
 
 #include "../../finish.hpp"

@@ -1,7 +1,7 @@
 // Stream-K, over another scheduler's whole tiles.
 //
-// The tiles that would not fill a last wave are the tail. Their steps are laid end to end and cut into one share for each
-// cluster. A share is no longer than a tile, so it is at most two work items:
+// The tiles that would not fill a last wave are the tail. Their steps are laid end to end and cut into one share for
+// each cluster. A share is no longer than a tile, so it is at most two work items:
 //
 //     tiles   |      0      |      1      |      2      |
 //     shares  |    0    |    1    |    2    |    3    |4|
