@@ -130,7 +130,7 @@ class DiagonalKernel {
   static GS_DEVICE Number from_lane(Number value, int lane) {
     auto words = bit_cast<Vector<u32, bytes / 4>>(value);
     GS_UNROLL
-    for (u32& word : words.at) word = shuffle(word, thread_index() % warp_threads / lanes * lanes + lane);
+    for (u32& word : words.at) word = shuffle(word, thread_index() / lanes * lanes + lane);
     return bit_cast<Number>(words);
   }
 
