@@ -44,6 +44,7 @@ hipError_t call_cuda(Arguments... arguments) {
 constexpr auto hipThreadExchangeStreamCaptureMode =
     call_cuda<cudaThreadExchangeStreamCaptureMode, hipStreamCaptureMode*>;
 constexpr auto hipStreamBeginCapture = call_cuda<cudaStreamBeginCapture, hipStream_t, hipStreamCaptureMode>;
+constexpr auto hipStreamIsCapturing = call_cuda<cudaStreamIsCapturing, hipStream_t, hipStreamCaptureStatus*>;
 constexpr auto hipStreamEndCapture = call_cuda<cudaStreamEndCapture, hipStream_t, hipGraph_t*>;
 constexpr auto hipGraphInstantiateWithFlags =
     call_cuda<cudaGraphInstantiateWithFlags, hipGraphExec_t*, hipGraph_t, unsigned long long>;
