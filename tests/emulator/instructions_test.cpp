@@ -129,6 +129,8 @@ TEST_P(Instructions, AsynchronousCopiesFillWithZeros) {
   EXPECT_EQ(probe.run<CopyProbe>({.a = a, .d = Bytes(a.size()), .shared_bytes = CopyProbe::bytes}), expected);
 }
 
+constexpr auto dense = TensorMapShape{}.steps;
+
 struct BoxCase {
   const char* name;
   TensorMapShape shape;
@@ -147,7 +149,8 @@ void check_box(const LoadedProbe& probe, const BoxCase& box, bool store) {
   const TensorMapShape& shape = box.shape;
   const int row_bytes = static_cast<int>(shape.box[0]) * shape.element_bytes;
   int rows = 1;
-  for (int i = 1; i < shape.rank; ++i) rows *= static_cast<int>(shape.box[i]);
+  const auto side_of = [&](int i) { return static_cast<int>(ceil_div(shape.box[i], shape.steps[i])); };
+  for (int i = 1; i < shape.rank; ++i) rows *= side_of(i);
   const i64 extent_bytes = static_cast<i64>(shape.extents[0]) * shape.element_bytes;
   const i64 limit_bytes = store ? (extent_bytes + 15) / 16 * 16 : extent_bytes;
 
@@ -158,8 +161,8 @@ void check_box(const LoadedProbe& probe, const BoxCase& box, bool store) {
     i64 address = i64{box.at[0]} * shape.element_bytes + i % row_bytes;
     bool inside = address >= 0 && address < limit_bytes;
     for (int dimension = 1, rest = i / row_bytes; dimension < shape.rank; ++dimension) {
-      const int side = static_cast<int>(shape.box[dimension]);
-      const i64 coordinate = box.at[dimension] + rest % side;
+      const int side = side_of(dimension);
+      const i64 coordinate = box.at[dimension] + i64{rest % side} * shape.steps[dimension];
       inside = inside && coordinate >= 0 && coordinate < static_cast<i64>(shape.extents[dimension]);
       address += coordinate * static_cast<i64>(shape.stride_bytes[dimension]);
       rest /= side;
@@ -186,19 +189,20 @@ TEST_P(Instructions, TmaMovesBoxes) {
   const BoxCase both_ways[] = {
       {"rank 1, past the end", {4, 1, {52}, {}, {64}}, {8}},
       {"no swizzle, long rows", {2, 2, {200, 40}, {0, 416}, {136, 9}}, {16, 3}, 128},
-      {"32-byte swizzle", {2, 2, {64, 40}, {0, 144}, {16, 32}, 32}, {8, 2}},
-      {"64-byte swizzle", {1, 2, {128, 40}, {0, 144}, {64, 32}, 64, 64}, {16, 2}},
-      {"128-byte swizzle", {8, 2, {32, 40}, {0, 272}, {16, 32}, 128, 256}, {2, 2}, 1024},
-      {"starts within a swizzle pattern", {2, 2, {64, 40}, {0, 128}, {64, 11}, 128}, {0, 1}, 384},
-      {"rank 3, clipped within a word", {2, 3, {21, 5, 3}, {0, 64, 512}, {32, 4, 2}, 64}, {0, 2, 2}},
-      {"rank 4, strides out of order", {4, 4, {8, 3, 4, 5}, {0, 2048, 32, 256}, {8, 2, 3, 4}, 32}, {0, 2, 1, 0}},
+      {"32-byte swizzle", {2, 2, {64, 40}, {0, 144}, {16, 32}, dense, 32}, {8, 2}},
+      {"64-byte swizzle", {1, 2, {128, 40}, {0, 144}, {64, 32}, dense, 64, 64}, {16, 2}},
+      {"128-byte swizzle", {8, 2, {32, 40}, {0, 272}, {16, 32}, dense, 128, 256}, {2, 2}, 1024},
+      {"starts within a swizzle pattern", {2, 2, {64, 40}, {0, 128}, {64, 11}, dense, 128}, {0, 1}, 384},
+      {"rank 3, clipped within a word", {2, 3, {21, 5, 3}, {0, 64, 512}, {32, 4, 2}, dense, 64}, {0, 2, 2}},
+      {"rank 4, strides out of order", {4, 4, {8, 3, 4, 5}, {0, 2048, 32, 256}, {8, 2, 3, 4}, dense, 32}, {0, 2, 1, 0}},
       {"rank 5", {2, 5, {8, 3, 3, 3, 3}, {0, 16, 48, 160, 512}, {8, 2, 2, 3, 2}}, {0, 1, 2, 0, 1}},
       {"wholly past the end of a row", {2, 2, {24, 4}, {0, 128}, {16, 4}}, {32, 0}},
       {"wholly past the last row", {2, 2, {24, 4}, {0, 128}, {16, 4}}, {0, 1000}},
   };
   const BoxCase loads_only[] = {
-      {"negative coordinates", {2, 2, {20, 6}, {0, 48}, {32, 8}, 64}, {-8, -1}},
-      {"zero and overlapping strides", {2, 3, {64, 5, 3}, {0, 16, 0}, {64, 4, 3}, 128}, {0, 2, 0}},
+      {"negative coordinates", {2, 2, {20, 6}, {0, 48}, {32, 8}, dense, 64}, {-8, -1}},
+      {"element strides, from before the start", {2, 3, {64, 9, 7}, {0, 128, 1152}, {64, 12, 7}, {1, 2, 3, 1, 1}, 128}, {0, -1, 1}},
+      {"zero and overlapping strides", {2, 3, {64, 5, 3}, {0, 16, 0}, {64, 4, 3}, dense, 128}, {0, 2, 0}},
   };
   const LoadedProbe probe(device(), "copies.hpp", "BoxProbe");
   for (const BoxCase& box : both_ways) check_box(probe, box, false);
@@ -209,8 +213,8 @@ TEST_P(Instructions, TmaMovesBoxes) {
 TEST_P(Instructions, TmaGivesAShortSwizzledRowAWholeSpan) {
   const LoadedProbe probe(device(), "copies.hpp", "BoxProbe");
   for (const bool store : {false, true}) {
-    check_box(probe, {"32 bytes of 128", {2, 2, {64, 40}, {0, 128}, {16, 24}, 128}}, store);
-    check_box(probe, {"48 bytes of 64", {2, 2, {64, 40}, {0, 128}, {24, 24}, 64}}, store);
+    check_box(probe, {"32 bytes of 128", {2, 2, {64, 40}, {0, 128}, {16, 24}, dense, 128}}, store);
+    check_box(probe, {"48 bytes of 64", {2, 2, {64, 40}, {0, 128}, {24, 24}, dense, 64}}, store);
   }
 }
 
@@ -287,7 +291,7 @@ TEST_P(Instructions, EncodingEnforcesTheLimitsOfTensorMaps) {
   };
   constexpr u64 max_extent = u64{1} << 32;
   constexpr u64 stride_limit = u64{1} << 40;
-  EXPECT_TRUE(accepted({2, 2, {3, max_extent}, {0, 16}, {64, 256}, 128}, 16));
+  EXPECT_TRUE(accepted({2, 2, {3, max_extent}, {0, 16}, {64, 256}, dense, 128}, 16));
   EXPECT_TRUE(accepted({2, 2, {3, 2}, {0, stride_limit - 16}, {256, 1}}));
   EXPECT_FALSE(accepted({2, 2, {8, 8}, {0, 16}, {8, 8}}, 8));
   EXPECT_FALSE(accepted({2, 2, {8, 0}, {0, 16}, {8, 8}}));
@@ -297,7 +301,8 @@ TEST_P(Instructions, EncodingEnforcesTheLimitsOfTensorMaps) {
   EXPECT_FALSE(accepted({2, 2, {8, 8}, {0, 16}, {8, 0}}));
   EXPECT_FALSE(accepted({2, 2, {8, 8}, {0, 16}, {8, 257}}));
   EXPECT_FALSE(accepted({2, 2, {8, 8}, {0, 16}, {12, 8}}));
-  EXPECT_FALSE(accepted({2, 2, {8, 8}, {0, 16}, {40, 8}, 64}));
+  EXPECT_FALSE(accepted({2, 2, {8, 8}, {0, 16}, {40, 8}, dense, 64}));
+  EXPECT_FALSE(accepted({2, 2, {8, 8}, {0, 16}, {8, 9}, {1, 9, 1, 1, 1}}));
   EXPECT_FALSE(accepted({2, 0, {8}, {}, {8}}));
 }
 

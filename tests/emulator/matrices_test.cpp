@@ -170,12 +170,12 @@ Staged stage(const Matrix& matrix, Type type, bool mn_major, int swizzle_bytes, 
   const int width = row_bytes / element_bytes;
   const int box_bytes = row_bytes * outer;
   Staged staged{elements,
-                {element_bytes,
-                 2,
-                 {static_cast<u64>(inner), static_cast<u64>(outer)},
-                 {0, static_cast<u64>(element_bytes) * inner},
-                 {static_cast<u32>(width), static_cast<u32>(outer)},
-                 swizzle_bytes},
+                {.element_bytes = element_bytes,
+                 .rank = 2,
+                 .extents = {static_cast<u64>(inner), static_cast<u64>(outer)},
+                 .stride_bytes = {0, static_cast<u64>(element_bytes) * inner},
+                 .box = {static_cast<u32>(width), static_cast<u32>(outer)},
+                 .swizzle_bytes = swizzle_bytes},
                 {mn_major, shared_offset, ceil_div(inner, width), width, box_bytes}};
 
   // LBO leads to the next box and SBO to the next 8 rows of this one, but for MN-major without a swizzle.

@@ -50,7 +50,9 @@ bool expect_sound_candidates(const client::Case& item, const char* arch,
   Conditions conditions = conditions_of(item);
   conditions.workspace_limit_bytes = limit_bytes;
   const std::vector<Candidate> candidates = rank_candidates(item.problem, conditions, target);
-  EXPECT_EQ(std::ranges::count(candidates, "plain", &Candidate::solution), 1);
+  const bool suits_plain = !item.problem.structure.members && !item.problem.structure.triangular;
+  EXPECT_EQ(std::ranges::count(candidates, "plain", &Candidate::solution), suits_plain ? 1 : 0);
+  EXPECT_FALSE(candidates.empty());
   for (const Candidate& candidate : candidates) {
     SCOPED_TRACE(candidate.solution + " on " + arch);
     EXPECT_TRUE(std::isfinite(candidate.predicted_us) && candidate.predicted_us > 0) << candidate.predicted_us;

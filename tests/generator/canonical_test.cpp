@@ -120,9 +120,8 @@ TEST(CanonicalForm, IsFullySimplified) {
     if (contraction.outputs() == 0) continue;
     EXPECT_TRUE(std::ranges::is_sorted(contraction.modes, {}, &Mode::group));
     for (const Mode& mode : contraction.modes) {
-      const auto [a, b, c, d, bias] = mode.stride;
       EXPECT_NE(mode.extent, 1);
-      EXPECT_EQ(mode.group, d == 0 ? Group::k : output_group(a, b));
+      EXPECT_EQ(mode.group, mode.stride[operand_d] == 0 ? Group::k : output_group(mode.stride[operand_a], mode.stride[operand_b]));
     }
     const Mode* fastest = contraction.fastest_mode(operand_d);
     EXPECT_TRUE(fastest == nullptr || fastest->group != Group::m);
@@ -187,7 +186,7 @@ TEST(CanonicalForm, TurnsAReversedIndexRound) {
   const client::Case item =
       case_of(R"(contraction: "k,k->", sizes: {k: 12}, a: {strides: [-1]}, b: {strides: [-2]}, type: f32)");
   const Contraction contraction = canonical_form(item.problem, {});
-  EXPECT_EQ(contraction.modes.at(0).stride, (std::array<i64, tensor_count>{1, 2, 0, 0}));
+  EXPECT_EQ(contraction.modes.at(0).stride, (std::array<i64, max_operands>{1, 2, 0, 0}));
   EXPECT_EQ(contraction.operands[operand_b].location.offset_bytes, -88);
   EXPECT_EQ(contraction.operands[operand_b].alignment_bytes, 8);
 }

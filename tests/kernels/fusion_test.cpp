@@ -25,13 +25,13 @@ void expect_accurate(long double share_of_x) {
     const auto x = static_cast<Real>(std::sinh(step / 400.0));
     const long double wide = x;
     const long double gate = A == Activation::gelu ? root * (wide + 0.044715L * wide * wide * wide) : wide / 2;
-    const long double error = kernels::activate<A, Coarse>(x) - wide / 2 * (1 + std::tanh(gate));
+    const long double error = kernels::activate<Coarse>(A, x) - wide / 2 * (1 + std::tanh(gate));
     ASSERT_LE(std::abs(error), share_of_x * std::abs(wide)) << name_of(A) << " of " << x;
   }
   constexpr Real largest = std::numeric_limits<Real>::max();
-  EXPECT_EQ((kernels::activate<A, Coarse>(largest)), largest);
-  EXPECT_EQ((kernels::activate<A, Coarse>(-largest)), 0);
-  EXPECT_TRUE(std::isnan(kernels::activate<A, Coarse>(std::numeric_limits<Real>::quiet_NaN())));
+  EXPECT_EQ((kernels::activate<Coarse>(A, largest)), largest);
+  EXPECT_EQ((kernels::activate<Coarse>(A, -largest)), 0);
+  EXPECT_TRUE(std::isnan(kernels::activate<Coarse>(A, std::numeric_limits<Real>::quiet_NaN())));
 }
 
 TEST(Activations, AreAsAccurateAsPromised) {
@@ -41,7 +41,7 @@ TEST(Activations, AreAsAccurateAsPromised) {
   expect_accurate<Activation::silu, false, float>(0x1p-22);
   expect_accurate<Activation::gelu, false, double>(0x1p-51);
   expect_accurate<Activation::silu, false, double>(0x1p-51);
-  EXPECT_TRUE(std::isnan(kernels::activate<Activation::relu, true>(std::numeric_limits<float>::quiet_NaN())));
+  EXPECT_TRUE(std::isnan(kernels::activate<true>(Activation::relu, std::numeric_limits<float>::quiet_NaN())));
 }
 
 /// Adds some of all that the problem's types and indices allow.
@@ -63,7 +63,7 @@ std::string with_random_extras(Dice& dice, std::string keys) {
       letters += static_cast<char>(label);
       strides.push_back(dice.pick({1, 1, 1, 0, -1, 8, 77}));
     }
-    const std::vector<Type> types = bias_types(a.type, b.type);
+    const std::vector<Type> types = a.type == Type::i8 ? std::vector{Type::i32} : bias_types(a.type, b.type);
     keys += fmt::format(", bias: {{indices: '{}', strides: [{}], ", letters, fmt::join(strides, ", "));
     keys += fmt::format("type: {}, ", name_of(types[dice.below(types.size())]));
     keys += fmt::format("offset: {}}}", dice.pick({0, 0, 1}));

@@ -26,7 +26,7 @@ struct Traits {
 
 void add_tma(Operand operand, const Tiling& tiling, Traits& traits) {
   const kernels::TmaBoxes& boxes = tiling.spec.operands[operand].boxes;
-  const TensorMapShape& map = tiling.maps[operand];
+  const TensorMapShape& map = tiling.maps[operand].shape;
   traits.add(operand, "tma");
   traits.add(operand, "rank" + std::to_string(map.rank));
   traits.add(operand, "boxes", boxes.count() > 1);
@@ -84,7 +84,7 @@ Kernel add_tiled(const Contraction& canonical, const Solution& solution, const T
   traits.add("tail", tiling.tail.items > 0);
   traits.add("whole-waves", spec.streams && tiling.work_items() > tiling.tail.items);
   traits.add("no-tail", spec.streams && tiling.tail.items == 0);
-  return tiled_kernel(solution.family, tiling.atom.part, spec);
+  return tiled_kernel(solution.family, tiling.unit());
 }
 
 Kernel add_direct(const Contraction& canonical, const Solution& solution, Traits& traits) {
@@ -99,7 +99,7 @@ Kernel add_direct(const Contraction& canonical, const Solution& solution, Traits
   }
   traits.add("shared-sum", spec.summing_threads() > 1);
   traits.add("spare-threads", spec.block_threads() > spec.threads.size());
-  return direct_kernel(spec);
+  return direct_kernel(spec, plan.extras, plan.pass.expression());
 }
 
 }  // namespace
@@ -108,6 +108,8 @@ std::set<std::string> traits_of(const client::Case& item, const std::string& sol
                                 const Target& target) {
   const Program program = generate(item.problem, conditions, target, solution);
   const Solution parsed = parse_solution(solution);
+  if (item.problem.structure.members) return {"list"};
+  if (parsed.family >= Family::triangular) return {std::string(name_of(parsed.family))};
   if (parsed.presum || parsed.general != General::no) return {parsed.presum ? "presum" : "general"};
   if (parsed.family == Family::direct && parsed.split > 1) {
     const bool reduces = program.launches.back().kernel.source.find("DirectRole::reduce") != std::string::npos;

@@ -262,6 +262,14 @@ CUresult cuMemcpyAsync(CUdeviceptr target, CUdeviceptr source, std::size_t bytes
       "cuMemcpyAsync", [&] { std::memcpy(pointer_to(target), pointer_to(source), bytes); }, stream);
 }
 
+CUresult cuMemcpyHtoDAsync(CUdeviceptr target, const void* source, std::size_t bytes, CUstream stream) {
+  return answer_in_context("cuMemcpyHtoDAsync", [&] { std::memcpy(pointer_to(target), source, bytes); }, stream);
+}
+
+CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus* status) {
+  return answer_in_context("cuStreamIsCapturing", [&] { *status = CU_STREAM_CAPTURE_STATUS_NONE; }, stream);
+}
+
 CUresult cuStreamSynchronize(CUstream stream) { return answer_in_context("cuStreamSynchronize", nothing, stream); }
 
 // Drivers before CUDA 12.8 have it only under this name.
