@@ -10,6 +10,7 @@
 #include "runtime/plan/handle.hpp"
 #include "tests/generator/problems.hpp"
 #include "tests/kernels/covering.hpp"
+#include "tests/kernels/operations.hpp"
 
 namespace gemmsmith {
 namespace {
@@ -65,6 +66,19 @@ TEST_P(CompilerOfCover, LosesNothing) {
 
 INSTANTIATE_TEST_SUITE_P(Covering, CompilerOfCover, testing::ValuesIn(covering_set().begin(), covering_set().end()),
                          [](const auto& info) { return info.param.name; });
+
+class CompilerOfOperation : public Compiler, public testing::WithParamInterface<Operation> {};
+
+TEST_P(CompilerOfOperation, LosesNothingInTheKernelsChosenForALargeProblem) {
+  expect_clean_log(GetParam().large_program("sm_90a"));
+}
+
+INSTANTIATE_TEST_SUITE_P(Each, CompilerOfOperation, testing::ValuesIn(operations),
+                         [](const auto& info) { return info.param.name; });
+
+TEST_F(Compiler, LosesNothingInThePlainKernelForOperations) {
+  expect_clean_log(program_of(case_of(operation_named("RaggedRows").small()), "plain"));
+}
 
 class CompilerForArchitecture : public Compiler, public testing::WithParamInterface<std::string> {
   void SetUp() override {

@@ -32,6 +32,16 @@ class OnADevice : public testing::Test {
         << outcome.reason << "\n  solution: " << solution << "\n  problem: {" << keys << "}";
   }
 
+  /// An empty solution is the library's choice.
+  void expect_right(const client::Case& item, const std::vector<std::string>& solutions) {
+    for (const harness::Outcome& outcome : harness_->run(item, solutions, {.timing = false}).outcomes) {
+      EXPECT_TRUE(outcome.status == harness::Status::passed)
+          << outcome.reason << "\n  solution: " << outcome.solution << "\n  problem: " << item.name;
+    }
+  }
+
+  [[nodiscard]] const api::Handle& handle() const { return *handle_; }
+
   std::vector<std::string> candidates_of(const std::string& keys, bool tensor_cores) {
     std::vector<std::string> all = harness::candidates_of(*handle_, case_of(keys));
     std::erase_if(all, [&](const std::string& s) { return s == "plain" || is_tiled(s) != tensor_cores; });

@@ -13,6 +13,7 @@
 #include "generator/support/shared_library.hpp"
 #include "runtime/select/selector.hpp"
 #include "tests/generator/problems.hpp"
+#include "tests/kernels/operations.hpp"
 #include "tests/rocm/architectures.hpp"
 
 namespace gemmsmith {
@@ -114,6 +115,18 @@ TEST_P(AmdCompiler, LosesNothingInTheBuiltinKernelsThatPackMultiplyAndUnpack) {
 }
 
 INSTANTIATE_TEST_SUITE_P(For, AmdCompiler, testing::ValuesIn(amd_architectures),
+                         [](const auto& info) { return info.param; });
+
+using AmdCompilerOfOperations = AmdCompiler;
+
+TEST_P(AmdCompilerOfOperations, LosesNothingInTheKernelsChosenForLargeProblems) {
+  for (const Operation& operation : operations) {
+    SCOPED_TRACE(operation.name);
+    expect_sound(operation.large_program(GetParam()), "v_mfma");
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(For, AmdCompilerOfOperations, testing::Values("gfx942"),
                          [](const auto& info) { return info.param; });
 
 using AmdCompilerOfPortableKernels = AmdCompiler;

@@ -2,7 +2,8 @@ gemmsmith_add_tests(runtime_tests
   SOURCES cache_test.cpp check_test.cpp compile_test.cpp library_test.cpp modes_test.cpp overlap_test.cpp plan_test.cpp
   LIBRARIES gemmsmith_runtime)
 
-gemmsmith_add_tests(api_tests SOURCES api_test.cpp gpu_test.cpp sharing_test.cpp LIBRARIES gemmsmith gemmsmith_cuda Threads::Threads)
+gemmsmith_add_tests(api_tests SOURCES api_test.cpp gpu_test.cpp operations_test.cpp sharing_test.cpp
+                    LIBRARIES gemmsmith gemmsmith_cuda Threads::Threads)
 
 # add_mock(TESTS FOLDER FILE SOURCE): a library that TESTS finds as GEMMSMITH_MOCKS/FOLDER/FILE.
 function(add_mock tests folder file source)

@@ -7,23 +7,11 @@
 #include <thread>
 
 #include "tests/runtime/gemm.hpp"
+#include "tests/runtime/refusal.hpp"
 #include "tests/runtime/variable.hpp"
 
 namespace gemmsmith::api {
 namespace {
-
-template <class Action>
-testing::AssertionResult fails_with(gemmsmith_status status, std::string_view words, const Action& action) {
-  try {
-    action();
-  } catch (const Error& error) {
-    if (error.status() == status && std::string_view(error.what()).find(words) != std::string_view::npos) {
-      return testing::AssertionSuccess();
-    }
-    return testing::AssertionFailure() << gemmsmith_status_name(error.status()) << ": " << error.what();
-  }
-  return testing::AssertionFailure() << "it succeeded";
-}
 
 constexpr Shape small{5, 8, 7};
 
