@@ -25,7 +25,7 @@ struct Row {
   Mix mix{};  // for `in_each_family`, which means those that have an atom for it
 };
 
-bool is_tiled_family(Family family) { return family != Family::plain && family != Family::direct; }
+bool is_tiled_family(Family family) { return family >= Family::wgmma && family <= Family::fma; }
 
 /// Whether one of the operands, given by their letters, has a trait that starts with `word`.
 auto trait(std::string_view operands, std::string_view word) {
@@ -68,7 +68,7 @@ auto extent(i64 wanted) {
   };
 }
 
-double outputs_of(const Problem& problem) {
+double elements_of_d(const Problem& problem) {
   double outputs = 1;
   for (const Label label : problem.tensors[operand_d].labels) outputs *= static_cast<double>(problem.extents.at(label));
   return outputs;
@@ -78,7 +78,7 @@ bool has_many_tiles(const Evidence& e) {
   if (!e.multiplies) return false;
   const auto side = [&](Group group) { return product_of(e.solution.sides_of(group)); };
   const double tiles = is_tiled_family(e.solution.family)
-                           ? outputs_of(e.item.problem) / (side(Group::m) * side(Group::n) * side(Group::batch))
+                           ? elements_of_d(e.item.problem) / (side(Group::m) * side(Group::n) * side(Group::batch))
                            : e.program.launches[0].blocks;
   return tiles >= 4 * e.target.sm_count;
 }
@@ -169,11 +169,31 @@ void add_problems(std::vector<Row>& rows) {
   add("call", "pointer batch", [](E e) { return e.item.problem.pointer_batch.has_value(); });
 }
 
+void add_operations(std::vector<Row>& rows) {
+  const auto add = [&](const char* name, bool (*has)(const Problem&)) {
+    rows.push_back({"operation", name, [has](const Evidence& e) { return e.multiplies && has(e.item.problem); },
+                    Need::anywhere, true});
+  };
+  using P = const Problem&;
+  add("ragged", [](P p) { return p.structure.ragged.has_value(); });
+  add("gather", [](P p) { return p.has(operand_indices_a); });
+  add("list", [](P p) { return p.structure.members.has_value(); });
+  add("scales", [](P p) { return p.has(operand_scales_a); });
+  add("packed", [](P p) { return is_packed(p.tensors[operand_b].type); });
+  add("triangle", [](P p) { return p.structure.triangle.has_value(); });
+  add("triangular", [](P p) { return p.structure.triangular.has_value(); });
+  add("sparse", [](P p) { return p.structure.nonzeros.has_value(); });
+  add("windows", [](P p) { return !p.structure.windows.empty(); });
+  add("gate", [](P p) { return p.structure.gate.has_value(); });
+  add("epilogue", [](P p) { return p.epilogue.has_value(); });
+}
+
 const std::vector<Row>& all_rows() {
   static const std::vector<Row> rows = [] {
     std::vector<Row> all;
     add_types(all);
     add_paths(all);
+    add_operations(all);
     add_problems(all);
     return all;
   }();
@@ -193,7 +213,7 @@ Counts count_by_family(const Samples& samples, const std::function<bool(const Sa
 bool supports(const Target& target, Family family, const Mix& mix) {
   Contraction contraction{.compute = mix.compute};
   for (int i = 0; i < operand_count; ++i) contraction.operands[i].type = mix.types[i];
-  return !is_tiled_family(family) || atom_for(family, contraction, target).has_value();
+  return is_tiled_family(family) ? atom_for(family, contraction, target).has_value() : family < Family::wgmma;
 }
 
 Marks marks_of(const Evidence& evidence) {
@@ -212,7 +232,7 @@ bool report_coverage(const Draw& draw, const Samples& samples, Rows shown) {
   const Target& target = draw.device.target;
   std::vector<std::string> gaps;
   const auto print = [](std::string_view section, std::string_view name, const auto& cells) {
-    fmt::print("  {:<10}{:<17}{:>7}\n", section, name, fmt::join(cells, ""));
+    fmt::print("  {:<10}{:<17}{:>11}\n", section, name, fmt::join(cells, ""));
   };
   std::array<std::string_view, all_families.size()> names;
   std::ranges::transform(all_families, names.begin(), [](Family family) { return name_of(family); });
@@ -241,6 +261,7 @@ bool report_coverage(const Draw& draw, const Samples& samples, Rows shown) {
   if (shown == Rows::all) {
     std::set<Mix> mixes;
     for (const Sample* sample : samples) mixes.insert(sample->mix);
+    std::erase_if(mixes, [](const Mix& mix) { return std::ranges::count(all_mixes(), mix) == 0; });
     fmt::print("  {} of the {} mixes of types and compute\n", mixes.size(), all_mixes().size());
     if (mixes.size() < all_mixes().size()) gaps.emplace_back("some mixes of types");
   }

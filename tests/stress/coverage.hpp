@@ -7,8 +7,9 @@
 
 namespace gemmsmith::stress {
 
-inline constexpr std::array all_families{Family::plain, Family::direct, Family::wgmma, Family::mma, Family::fma};
+inline constexpr std::array all_families{Family::plain, Family::direct, Family::wgmma, Family::mma, Family::fma, Family::triangular, Family::sparse};
 
+/// For a dense product.
 bool supports(const Target& target, Family family, const Mix& mix);
 
 enum class Origin { choice, candidate, variation, forced };
@@ -26,7 +27,7 @@ struct Evidence {
 
 Marks marks_of(const Evidence& evidence);
 
-/// The rows of loaders, ways of storing D, splits and pipelines.
+/// The rows of loaders, ways of storing D, splits, pipelines and operations.
 Marks path_marks();
 
 enum class Rows { all, paths };

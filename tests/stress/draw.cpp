@@ -2,6 +2,7 @@
 // brings a solution and new kernels, until there is no room for more. The others are of its form and have its solution,
 // and join only if they need no further kernel.
 #include <algorithm>
+#include <functional>
 #include <optional>
 #include <unordered_map>
 
@@ -15,6 +16,7 @@
 #include "tests/kernels/covering.hpp"
 #include "tests/kernels/traits.hpp"
 #include "tests/stress/coverage.hpp"
+#include "tests/stress/operation_form.hpp"
 
 namespace gemmsmith::stress {
 namespace {
@@ -39,12 +41,16 @@ struct Draft {
 
 struct Cohort {
   Dice dice;
-  std::optional<Form> form;  // without one, only the scalars vary
-  std::string keys;          // likewise
+  std::function<std::string(Dice&, Idle)> problem;  // draws the keys of one
   std::string solution;
   Origin origin = Origin::forced;
   std::vector<Sample> samples;
 };
+
+template <class AnyForm>
+auto problems_of(AnyForm form) {
+  return [form = std::move(form)](Dice& dice, Idle idle) { return form.problem(dice, idle); };
+}
 
 struct Leader {
   Cohort cohort;
@@ -80,6 +86,7 @@ class Drawer {
     const std::size_t fixed_cohorts = cohorts_.size();
     lead(std::min<std::size_t>(basic_mixes().size() * all_families.size(), options.kernels / 8), options.kernels,
          &Drawer::typed_leader);
+    lead(options.kernels / 6, std::min<std::size_t>(draw_.kernels.size() + options.kernels / 4, options.kernels), &Drawer::operation_leader);
     for (std::size_t before = 0; before < draw_.kernels.size() + 1 && has_room();) {
       before = draw_.kernels.size() + 1;
       lead((options.kernels - draw_.kernels.size()) / 2 + 4, options.kernels, &Drawer::random_leader);
@@ -138,9 +145,7 @@ class Drawer {
     Dice& dice = cohort.dice;
     for (int attempt = 0; attempt < follower_attempts; ++attempt) {
       const Idle idle = attempt == 0 ? Idle::allowed : Idle::never;
-      const std::string keys = cohort.form
-                                   ? cohort.form->problem(dice, idle)
-                                   : cohort.keys + random_scalars(dice, cohort.samples[0].mix.types[operand_a], idle);
+      const std::string keys = cohort.problem(dice, idle);
       const client::Case item = case_of(keys);
       // The leader's solution need not be the library's choice here, and asking for that costs a search.
       const bool is_choice = cohort.origin == Origin::choice;
@@ -169,19 +174,22 @@ class Drawer {
                         ? all_mixes()[number]
                         : random_mix(cohort.dice);
     for (int attempt = 0; attempt < 100 && !leader.draft; ++attempt) {
-      const Form& form =
-          cohort.form.emplace(cohort.dice, mix, std::min(draw_.options.max_products, max_plain_products));
-      const std::string keys = form.problem(cohort.dice, Idle::never);
+      cohort.problem = problems_of(Form(cohort.dice, mix, std::min(draw_.options.max_products, max_plain_products)));
+      const std::string keys = cohort.problem(cohort.dice, Idle::never);
       leader.draft = try_draft(keys, case_of(keys), cohort.solution, cohort.origin, false);
     }
   }
 
   void covering_leader(std::size_t number, Leader& leader) const {
     Cohort& cohort = leader.cohort;
-    cohort.keys = covering_set()[number].problem;
-    std::ranges::replace(cohort.keys, '\n', ' ');
+    std::string keys = covering_set()[number].problem;
+    std::ranges::replace(keys, '\n', ' ');
+    const client::Case item = case_of(keys);
+    cohort.problem = [keys, input = item.problem.tensors[operand_a].type](Dice& dice, Idle idle) {
+      return keys + random_scalars(dice, input, idle);
+    };
     cohort.solution = covering_set()[number].solution;
-    leader.draft = try_draft(cohort.keys, case_of(cohort.keys), cohort.solution, cohort.origin, false);
+    leader.draft = try_draft(keys, item, cohort.solution, cohort.origin, false);
   }
 
   /// Each type in each family, which chance alone might miss.
@@ -190,6 +198,18 @@ class Drawer {
     const Family family = all_families[number % all_families.size()];
     if (family == Family::plain || !supports(target_, family, mix)) return;
     for (int attempt = 0; attempt < 100 && !leader.draft; ++attempt) try_leader(mix, Origin::forced, family, leader);
+  }
+
+  void operation_leader(std::size_t number, Leader& leader) const {
+    Dice& dice = leader.cohort.dice;
+    const Origin origin = dice.pick({Origin::choice, Origin::candidate, Origin::variation, Origin::forced});
+    for (int attempt = 0; attempt < 10 && !leader.draft; ++attempt) {
+      const OperationForm form(dice, static_cast<OperationKind>(number % operation_kinds), draw_.options.max_products);
+      const Family family = form.random_family(dice);
+      leader.cohort.problem = problems_of(form);
+      // Only tiles are drawn at random.
+      try_solution(origin == Origin::forced && family > Family::fma ? Origin::variation : origin, family, leader);
+    }
   }
 
   void random_leader(std::size_t /*number*/, Leader& leader) const {
@@ -201,10 +221,14 @@ class Drawer {
   }
 
   void try_leader(const Mix& mix, Origin origin, Family family, Leader& leader) const {
+    leader.cohort.problem = problems_of(Form(leader.cohort.dice, mix, draw_.options.max_products));
+    try_solution(origin, family, leader);
+  }
+
+  void try_solution(Origin origin, Family family, Leader& leader) const {
     Cohort& cohort = leader.cohort;
     Dice& dice = cohort.dice;
-    const Form& form = cohort.form.emplace(dice, mix, draw_.options.max_products);
-    const std::string keys = form.problem(dice, Idle::never);
+    const std::string keys = cohort.problem(dice, Idle::never);
     const client::Case item = case_of(keys);
     cohort.origin = origin;
     for (int attempt = origin == Origin::forced ? solution_attempts : 1; attempt > 0 && !leader.draft; --attempt) {

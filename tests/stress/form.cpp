@@ -36,6 +36,12 @@ Bulk random_bulk(Dice& dice) {
   return {between(dice, 20, 22), between(dice, 10, 12)};
 }
 
+/// Packed weights, and integers that give floats, are left to operation_form.hpp.
+std::vector<Type> dense_outputs(Type a, Type b) {
+  if (is_packed(a) || is_packed(b)) return {};
+  return a == Type::i8 && b == Type::i8 ? std::vector{Type::i32} : output_types(a, b);
+}
+
 }  // namespace
 
 const std::vector<Mix>& all_mixes() {
@@ -43,8 +49,8 @@ const std::vector<Mix>& all_mixes() {
     std::vector<Mix> all;
     for (const Type a : all_types) {
       for (const Type b : all_types) {
-        for (const Type c : output_types(a, b)) {
-          for (const Type d : output_types(a, b)) all.push_back({{a, b, c, d}});
+        for (const Type c : dense_outputs(a, b)) {
+          for (const Type d : dense_outputs(a, b)) all.push_back({{a, b, c, d}});
         }
       }
     }
@@ -70,7 +76,7 @@ Mix random_mix(Dice& dice) {
                             Type::c64, Type::c64, Type::c64, Type::c128, Type::i8, Type::e4m3, Type::e5m2,
                             dice.pick({Type::e4m3fnuz, Type::e5m2fnuz})});
   const Type b = !is_fp8(a) || dice.one_in(2) ? a : dice.pick({Type::e4m3, Type::e5m2});
-  const std::vector<Type> outputs = output_types(a, b);
+  const std::vector<Type> outputs = dense_outputs(a, b);
   const Type d = outputs[dice.one_in(3) ? 0 : dice.below(outputs.size())];
   const Type c = dice.one_in(3) ? outputs[dice.below(outputs.size())] : d;
   return {{a, b, c, d}, all_computes[a == Type::f32 || a == Type::c64 ? dice.below(all_computes.size()) : 0]};
@@ -162,7 +168,7 @@ void Form::draw_fusion(Dice& dice) {
     const std::string outputs = letters_of(layouts_[operand_d]);
     std::string letters;
     for (const char letter : outputs) letters.append(dice.one_in(static_cast<int>(outputs.size())) ? 1 : 0, letter);
-    const std::vector<Type> types = bias_types(input, mix_.types[operand_b]);
+    const std::vector<Type> types = input == Type::i8 ? std::vector{Type::i32} : bias_types(input, mix_.types[operand_b]);
     const Type type = types[dice.below(types.size())];
     fused_keys_ +=
         fmt::format(R"(, bias: {{indices: "{}", type: {}, offset: {}}})", letters, name_of(type), dice.pick({0, 0, 1}));

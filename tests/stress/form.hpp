@@ -17,7 +17,7 @@ struct Mix {
   auto operator<=>(const Mix&) const = default;
 };
 
-/// All that the library accepts.
+/// All that a dense product may have.
 const std::vector<Mix>& all_mixes();
 
 /// One for each type of A and each `compute`, with the usual output.

@@ -20,11 +20,11 @@ expect() {
   fi
 }
 
-# Has every compiled kernel run a statement just before it finishes a value.
+# Has every compiled kernel run a statement once it has read its scalars.
 plant() {
   cat >"$folder/compiler" <<END
 #!/usr/bin/env bash
-for word; do if [[ \$word == *.cpp ]]; then sed -i 's/value = activate</$1; &/' "\$word"; fi; done
+for word; do if [[ \$word == *.cpp ]]; then sed -i 's/return scalars;/$1; &/' "\$word"; fi; done
 exec ${CXX:-c++} "\$@"
 END
   chmod +x "$folder/compiler"
@@ -37,8 +37,14 @@ case $name in
     expect 1 'no problem has: .*split stream-K' "$stress" "${tiny[@]}" random
     expect 1 'compute-sanitizer is not on the PATH' env PATH="$folder" "$stress" "${tiny[@]}" memcheck
     ;;
+  DrawsEveryOperation)
+    expect 0 'drew 600 problems' "$stress" --device host --problems 600 --kernels 200 --jobs 2 --allow-gaps --dry-run
+    for operation in ragged gather list scales packed triangle triangular sparse windows gate epilogue; do
+      grep -qE "^  (operation)? +$operation .* [1-9]" "$folder/output" || { echo "no problem has $operation" && exit 1; }
+    done
+    ;;
   FailsOnAWrongResult)
-    plant 'value = value + value'
+    plant 'scalars.alpha = scalars.alpha + scalars.alpha'
     expect 1 'FAILED: .* values are wrong' "$stress" "${tiny[@]}" --allow-gaps random
     expect 1 'values are wrong' bash -c "$(grep -m1 'gemmsmith run' "$folder/output")"
     expect 1 'FAILED: .* values are wrong' "$stress" "${tiny[@]}" --allow-gaps --soak-seconds 1 soak
