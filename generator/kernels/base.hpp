@@ -8,6 +8,7 @@
 #define GS_HIP 1
 #define GS_DEVICE __attribute__((device, always_inline)) inline
 #define GS_CONSTEXPR __attribute__((host, device, always_inline)) constexpr
+#define GS_INLINE_LAMBDA __attribute__((always_inline))  // a call would move all that it captures to scratch memory
 #define GS_UNROLL _Pragma("unroll")
 #define GS_ROLLED _Pragma("unroll 1")
 #define GS_UNROLL_BY(count) GS_PRAGMA(unroll count)
@@ -16,6 +17,7 @@
 #define GS_HIP 0
 #define GS_DEVICE __device__ __forceinline__
 #define GS_CONSTEXPR __host__ __device__ __forceinline__ constexpr
+#define GS_INLINE_LAMBDA
 #define GS_UNROLL _Pragma("unroll")
 #define GS_ROLLED _Pragma("unroll 1")
 #define GS_UNROLL_BY(count) GS_PRAGMA(unroll count)
@@ -24,6 +26,7 @@
 #define GS_HIP 0
 #define GS_DEVICE inline
 #define GS_CONSTEXPR constexpr
+#define GS_INLINE_LAMBDA
 #define GS_UNROLL  // loops stay rolled on the host, where compiling costs more than running
 #define GS_ROLLED
 #define GS_UNROLL_BY(count)

@@ -87,7 +87,7 @@ class StagedEpilogue {
             if (which == subtile) use(which, sums_of(which));
           });
         };
-        store_subtile(work, subtile, [&] {
+        store_subtile(work, subtile, [&]() GS_INLINE_LAMBDA {
           if constexpr (spec.rolls_subtiles) {
             stage_copy(subtile, with_sums);
           } else {
