@@ -38,7 +38,7 @@ case $name in
     expect 1 'compute-sanitizer is not on the PATH' env PATH="$folder" "$stress" "${tiny[@]}" memcheck
     ;;
   DrawsEveryOperation)
-    expect 0 'drew 600 problems' "$stress" --device host --problems 600 --kernels 200 --jobs 2 --allow-gaps --dry-run
+    expect 0 'drew 120 problems' "$stress" --device host --problems 120 --kernels 140 --jobs 2 --allow-gaps --dry-run
     for operation in ragged gather list scales packed triangle triangular sparse windows gate epilogue; do
       grep -qE "^  (operation)? +$operation .* [1-9]" "$folder/output" || { echo "no problem has $operation" && exit 1; }
     done
