@@ -13,6 +13,7 @@
 #include "generator/support/shared_library.hpp"
 #include "runtime/select/selector.hpp"
 #include "tests/generator/problems.hpp"
+#include "tests/kernels/operations.hpp"
 #include "tests/rocm/architectures.hpp"
 
 namespace gemmsmith {
@@ -63,7 +64,8 @@ class AmdCompiler : public testing::TestWithParam<std::string> {
       SCOPED_TRACE(launch.kernel.name);
       const auto [code, resources, log] = compile_for_gpu(launch.kernel.name, flatten(launch.kernel), GetParam());
       EXPECT_GT(resources.registers, 0);
-      EXPECT_EQ(resources.spill_bytes, 0);
+      const bool indexes_own_arrays = launch.kernel.name.starts_with("plain_structured");
+      EXPECT_TRUE(resources.spill_bytes == 0 || indexes_own_arrays) << resources.spill_bytes << " bytes of scratch";
       EXPECT_EQ(amd_metadata(code, ".vgpr_spill_count"), 0);
       EXPECT_EQ(amd_metadata(code, ".wavefront_size"), target_for(GetParam()).warp_threads);
       EXPECT_GE(amd_metadata(code, ".max_flat_workgroup_size"), launch.threads);
@@ -114,6 +116,18 @@ TEST_P(AmdCompiler, LosesNothingInTheBuiltinKernelsThatPackMultiplyAndUnpack) {
 }
 
 INSTANTIATE_TEST_SUITE_P(For, AmdCompiler, testing::ValuesIn(amd_architectures),
+                         [](const auto& info) { return info.param; });
+
+using AmdCompilerOfOperations = AmdCompiler;
+
+TEST_P(AmdCompilerOfOperations, LosesNothingInTheKernelsChosenForLargeProblems) {
+  for (const Operation& operation : operations) {
+    SCOPED_TRACE(operation.name);
+    expect_sound(operation.large_program(GetParam()), "v_mfma");
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(For, AmdCompilerOfOperations, testing::Values("gfx942"),
                          [](const auto& info) { return info.param; });
 
 using AmdCompilerOfPortableKernels = AmdCompiler;
