@@ -217,7 +217,7 @@ class Conversion {
   /// Says whether the word is one for many scales. They lie as cuBLASLt has them, and a batch shares them.
   bool read_blocks(Operand input, std::string_view mode) {
     constexpr i64 block = 128;
-    const Label free = input == operand_a ? 'm' : 'n';
+    const Label free = input == operand_a ? Label{'m'} : Label{'n'};
     const auto blocks = [&](Label label) { return (extent(label) - 1) / block + (extent(label) > 0 ? 1 : 0); };
     Problem& problem = item_.problem;
     const Operand scales = scales_of(input);

@@ -1,5 +1,6 @@
 // Plans and explanations.
 #include <algorithm>
+#include <atomic>
 #include <cstring>
 #include <span>
 
@@ -18,10 +19,13 @@ using gs::c_api::required;
 struct gemmsmith_plan {
   void execute(const gs::Inputs& inputs) const {
     prospect ? prospect->execute(*first, inputs) : first->plan.execute(inputs);
+    static constinit std::atomic<bool> has_warned = false;
+    if (!warning.empty() && !has_warned.exchange(true)) gs::say(warning);
   }
 
   std::optional<gs::PlanForm> first;
   std::shared_ptr<gs::Prospect> prospect;  // null but under `background`
+  std::string warning;
 };
 
 /// The C structs point into the members above them.
@@ -98,6 +102,7 @@ gemmsmith_status gemmsmith_plan_create(gemmsmith_handle* handle, const gemmsmith
     if (selection.jit == gs::Jit::background)
       made.prospect =
           request.handle->background().prospect_for(request.problem, request.conditions, selection.solution);
+    made.warning = std::move(selection.warning);
     const gs::Reach::Limit limit = gs::limit_of(selection.jit);
     made.first.emplace(std::move(request.handle), std::move(request.problem), request.conditions, std::move(selection),
                        limit);

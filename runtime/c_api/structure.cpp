@@ -116,6 +116,10 @@ gemmsmith_status gemmsmith_pack_weights(gemmsmith_type type, int64_t rows, int64
     if (rows > INT64_MAX / std::max(row_bytes, terms)) refuse("the weights span more than 63 bits");
     const std::span given(&required(static_cast<const signed char*>(weights), "the weights"), rows * terms);
     auto* const bytes = &required(static_cast<gs::u8*>(packed), "the place for the packed weights");
+    const auto first = reinterpret_cast<std::uintptr_t>(weights);
+    const auto second = reinterpret_cast<std::uintptr_t>(packed);
+    if (first < second + rows * row_bytes && second < first + given.size())
+      refuse("the packed weights would overlap the weights");
     const int half_range = type == GEMMSMITH_PACKED_I4 ? 8 : type == GEMMSMITH_PACKED_I8 ? 128 : 0;
     const auto wrong =
         std::ranges::find_if(given, [&](int weight) { return half_range == 8 && (weight < -8 || weight > 7); });

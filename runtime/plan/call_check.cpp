@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "generator/model/epilogue.hpp"
+#include "generator/model/keys.hpp"
 #include "generator/model/types.hpp"
 #include "generator/support/error.hpp"
 
@@ -51,7 +52,7 @@ CallCheck::CallCheck(const Problem& problem, const std::array<int, tensor_count>
   for (const Operand operand : problem.operands()) {
     const Type type = problem.tensor(operand).type;
     const View view = is_table(operand) ? view_of_bytes(pointers * pointer_bytes) : view_of(problem, operand);
-    facts_[operand] = {bytes_of(type), alignment_bytes[operand], view.empty && !is_table(operand)};
+    facts_[operand] = {bytes_of(type), alignment_bytes[operand], view.empty && !is_table(operand), is_packed(type)};
     if (workspace_bytes > 0) pairs_.push_back({operand, std::nullopt, false, {view, workspace}});
     // Each element of these is read before the one in its place is written.
     const bool is_read_first = operand == operand_c || (operand == operand_b && problem.structure.triangular) ||
@@ -70,7 +71,7 @@ CallCheck::CallCheck(const Problem& problem, const std::array<int, tensor_count>
 }
 
 const void* CallCheck::checked_pointer(Operand operand, const void* pointer) const {
-  const auto& [element_bytes, alignment_bytes, is_empty] = facts_[operand];
+  const auto& [element_bytes, alignment_bytes, is_empty, holds_packed_weights] = facts_[operand];
   if (element_bytes == 0)
     refuse(operand == operand_bias ? "a bias is given, but the problem has none"
                                    : "a pointer is given for " + named(operand) + ", which the problem lacks");
@@ -87,6 +88,8 @@ const void* CallCheck::checked_pointer(Operand operand, const void* pointer) con
     return pointer;
   }
   if (is_aligned(pointer, alignment_bytes)) return pointer;
+  if (holds_packed_weights && !is_aligned(pointer, useful_alignment_bytes))
+    refuse(named(operand) + " is not aligned to 16 bytes, as packed weights must be");
   if (!is_aligned(pointer, element_bytes)) {
     refuse(named(operand) + " is not aligned to its element of " + std::to_string(element_bytes) + " bytes");
   }

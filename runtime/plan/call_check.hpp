@@ -37,6 +37,7 @@ class CallCheck {
     int element_bytes = 0;  // zero for an operand that the problem lacks
     int alignment_bytes = 1;
     bool is_empty = false;
+    bool holds_packed_weights = false;
   };
 
   /// An operand that must not meet an output, or the workspace.

@@ -17,6 +17,17 @@ const std::byte* address_of(const Location& location, const Call& call) {
   return base == nullptr ? nullptr : static_cast<const std::byte*>(base) + location.offset_bytes;
 }
 
+/// Or an empty D. Of a list, whether that holds for every member.
+bool has_empty_sum(const Problem& problem) {
+  const std::optional<Members>& members = problem.structure.members;
+  if (!members) return std::ranges::any_of(problem.extents, [](const auto& index) { return index.second == 0; });
+  const i64 rank = std::ssize(problem.extents);
+  for (i64 member = 0; member < members->count; ++member) {
+    if (std::ranges::count(std::span(members->extents).subspan(member * rank, rank), 0) == 0) return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 Plan::Plan(std::shared_ptr<Handle> handle, Problem problem, const Conditions& conditions, Program program,
@@ -24,8 +35,7 @@ Plan::Plan(std::shared_ptr<Handle> handle, Problem problem, const Conditions& co
     : handle_(std::move(handle)),
       problem_(std::move(problem)),
       scalar_type_(problem_.scalar_type()),
-      empty_sum_(!problem_.structure.members &&
-                 std::ranges::any_of(problem_.extents, [](const auto& index) { return index.second == 0; })),
+      empty_sum_(has_empty_sum(problem_)),
       workspace_bytes_(program.workspace_bytes),
       check_(problem_, conditions.alignment_bytes, workspace_bytes_),
       table_(std::move(program.table)) {

@@ -39,9 +39,7 @@ Selection forced(const Handle& handle, const Problem& problem, const Conditions&
           .program = std::move(program)};
 }
 
-void warn_of_plain(const Handle& handle, const Problem& problem, const Conditions& conditions, Jit jit) {
-  static constinit std::atomic<bool> said = false;
-  if (jit == Jit::background || said.exchange(true)) return;
+std::string plain_warning(const Handle& handle, const Problem& problem, const Conditions& conditions, Jit jit) {
   std::string remedy = "GEMMSMITH_JIT=wait or background compiles a faster one, and 'gemmsmith generate' does so ahead";
   if (jit == Jit::wait) {
     remedy = "no other is known for it; a larger workspace limit or alignment may admit one";
@@ -50,8 +48,9 @@ void warn_of_plain(const Handle& handle, const Problem& problem, const Condition
                          handle.platform());
   }
   const Size size = size_of(canonical_form(problem, conditions));
-  say(fmt::format("a problem of {}x{}x{}x{} runs on the plain kernel, which is many times slower than it could be: {}",
-                  size.m, size.n, size.k, size.batch, remedy));
+  return fmt::format(
+      "a problem of {}x{}x{}x{} runs on the plain kernel, which is many times slower than it could be: {}", size.m,
+      size.n, size.k, size.batch, remedy);
 }
 
 }  // namespace
@@ -106,8 +105,8 @@ Choice select(Handle& handle, const Problem& problem, const Options& options) {
     handle.settings().log("there are no built-in kernels for " +
                           (handle.has_builtin() ? "this operation" : handle.platform()) +
                           ", so this plan waits for the compiler");
-  if (choice.predicted_us > large_us && choice.solution == "plain")
-    warn_of_plain(handle, problem, conditions, choice.jit);
+  if (choice.predicted_us > large_us && choice.solution == "plain" && choice.jit != Jit::background)
+    choice.warning = plain_warning(handle, problem, conditions, choice.jit);
   return choice;
 }
 

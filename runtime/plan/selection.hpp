@@ -21,6 +21,7 @@ Conditions conditions_for(const Problem& problem, const Options& options);
 
 struct Choice : Selection {
   Jit jit = Jit::wait;  // the mode that applies: `wait` if the one asked for lacks the built-in kernels that it needs
+  std::string warning;  // that the plain kernel is slow here. It is for when a plan runs, which it may never do
 };
 
 /// Of a plan when it is made.

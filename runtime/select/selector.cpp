@@ -1,6 +1,6 @@
 #include "runtime/select/selector.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <set>
@@ -187,6 +187,21 @@ class Selector::Query {
     return std::nullopt;
   }
 
+  [[nodiscard]] bool has_options() const { return !options_.empty(); }
+
+  /// Why no solution runs the problem, in the words of those that ask the least.
+  [[nodiscard]] std::string obstacles() const {
+    const bool suits_plain = !problem_.structure.members && !problem_.structure.triangular;
+    std::set<Refusal> refusals;
+    for (const Solution& solution :
+         suits_plain ? std::vector<Solution>(1) : builtin_operations(target_.arch, operation_of(canonical_))) {
+      Program program;
+      refusals.insert(make_program(canonical_, solution, conditions_, target_, program));
+    }
+    refusals.erase("");
+    return fmt::to_string(fmt::join(refusals, "; "));
+  }
+
   /// A remembered choice with its program, if it is within reach.
   [[nodiscard]] std::optional<Selection> revived(std::optional<Selection> known) const {
     std::optional<Program> program = known ? program_of(parse_solution(known->solution), known->builtin) : std::nullopt;
@@ -335,7 +350,10 @@ Selection Selector::by_search(Query& query) const {
   const bool may_compile = query.reach().limit == Reach::compiler;
   if (!may_compile) query.add_stored();
   query.add_search();
+  const bool compiling_may_help = !may_compile && query.has_options();
   std::optional<Selection> selection = query.take();
+  if (!selection && !compiling_may_help)
+    throw Error(ErrorKind::unsupported, "no solution can run this problem: " + query.obstacles());
   if (!selection) {
     throw Error(ErrorKind::compiler_failure,
                 "no kernel for this problem is in a library or the cache, and GEMMSMITH_JIT=0 forbids compiling one; "

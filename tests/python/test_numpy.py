@@ -261,3 +261,21 @@ def test_each_process_records_its_own_calls_where_it_began(tmp_path: Path) -> No
     subprocess.run([sys.executable, "-c", program], cwd=tmp_path, env=environment, check=True)
     records = [json.loads(file.read_text()) for file in tmp_path.glob("calls-*.json")]
     assert sorted(problem["count"] for record in records for problem in record["problems"]) == [1, 2]
+
+
+def test_the_plain_kernel_is_reported_once_when_it_runs(tmp_path: Path) -> None:
+    program = """if True:
+        import sys, numpy
+        from gemmsmith import Device, Plan, Problem, Tensor
+        x, d = Tensor("f32", "k", (1 << 20,), (0,)), Tensor("f32", "", (), ())
+        plan = Plan(Device(), Problem(x, x, d, d), alignment_bytes=[4] * 4, jit="0")
+        print("planned", plan.solution, file=sys.stderr, flush=True)
+        one, result = numpy.ones(1, "f"), numpy.ones(1, "f")
+        for _ in range(2):
+            plan.execute(1, one.ctypes.data, one.ctypes.data, 0, 0, result.ctypes.data)
+    """
+    environment = os.environ | {"GEMMSMITH_BUILTIN": "0", "GEMMSMITH_CACHE_DIR": str(tmp_path)}
+    done = subprocess.run([sys.executable, "-c", program], env=environment, capture_output=True, text=True, check=True)
+    planned, warning = done.stderr.splitlines()
+    assert planned == "planned plain"
+    assert "runs on the plain kernel" in warning

@@ -1,5 +1,6 @@
 """Groups, lists, scales, gates, epilogues, triangles, CSR matrices and windows, beside NumPy."""
 
+import dataclasses
 import itertools
 from typing import Any
 
@@ -68,6 +69,27 @@ def test_a_list(place: Place) -> None:
         place.check(first[number], 4 * expected)
         place.check(second[number], (2 + 1j) * expected)
     assert contract_many("i,i", [], []) == []
+
+
+def test_a_list_of_empty_sums_needs_no_factors() -> None:
+    x, c = Tensor("f32", "mk", (2, 0), (1, 1)), Tensor("f32", "mn", (2, 2), (2, 1))
+    member = (x, dataclasses.replace(x, labels="nk"), c, c)
+    d = np.ones((2, 2), np.float32)
+    pointers = np.array([d.ctypes.data], np.uint64)
+    plan = Plan(Device(), Problem(*member, members=(member,)))
+    plan.execute(1, 0, 0, 3, pointers.ctypes.data, pointers.ctypes.data)
+    assert (d == 3).all()
+
+
+@pytest.mark.parametrize("jit", ["wait", "0"])
+def test_a_problem_that_no_solution_runs_gets_the_cause(jit: str) -> None:
+    long, scalar = Tensor("f32", "k", (1 << 31,), (1,)), Tensor("f32", "", (), ())
+    dot = (long, long, scalar, scalar)
+    with pytest.raises(ValueError, match=r"no solution can run this problem: .*above 2\^30"):
+        Plan(Device(), Problem(*dot, members=(dot,)), jit=jit)
+    a, b, d = Tensor("f32", "mk", (2, 2), (2, 1)), *(Tensor("f32", x, (2, 1 << 31), (1, 2)) for x in ("kn", "mn"))
+    with pytest.raises(ValueError, match=r"no solution can run this problem: .*too large"):
+        Plan(Device(), Problem(a, b, d, d, triangular=gemmsmith.Triangular("lower")), jit=jit)
 
 
 def test_a_repeated_call_plans_nothing(monkeypatch: pytest.MonkeyPatch) -> None:

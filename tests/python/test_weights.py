@@ -10,7 +10,19 @@ import numpy as np
 import pytest
 
 import gemmsmith
-from gemmsmith import PackedWeights, _library, _packing, _problem, contract, grouped_mm, pack_weights
+from gemmsmith import (
+    Device,
+    PackedWeights,
+    Plan,
+    Problem,
+    Tensor,
+    _library,
+    _packing,
+    _problem,
+    contract,
+    grouped_mm,
+    pack_weights,
+)
 from places import Place, integers, spread
 
 pytestmark = pytest.mark.usefixtures("_quick_on_the_host")
@@ -125,3 +137,18 @@ def test_the_manual_s_gptq_and_awq() -> None:
 def test_refusals(call: Any, exception: type[Exception], message: str) -> None:
     with pytest.raises(exception, match=message):
         call()
+
+
+def test_the_library_does_not_pack_over_the_weights() -> None:
+    q = np.ones((1, 64), np.int8)
+    sizes, pointer = map(ctypes.c_int64, q.shape), ctypes.c_void_p(q.ctypes.data)
+    with pytest.raises(ValueError, match="would overlap"):
+        _library.call("pack_weights", _problem.type_number("packed_i8"), *sizes, pointer, pointer)
+    assert (q == 1).all()
+
+
+def test_no_plan_takes_packed_weights_off_16_bytes() -> None:
+    x, d = Tensor("f16", "k", (8,), (1,)), Tensor("f16", "", (), ())
+    plan = Plan(Device(), Problem(x, Tensor("packed_i8", "k", (8,), (1,)), d, d), alignment_bytes=[1] * 4, jit="0")
+    with pytest.raises(ValueError, match="as packed weights must be"):
+        plan.execute(1, 1 << 20, (2 << 20) + 8, 0, 0, 3 << 20)

@@ -66,8 +66,8 @@ void add_windows(const ProblemType& type, Operand input, const Size& size, Probl
     };
     const i64 start = in_elements(pads[i].start, size.pad_starts[input], "padStart");
     const i64 end = in_elements(pads[i].end, size.pad_ends[input], "padEnd");
-    const Label position = index_letters[pads[i].free];
-    const Label tap = index_letters[pads[i].summed];
+    const Label position = static_cast<unsigned char>(index_letters[pads[i].free]);
+    const Label tap = static_cast<unsigned char>(index_letters[pads[i].summed]);
     const auto place_of = [&](Label label) { return std::ranges::find(tensor.labels, label) - tensor.labels.begin(); };
     const i64 step = tensor.strides[place_of(position)];
     const i64 tap_step = tensor.strides[place_of(tap)];
