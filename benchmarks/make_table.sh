@@ -25,7 +25,9 @@ if (($# > 2)); then
   add 1 "${@:3}"
 else
   add 6 "$root"/configs/{dense,skinny}.yaml
-  add 4 "$root"/configs/{types,split}.yaml
+  add 4 "$root"/configs/types.yaml
+  # The table has dense problems only, and no split of f64 or c128, which has no kernels of its own.
+  add 4 "$root"/configs/split.yaml --filter 'split-[0-9]*' --filter 'split-c64-*'
   add 3 "$root"/configs/{ragged,strided,degenerate}.yaml
   add 2 "$root"/configs/sweep.yaml
   add 2 "$root"/configs/tccg.yaml --type bf16

@@ -4,7 +4,8 @@
 set -euo pipefail
 root=$(realpath "$(dirname "${BASH_SOURCE[0]}")/..")
 gemmsmith=$root/build/bin/gemmsmith
-suites=(dense skinny ragged strided tccg degenerate types tccg-f64 split)
+suites=(dense skinny ragged strided tccg degenerate types tccg-f64 split
+  grouped scaled int4 gated fused triangular sparse convolution)
 
 usage() {
   echo "usage: $0 FOLDER [SUITE...]"
@@ -13,7 +14,7 @@ usage() {
 
 # Each takes the name of the file to write, a spec in configs/, and options.
 
-against_cublas() {
+against_vendor() {
   rm -f "$folder/$1.json"
   "$gemmsmith" run "$root/configs/$2.yaml" --device cuda --baseline --json "$folder/$1.json" "${@:3}"
 }
@@ -29,7 +30,15 @@ measure_strided() {
   mapfile -t filters < <("$gemmsmith" list "$root/configs/strided.yaml" --csv - |
     sed -n 's/^\([^,]*\),"mkb,knb->mnb",.*/--filter=\1/p')
   against_pytorch strided strided --against einsum || status=$?
-  against_cublas strided-gemm strided "${filters[@]}" || status=$?
+  against_vendor strided-gemm strided "${filters[@]}" || status=$?
+  return $status
+}
+
+# Some operations have their best peer in PyTorch. That race is kept as text.
+measure_operation() {
+  local status=0
+  against_vendor "$1" "$1" || status=$?
+  "${PYTHON:-python3}" "$root/benchmarks/operations.py" --filter "$1/*" | tee "$folder/$1-pytorch.txt" || status=$?
   return $status
 }
 
@@ -39,7 +48,8 @@ measure() {
     tccg) against_pytorch tccg tccg --type bf16 --against einsum,gemm ;;
     tccg-f64) against_pytorch tccg-f64 tccg --against einsum,gemm ;;
     degenerate) against_pytorch degenerate degenerate --against copy ;;
-    *) against_cublas "$1" "$1" ;;
+    grouped | scaled | sparse | convolution) measure_operation "$1" ;;
+    *) against_vendor "$1" "$1" ;;
   esac
 }
 

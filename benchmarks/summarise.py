@@ -37,6 +37,13 @@ KINDS = (
     Kind("tccg", "TCCG contractions, bf16", "torch.einsum", "einsum"),
     Kind("tccg-f64", "TCCG contractions, f64", "torch.einsum", "einsum"),
     Kind("degenerate", "Dots, outer products, tiny batches", "copy bandwidth", "copy"),
+    Kind("grouped", "Ragged groups and lists", "cuBLAS, looped or grouped"),
+    Kind("scaled", "fp8 with scales", "cuBLASLt"),
+    Kind("int4", "Weights of 4 bits", "cuBLAS(Lt) on 16-bit weights"),
+    Kind("gated", "SwiGLU", "the bare product in cuBLAS(Lt)"),
+    Kind("fused", "Fused epilogues", "cuBLAS(Lt), bare where it must be"),
+    Kind("triangular", "TRSM, TRMM, SYRK and HERK", "cuBLAS"),
+    Kind("sparse", "CSR times dense", "cuSPARSE's best algorithm"),
 )
 
 

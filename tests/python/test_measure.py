@@ -1,4 +1,4 @@
-"""measure.sh, with stand-ins for the programs that need a GPU, and summarise.py, on made-up results."""
+"""measure.sh and make_table.sh, with stand-ins for the programs that need a GPU, and summarise.py, on made-up results."""
 
 import json
 import os
@@ -15,7 +15,7 @@ ROOT = Path(__file__).resolve().parents[2]
 COMMAND = Path(gemmsmith.__file__).resolve().parents[2] / "bin/gemmsmith"
 
 
-def measure(root: Path, *suites: str) -> tuple[int, list[str]]:
+def measure(root: Path, *suites: str, script: str = "measure.sh") -> tuple[int, list[str]]:
     """The exit status, and the calls made. The stand-in fails on the dense suite."""
     for folder in ("benchmarks", "configs"):
         shutil.copytree(ROOT / folder, root / folder)
@@ -27,17 +27,26 @@ def measure(root: Path, *suites: str) -> tuple[int, list[str]]:
         case $2 in */dense.yaml) exit 3 ;; esac
     """)
     stand_in.chmod(0o755)
-    command = [str(root / "benchmarks/measure.sh"), str(root / "results"), *suites]
+    command = [str(root / "benchmarks" / script), str(root / "results"), *suites]
     done = subprocess.run(command, env={**os.environ, "PYTHON": str(stand_in)}, capture_output=True, text=True)
     return done.returncode, [line for line in done.stdout.splitlines() if line.startswith("call")]
 
 
 def test_every_suite_is_measured_though_one_fails(tmp_path: Path) -> None:
     status, calls = measure(tmp_path)
-    written = [Path(call.split("--json ")[1].split()[0]).stem for call in calls]
+    written = [Path(call.split("--json ")[1].split()[0]).stem for call in calls if "--json" in call]
     bf16 = ["dense", "skinny", "ragged", "strided", "strided-gemm", "tccg", "degenerate"]
-    assert written == [*bf16, "types", "tccg-f64", "split"]
+    operations = ["grouped", "scaled", "int4", "gated", "fused", "triangular", "sparse", "convolution"]
+    assert written == [*bf16, "types", "tccg-f64", "split", *operations]
     assert status == 1
+
+
+def test_sparse_races_against_the_vendor_and_pytorch(tmp_path: Path) -> None:
+    status, (vendor, pytorch) = measure(tmp_path, "sparse")
+    assert status == 0
+    assert "configs/sparse.yaml --device cuda --baseline" in vendor
+    assert pytorch.endswith("operations.py --filter sparse/*")
+    assert (tmp_path / "results/sparse-pytorch.txt").read_text() == pytorch + "\n"
 
 
 def test_only_the_gemms_of_strided_race_against_cublas(tmp_path: Path) -> None:
@@ -48,6 +57,18 @@ def test_only_the_gemms_of_strided_race_against_cublas(tmp_path: Path) -> None:
 
 def test_an_unknown_suite_is_refused_before_any_work(tmp_path: Path) -> None:
     assert measure(tmp_path, "ragged", "raged") == (2, [])
+
+
+def test_the_table_gets_only_dense_problems_with_kernels_of_their_own(tmp_path: Path) -> None:
+    _, (call,) = measure(tmp_path, script="make_table.sh")
+    specs = [Path(word) for word in call.split() if "/problems-" in word]
+    problems = [problem for spec in specs for problem in json.loads(spec.read_text())["problems"]]
+    assert {problem["types"]["a"] for problem in problems if problem["types"].get("compute") == "split"} == {
+        "f32",
+        "c64",
+    }
+    structures = {"ragged", "gather", "members", "blocks", "gate", "triangle", "triangular", "sparse", "windows"}
+    assert not structures.intersection(key for problem in problems for key in problem)
 
 
 def write(folder: Path, name: str, *problems: dict[str, Any]) -> None:
