@@ -112,10 +112,11 @@ std::string text_of(const TiledSpec& spec) {
       .planes = {{{}, {}}}, .stages = {}, .producers = {}, .consumers = {}, .warps_m = {}, .warps_n = {},
       .cluster_m = {}, .cluster_n = {}, .cluster_k = {}, .streams = {}, .subtiles = {}, .buffers = {},
       .blocks_per_sm = {}, .moves_registers = {}, .adds_c = {}, .stages_matrices = {},
-      .shared = {{.stage_bytes = {}, .b_offset = {}, .staging = {}, .buffer_bytes = {}, .consumer_bytes = {},
+      .shared = {{.stage_bytes = {}, .b_offset = {}, .staging = {}, .buffer_bytes = {}, .storer_bytes = {},
                  .barriers = {}, .total_bytes = {}}},
       .fusion = {},
-      .value_type = Type::{}, .extras = {}, .extra_maps = {}, .rolls_subtiles = {}, .promoted_k = {}{}{}}})",
+      .value_type = Type::{}, .extras = {}, .extra_maps = {}, .rolls_subtiles = {}, .promoted_k = {},
+      .lead = {}{}{}}})",
                      text_of(spec.space), text_of(spec.rows), text_of(spec.columns),
                      list(
                          operand_count, [&](int i) { return text_of(spec.operands[i]); }, ","),
@@ -123,9 +124,9 @@ std::string text_of(const TiledSpec& spec) {
                      spec.warps_m, spec.warps_n, spec.cluster_m, spec.cluster_n, spec.cluster_k, spec.streams,
                      spec.subtiles, spec.buffers, spec.blocks_per_sm, spec.moves_registers, spec.adds_c,
                      spec.stages_matrices, plan.stage_bytes, plan.b_offset, plan.staging, plan.buffer_bytes,
-                     plan.consumer_bytes, plan.barriers, plan.total_bytes, text_of(spec.fusion),
+                     plan.storer_bytes, plan.barriers, plan.total_bytes, text_of(spec.fusion),
                      name_of(spec.value_type), spec.extras, spec.extra_maps, spec.rolls_subtiles, spec.promoted_k,
-                     structure_fields(spec), wave_fields(spec));
+                     spec.lead, structure_fields(spec), wave_fields(spec));
 }
 
 std::string text_of(const Stage& stage) {

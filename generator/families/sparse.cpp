@@ -62,6 +62,8 @@ struct SparseProduct {
         spec.vector * bytes_of(spec.value_type) > most_lane_bytes)
       return fmt::format("vector is a power of two that divides the first mode of N, in at most {} bytes",
                          most_lane_bytes);
+    if (terms == 0) return "it has no columns";
+    if (spec.span < SparseSpec::long_row) return fmt::format("span is at least {}", SparseSpec::long_row);
     if (spec.span > 16384 || spec.shared_bytes() > target.shared_bytes) return "its span needs too much shared memory";
     if (pass.modes.size() > kernels::max_modes || columns > max_axis_extent || spans() > max_axis_extent / strips())
       return "there are too many modes, columns or spans";

@@ -1,9 +1,10 @@
 // A CSR matrix times a dense one.
 //
 // Rows and nonzeros count alike as work, and their sequence is cut into equal *spans*, so skewed rows are shared out
-// evenly. A row belongs to the span in which it starts. A block stages a span's nonzeros in shared memory, and its
-// teams of lanes then take the rows in turn. A long row is left until last, when all the teams share it. No row leaves
-// its block, so nothing passes through workspace, and every sum has a fixed order.
+// evenly. A row belongs to the span in which it starts. A block stages a span's nonzeros in shared memory, and its teams
+// of lanes then take the rows in turn. A long row is left until last, when all the teams share it, and one that covers
+// several work items gives each some of its columns. No sum leaves its block, so nothing passes through workspace, and
+// every sum has a fixed order.
 #pragma once
 
 #include "addressing.hpp"
@@ -20,7 +21,8 @@ class SparseKernel {
   static constexpr int teams = SparseSpec::threads / lanes;
   static constexpr int span = spec.span;
   static constexpr int long_row = SparseSpec::long_row;
-  static constexpr int long_slots = span / long_row + 1;
+  static constexpr int least_long_row = SparseSpec::least_long_row;
+  static constexpr int long_slots = span / least_long_row + 1;  // and one more says whether any is taken
   using Value = Stored<spec.value_type>;
   using Index = Choose<spec.index_type == Type::i64, i64, int>;
   using Values = Value[vector];
@@ -36,32 +38,25 @@ class SparseKernel {
     GS_ROLLED
     for (int item = static_cast<int>(block_index()); item < args.work_items; item += static_cast<int>(block_count())) {
       int strip = item;
-      const i64 first_span = i64{take_remainder(strip, args.pieces)} * args.spans;
-      const SparseKernel kernel(args, (strip * lanes + thread_index() % lanes) * vector);
+      const int piece = take_remainder(strip, args.pieces);
+      const SparseKernel kernel(args, piece, strip * lanes * vector);
+      const auto first_row = [](int span_number) { return load_shared<i64>(shared_base() + 8 * span_number); };
       sync_block();
       if (thread_index() <= args.spans) {
-        const i64 place = (first_span + thread_index()) * span;
+        const i64 place = (i64{piece} * args.spans + thread_index()) * span;
         const i64 row = first_where(i64{0}, args.rows, [&](i64 r) { return kernel.start_of(r) + r >= place; });
         store_shared(shared_base() + 8 * thread_index(), row);
       }
       sync_block();
+      if (first_row(0) > 0) kernel.do_long_row(first_row(0) - 1);
       GS_ROLLED
-      for (int i = 0; i < args.spans; ++i)
-        kernel.do_rows(load_shared<i64>(shared_base() + 8 * i), load_shared<i64>(shared_base() + 8 * i + 8));
+      for (int i = 0; i < args.spans; ++i) kernel.do_rows(first_row(i), first_row(i + 1));
     }
   }
 
  private:
-  struct Nonzero {
-    Value value;
-    Index column;  // negative if it is out of range
-  };
-
-  GS_DEVICE SparseKernel(const Arguments& args, int column)
-      : args_(args),
-        scalars_(resolve_scalars<Value, spec.fusion>(args)),
-        column_(column),
-        b_(address_of<operand_b>(0)) {}
+  GS_DEVICE SparseKernel(const Arguments& args, int piece, int first_column)
+      : args_(args), scalars_(resolve_scalars<Value, spec.fusion>(args)), piece_(piece), first_column_(first_column) {}
 
   template <int O>
   [[nodiscard]] GS_DEVICE const View& view() const {
@@ -72,11 +67,11 @@ class SparseKernel {
     }
   }
 
-  /// Of this lane's first column. The others follow it along the first mode.
+  /// Of a lane's first column. The others follow it along the first mode.
   template <int O>
-  [[nodiscard]] GS_DEVICE char* address_of(i64 row) const {
+  [[nodiscard]] GS_DEVICE char* address_of(i64 row, int column) const {
     const View& own = view<O>();
-    return own.data + row * own.stride[0] + offset_of<spec.space, 2, 0>({{0, column_}}, own, args_.axes);
+    return own.data + row * own.stride[0] + offset_of<spec.space, 2, 0>({{0, column}}, own, args_.axes);
   }
 
   template <int O>
@@ -110,11 +105,18 @@ class SparseKernel {
     return min_of(max_of(start, i64{0}), args_.nonzeros);
   }
 
+  struct Nonzero {
+    Value value;
+    Index column;
+  };
+
+  /// One that is out of range becomes a zero in the first column.
   [[nodiscard]] GS_DEVICE Nonzero nonzero_at(i64 entry) const {
     constexpr SparseOperand a = spec.operands[operand_a];
     const auto value = load_global<Stored<a.type>>(args_.views[operand_a].data + entry * sizeof(Stored<a.type>));
     const auto column = load_global<Index>(args_.column_indices + entry * sizeof(Index));
-    return {conjugate_if(a.conjugate, as<Value>(widen<a.type>(value))), column < args_.terms ? column : -1};
+    if (column < 0 || column >= args_.terms) return {};
+    return {conjugate_if(a.conjugate, as<Value>(widen<a.type>(value))), column};
   }
 
   static GS_DEVICE SharedAddress staged_value(int number) {
@@ -130,105 +132,140 @@ class SparseKernel {
     return shared_base() + offset + 8 * number;
   }
 
-  /// Adds the products of `nonzero(i)` for i from `first` to `end`, with a few rows of B in flight.
-  template <int Step, class Number, class Source>
-  GS_DEVICE void add_products(Values& sums, Number first, Number end, const Source& nonzero) const {
-    constexpr int batch = sizeof(Values) <= 16 ? 8 : 4;
-    GS_ROLLED
-    for (; first < end; first += batch * Step) {
-      Nonzero a[batch];
-      Values b[batch] = {};
-      GS_UNROLL
-      for (int i = 0; i < batch; ++i) a[i] = first + i * Step < end ? nonzero(first + i * Step) : Nonzero{{}, -1};
-      GS_UNROLL
-      for (int i = 0; i < batch; ++i) {
-        if (a[i].column >= 0) load<operand_b>(b[i], b_ + a[i].column * args_.views[operand_b].stride[0]);
-      }
-      GS_UNROLL
-      for (int i = 0; i < batch * vector; ++i) {
-        if (a[i / vector].column >= 0)
-          sums[i % vector] = multiply_add(a[i / vector].value, b[i / vector][i % vector], sums[i % vector]);
-      }
+  /// Stages nonzeros, once the block is done with the last.
+  GS_DEVICE void stage(i64 first, int count) const {
+    sync_block();
+    GS_UNROLL_BY(4)
+    for (int i = thread_index(); i < count; i += threads) {
+      const Nonzero nonzero = nonzero_at(first + i);
+      store_shared(staged_value(i), nonzero.value);
+      store_shared(staged_column(i), nonzero.column);
     }
   }
 
-  GS_DEVICE void finish(const Values& sums, i64 row) const {
+  /// Adds the products of staged nonzeros, with a few rows of B in flight. `b` is the lane's part of B's first row.
+  GS_DEVICE void add_products(Values& sums, const char* b, int first, int end) const {
+    constexpr int batch = sizeof(Values) <= 16 ? 8 : 4;
+    const auto add = [&](auto count) {
+      Values rows[count];
+      GS_UNROLL
+      for (int i = 0; i < count; ++i)
+        load<operand_b>(rows[i], b + load_shared<Index>(staged_column(first + i)) * args_.views[operand_b].stride[0]);
+      GS_UNROLL
+      for (int i = 0; i < count; ++i) {
+        const auto a = load_shared<Value>(staged_value(first + i));
+        GS_UNROLL
+        for (int e = 0; e < vector; ++e) sums[e] = multiply_add(a, rows[i][e], sums[e]);
+      }
+      first += count;
+    };
+    GS_ROLLED
+    while (end - first >= batch) add(Constant<batch>{});
+    if (batch > 4 && end - first >= 4) add(Constant<4>{});
+    if (end - first == 3) add(Constant<3>{});
+    if (end - first == 2) add(Constant<2>{});
+    if (end - first == 1) add(Constant<1>{});
+  }
+
+  /// Stores a lane's part of a row. Its inputs are on their way while `add(sums)` works.
+  template <class Add>
+  GS_DEVICE void finish(i64 row, int column, const Add& add) const {
     constexpr int operands = operand_count + spec.extras;
     Values values[operands] = {};
-    if (scalars_.reads_c) load<operand_c>(values[operand_c], address_of<operand_c>(row));
-    for_axes<Config::epilogue.inputs()>([&](auto input) { load<input>(values[input], address_of<input>(row)); });
+    if (scalars_.reads_c) load<operand_c>(values[operand_c], address_of<operand_c>(row, column));
+    Values sums = {};
+    add(sums);
+    for_axes<Config::epilogue.inputs()>([&](auto input) { load<input>(values[input], address_of<input>(row, column)); });
     GS_UNROLL
     for (int e = 0; e < vector; ++e) {
       evaluate<Config>(
           scalars_, [&](int /*gate*/) { return sums[e]; }, [&](int operand) -> Value& { return values[operand][e]; });
     }
-    for_axes<Config::epilogue.outputs()>([&](auto output) { store<output>(values[output], address_of<output>(row)); });
+    for_axes<Config::epilogue.outputs()>([&](auto output) { store<output>(values[output], address_of<output>(row, column)); });
   }
 
   GS_DEVICE void do_rows(i64 first_row, i64 end_row) const {
     constexpr int capacity = spec.capacity();
     if (first_row >= end_row) return;
     const i64 base = start_of(first_row);
-    const auto from_base = [&](i64 entry, int most) {
-      return static_cast<int>(min_of<i64>(max_of<i64>(entry - base, 0), most));
-    };
-    const int count = from_base(start_of(end_row), capacity);
-    sync_block();  // the last span is done with
-    if (thread_index() < long_slots) store_shared(long_slot(thread_index()), i64{-1});
-    GS_UNROLL_BY(4)
-    for (int i = thread_index(); i < count; i += threads) {
-      const Nonzero nonzero = nonzero_at(base + i);
-      store_shared(staged_value(i), nonzero.value);
-      store_shared(staged_column(i), nonzero.column);
-    }
+    const auto from_base = [&](i64 row, int most) { return static_cast<int>(min_of<i64>(max_of<i64>(start_of(row) - base, 0), most)); };
+    const int count = from_base(end_row, capacity);
+    const int rows = static_cast<int>(min_of<i64>(end_row - first_row, span));
+    stage(base, count);
+    for (int slot = thread_index(); slot <= long_slots; slot += threads) store_shared(long_slot(slot), i64{-1});
     sync_block();
 
+    // A row that is far longer than its neighbours would keep their teams waiting.
+    const int longest = min_of(max_of(4 * count / rows, int{least_long_row}), int{long_row}) - 1;
+    const int column = first_column_ + thread_index() % lanes * vector;
+    const char* const b = address_of<operand_b>(0, column);
     GS_ROLLED
-    for (i64 row = first_row + thread_index() / lanes; row < end_row; row += teams) {
-      const i64 start = start_of(row);
-      const i64 end = start_of(row + 1);
-      if (end - start >= long_row) {  // no two of them start within that many
-        store_shared(long_slot(from_base(start, span) / long_row), row);
-      } else if (column_ < args_.columns) {
-        Values sums = {};
-        add_products<1>(sums, from_base(start, count), from_base(end, count), [](int i) {
-          return Nonzero{load_shared<Value>(staged_value(i)), load_shared<Index>(staged_column(i))};
-        });
-        finish(sums, row);
+    for (int own = thread_index() / lanes; own < rows; own += teams) {
+      const i64 row = first_row + own;
+      const int start = from_base(row, min_of(count, int{span}));
+      const int end = from_base(row + 1, count);
+      if (end - start > longest) {  // no two of them start within `least_long_row`
+        store_shared(long_slot(start / least_long_row), row);
+        store_shared(long_slot(long_slots), i64{0});
+      } else if (column < args_.columns) {
+        finish(row, column, [&](Values& sums) { add_products(sums, b, start, end); });
       }
     }
     sync_block();
+    if (load_shared<i64>(long_slot(long_slots)) < 0) return;
     GS_ROLLED
     for (int slot = 0; slot < long_slots; ++slot) {
       if (const i64 row = load_shared<i64>(long_slot(slot)); row >= 0) do_long_row(row);
     }
   }
 
-  /// The teams' sums meet where the nonzeros were staged.
+  /// Does this work item's part of a row, if it has one. The teams' sums meet where the nonzeros were staged.
   GS_DEVICE void do_long_row(i64 row) const {
-    const int team = thread_index() / lanes;
+    const i64 start = start_of(row);
+    const i64 end = start_of(row + 1);
+    const i64 piece_size = i64{args_.spans} * span;
+    const i64 before = piece_ * piece_size - (start + row);
+    if (before >= end - start) return;
+    const i64 part = before > 0 ? ceil_div(before, piece_size) : 0;
+    int parts = 1;
+    while (parts * 2 < lanes && parts * 2 * piece_size <= end - start) parts *= 2;
+    if (part >= parts) return;
+
+    const int width = lanes / parts;
+    const int team = thread_index() / width;
+    const int column = first_column_ + (static_cast<int>(part) * width + thread_index() % width) * vector;
+    const char* const b = address_of<operand_b>(0, column);
     Values sums = {};
-    if (column_ < args_.columns)
-      add_products<teams>(sums, start_of(row) + team, start_of(row + 1), [&](i64 entry) { return nonzero_at(entry); });
     GS_ROLLED
-    for (int half = teams / 2; half > 0; half /= 2) {
+    for (i64 first = start; first < end; first += span) {
+      const int count = static_cast<int>(min_of<i64>(end - first, span));
+      const int share = round_up(ceil_div(count, teams * parts), 4);
+      stage(first, count);
+      sync_block();
+      if (column < args_.columns) add_products(sums, b, team * share, min_of(team * share + share, count));
+    }
+    GS_ROLLED
+    for (int half = threads / 2; half >= width; half /= 2) {
+      sync_block();
       GS_UNROLL
       for (int e = 0; e < vector; ++e) store_shared(staged_value(e * threads + thread_index()), sums[e]);
       sync_block();
       GS_UNROLL
       for (int e = 0; e < vector; ++e) {
-        if (team < half)
-          sums[e] = sums[e] + load_shared<Value>(staged_value(e * threads + thread_index() + half * lanes));
+        if (thread_index() < half) sums[e] = sums[e] + load_shared<Value>(staged_value(e * threads + thread_index() + half));
       }
-      sync_block();
     }
-    if (team == 0 && column_ < args_.columns) finish(sums, row);
+    if (team > 0 || column >= args_.columns) return;
+    finish(row, column, [&](Values& total) {
+      GS_UNROLL
+      for (int e = 0; e < vector; ++e) total[e] = sums[e];
+    });
   }
 
   const Arguments& args_;
   Scalars<Value> scalars_;
-  int column_;     // this lane's first
-  const char* b_;  // its part of B's first row
+  int piece_;         // of the sequence
+  int first_column_;  // of the strip
 };
 
 }  // namespace gemmsmith::kernels

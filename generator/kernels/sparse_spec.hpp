@@ -13,7 +13,9 @@ struct SparseOperand {
 
 struct SparseSpec {
   static constexpr int threads = 256;
-  static constexpr int long_row = 256;  // nonzeros, from which on the whole block shares a row
+  // Nonzeros from which on the whole block shares a row: at least, and at most.
+  static constexpr int least_long_row = 32;
+  static constexpr int long_row = 160;
 
   Space space;  // the rows of the operand at hand, and then all its columns as one axis
   SparseOperand operands[operand_count];
@@ -29,7 +31,7 @@ struct SparseSpec {
   // Offsets in shared memory, which starts with the spans' first rows.
   [[nodiscard]] GS_CONSTEXPR int long_rows_offset() const { return threads * 8; }
   [[nodiscard]] GS_CONSTEXPR int values_offset() const {
-    return long_rows_offset() + round_up(span / long_row * 8 + 8, 16);
+    return long_rows_offset() + round_up(span / least_long_row * 8 + 16, 16);
   }
   [[nodiscard]] GS_CONSTEXPR int columns_offset() const { return values_offset() + capacity() * bytes_of(value_type); }
   [[nodiscard]] GS_CONSTEXPR int shared_bytes() const {

@@ -174,6 +174,7 @@ void for_fields(Solution& s, const Visit& visit) {
     visit("cluster", Grid<3>{{&s.cluster_m, &s.cluster_n, &s.cluster_k}});
     visit("pieces", Number{s.subtiles});
     visit("buffers", Number{s.buffers});
+    visit("lead", Count{s.lead});
     visit("stream", Choice<bool>{s.stream, flag_names});
     visit("widen", Choice<bool>{s.widen, flag_names});
   }

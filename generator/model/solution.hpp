@@ -82,6 +82,7 @@ struct Solution {
   int producers = family == Family::wgmma ? 1 : 0;  // with none, every warp both loads and multiplies
   int stages = 2;
   int cluster_m = 1, cluster_n = 1, cluster_k = 1;
+  int lead = 0;  // steps by which the first of two warpgroups finishes a tile early
   bool stream = false;
   bool widen = false;  // general kernels: packs convert fp8 to bf16
   int subtiles = 1;

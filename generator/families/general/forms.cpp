@@ -18,6 +18,7 @@ Refusal check_general_rules(const Solution& s) {
   const auto is_simple = [](const Sides& sides) { return sides.size() <= 1; };
   if (s.general == General::yes) return "a general tiled kernel names its layout, as in general=kn";
   if (!std::ranges::all_of(s.sides, is_simple)) return "a general kernel has one side for each group";
+  if (s.lead > 0) return "a general kernel has no lead";
   if (s.stream || s.cluster_k > 1) return "a general kernel splits its sum only through workspace";
   if (s.producers > 0 && (gathers(s) || product_of(s.sides_of(Group::batch)) > 1))
     return "with a producer, a general kernel loads by TMA and has no side along the batch";

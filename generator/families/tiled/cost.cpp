@@ -102,16 +102,8 @@ class Model : TiledCosts {
   }
 
   [[nodiscard]] double tensor_clocks() const {
-    return busy_part() * spec_.rows.size() * spec_.space.size(Group::n) * spec_.tile_k() /
+    return spec_.rows.size() * spec_.space.size(Group::n) * spec_.tile_k() /
            tiling_.atom.products_per_clock;
-  }
-
-  /// In a group's last tile, the warpgroups that have no rows idle.
-  [[nodiscard]] double busy_part() const {
-    if (!tiling_.has_ragged_output() || spec_.structure.ragged != spec_.rows.spans[0].axis) return 1;
-    const double idle = std::max(1 - 4.0 / spec_.warps_m, 0.0) / 2;
-    return 1 -
-           idle * std::min(static_cast<double>(tiling_.extent(spec_.structure.groups)) / tiling_.ragged_tiles(), 1.0);
   }
 
   /// Of a step's packed weights.

@@ -190,7 +190,8 @@ void for_buffered(const Tiling& tiling, const Visit& visit) {
 /// Lines follow D's fastest axis. Across them come first the axes along which the lanes of a warp differ.
 Refusal lay_out_outputs(Tiling& tiling) {
   kernels::TiledSpec& spec = tiling.spec;
-  const Box all = in_memory_order(join(spec.rows, spec.columns), operand_d, tiling);
+  const Box rows = spec.stored_rows();
+  const Box all = in_memory_order(join(rows, spec.columns), operand_d, tiling);
   int narrowest = 16;
   for_buffered(tiling,
                [&](Operand operand) { narrowest = std::min(narrowest, tiling.product.element_bytes(operand)); });
@@ -202,8 +203,8 @@ Refusal lay_out_outputs(Tiling& tiling) {
     }
     along.spans[along.rank++] = next;
   }
-  const bool along_rows = along.spans[0].axis == spec.rows.spans[0].axis;
-  const Box across = without(along_rows ? join(spec.columns, spec.rows) : join(spec.rows, spec.columns), along);
+  const bool along_rows = along.spans[0].axis == rows.spans[0].axis;
+  const Box across = without(along_rows ? join(spec.columns, rows) : join(rows, spec.columns), along);
   for_buffered(tiling, [&](Operand operand) {
     const int element_bytes = tiling.product.element_bytes(operand);
     const int length_bytes = along.size() * element_bytes;
@@ -248,6 +249,8 @@ bool suits_matrix_moves(const Tiling& tiling) {
 Refusal make_movers(const Solution& solution, const Target& target, Tiling& tiling) {
   kernels::TiledSpec& spec = tiling.spec;
   spec.rows = join(box_of(spec.space, Group::m), box_of(spec.space, Group::batch));
+  if (const int side = spec.rows.spans[spec.rows.rank - 1].side; spec.lead > 0 && (side % 2 != 0 || side == 2))
+    return "with a lead, the last side of the rows is even and more than 2";
   spec.columns = box_of(spec.space, Group::n);
   spec.columns.rank -= spec.gates() - 1;
   spec.columns.spans[spec.columns.rank] = {};

@@ -100,6 +100,8 @@ Refusal check_rules(const Atom& atom, const Solution& s, const Target& target) {
     return "a tile has at most 2048 rows, and 512 along n and k";
   }
   if (s.widen && s.general == General::no) return "only a general kernel widens";
+  if (s.lead > 0 && (!atom.in_warpgroups || s.warps_m != 8 || s.consumers > 1 || s.cluster_k > 1))
+    return "a lead needs wgmma with warps=8, one team and no cluster along k";
   if (s.storer == Storer::pack) return "only a general kernel has d=pack";
   if (s.warps_m > 32 || s.warps_n > 32) return "a block has at most 32 warps";
   if (s.stages < 2 || s.stages > max_stages) return fmt::format("there are 2 to {} stages", max_stages);

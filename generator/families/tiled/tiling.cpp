@@ -93,21 +93,21 @@ void plan_shared_memory(Tiling& tiling) {
                             [](Extra e) { return round_up(4 * e.blocks.length * e.blocks.depth, 16); });
   plan.buffer_bytes = append(
       bytes(operand_d), [](Extra e) { return e.path < Path::rows ? round_up(e.layout.bytes(), tile_alignment) : 0; });
-  plan.consumer_bytes = spec.buffers * plan.buffer_bytes;
+  plan.storer_bytes = spec.buffers * plan.buffer_bytes;
   if (spec.operands[operand_c].type != spec.operands[operand_d].type) {
-    spec.operands[operand_c].offset_bytes = plan.consumer_bytes;
-    plan.consumer_bytes += bytes(operand_c);
+    spec.operands[operand_c].offset_bytes = plan.storer_bytes;
+    plan.storer_bytes += bytes(operand_c);
   }
-  plan.consumer_bytes = append(plan.consumer_bytes, [&](Extra e) {
+  plan.storer_bytes = append(plan.storer_bytes, [&](Extra e) {
     return e.path == Path::rows || e.path == Path::columns ? spec.length_of(e.path) * bytes_of(spec.value_type) : 0;
   });
   const int ring_bytes = spec.stages * plan.stage_bytes;
   if (spec.producers > 0) {
     plan.staging = ring_bytes;
-    plan.barriers = ring_bytes + spec.consumers * plan.consumer_bytes;
-    plan.total_bytes = plan.barriers + 8 * (2 * spec.stages + spec.consumers * spec.buffers);
+    plan.barriers = ring_bytes + spec.storers() * plan.storer_bytes;
+    plan.total_bytes = plan.barriers + 8 * (2 * spec.stages + spec.storers() * spec.buffers);
   } else {
-    plan.total_bytes = std::max(ring_bytes, plan.consumer_bytes);
+    plan.total_bytes = std::max(ring_bytes, plan.storer_bytes);
   }
 }
 
@@ -230,6 +230,7 @@ Refusal make_tiling(const Contraction& arranged, const Solution& solution, const
   spec.cluster_n = solution.cluster_n;
   spec.cluster_k = solution.cluster_k;
   spec.streams = solution.stream;
+  spec.lead = solution.lead;
   spec.subtiles = solution.subtiles;
   spec.buffers = solution.buffers;
   spec.adds_c = solution.storer != Storer::workspace;

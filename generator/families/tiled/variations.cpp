@@ -128,6 +128,7 @@ class TiledVariations {
       change("cluster", [&](Solution& s) { std::tie(s.cluster_m, s.cluster_n) = cluster; });
     }
     change("stream", [&](Solution& s) { s.stream = !s.stream; });
+    for (const int lead : {0, 1, 2, 3}) change("lead", [&](Solution& s) { s.lead = lead; });
     for (const int producers : {1, 2, 3, 4}) change("producers", [&](Solution& s) { s.producers = producers; });
     for (const int consumers : {1, 2, 3}) change("teams", [&](Solution& s) { s.consumers = consumers; });
     add_best("pieces", cuts_of(arranged_, origin_), 2 * kept_of_many);

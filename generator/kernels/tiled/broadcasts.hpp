@@ -12,7 +12,7 @@ namespace gemmsmith::kernels {
 template <class Config>
 class Broadcasts {
   static constexpr TiledSpec spec = Config::spec;
-  static constexpr int threads = spec.consumer_threads();
+  static constexpr int threads = spec.storer_threads();
   static constexpr int count = max_of(int{spec.extras}, 1);
   static constexpr int slots = ceil_div(max_of(spec.rows.size(), spec.space.size(Group::n)), threads);
   using Value = Stored<spec.value_type>;
@@ -42,7 +42,7 @@ class Broadcasts {
     });
   }
 
-  /// The consumer must meet between this and `Subtile`. `own` is the start of its shared memory.
+  /// The storer must meet between this and `Subtile`. `own` is the start of its shared memory.
   GS_DEVICE void share(SharedAddress own, int thread) const {
     for_elements(thread, [&](auto operand, int slot, int number) {
       constexpr Type type = operand_spec<Config, operand>.type;

@@ -21,7 +21,8 @@ using Mover = Choose<operand_spec<Config, O>.path == Path::tma, TmaMover<Config,
 template <class Config, class Atom>
 class StagedEpilogue {
   static constexpr TiledSpec spec = Config::spec;
-  static constexpr int threads = spec.consumer_threads();
+  static constexpr int threads = spec.storer_threads();
+  static constexpr bool is_halved = spec.lead > 0;
   static constexpr int subtiles = spec.subtiles;
   static constexpr int buffers = spec.buffers;
   static constexpr int buffer_bytes = spec.shared.buffer_bytes;
@@ -40,22 +41,25 @@ class StagedEpilogue {
   static constexpr int columns = Stager::columns;
 
  public:
-  /// Called by one thread of the block, with room for `consumers * buffers` barriers.
+  /// Called by one thread of the block, with room for `storers * buffers` barriers.
   static GS_DEVICE void set_up(const TiledArguments& args, SharedAddress barriers) {
     if constexpr (stores_by_tma) Mover<Config, operand_d>::set_up(args);
     if constexpr (loads_by_tma) {
-      constexpr int count = spec.consumers * buffers;
+      constexpr int count = spec.storers() * buffers;
       for (int i = 0; i < count; ++i) barrier_init(barriers + 8 * i, 1);
     }
   }
 
   GS_DEVICE StagedEpilogue(const TiledArguments& args, SharedAddress barriers, int consumer, int thread)
-      : args_(args), barriers_(barriers + 8 * buffers * consumer), consumer_(consumer), thread_(thread) {}
+      : args_(args),
+        storer_(is_halved ? static_cast<int>(shuffle(thread / threads, 0)) : consumer),
+        barriers_(barriers + 8 * buffers * storer_),
+        thread_(is_halved ? thread % threads : thread) {}
 
   /// Ahead of the main loop, fetches as much of the inputs as there are buffers for, and brings the rest into the L2.
   GS_DEVICE void prepare(const Work& work, int count = subtiles) {
     if constexpr (loads_scalars) loaded_scalars_ = resolve_scalars<Value, spec.fusion>(args_);
-    broadcasts_.fetch(args_, work.origin, thread_);
+    broadcasts_.fetch(args_, origin_of(work, 0), thread_);
     if constexpr (loads_by_tma) {
       if (!has_inputs() || !work.stores || thread_ != 0) return;
       wait_for_tma_stores<0>();
@@ -101,7 +105,8 @@ class StagedEpilogue {
 
   /// For a block that stores just one subtile of one tile: the work whose first subtile is the given one.
   static GS_DEVICE Work from_subtile(Work work, int subtile) {
-    work.origin = origin_of(work, subtile);
+    constexpr Span cut = spec.columns.spans[spec.columns.rank - 1];
+    work.origin.at[cut.axis] += subtile * cut.side;
     return work;
   }
 
@@ -120,8 +125,8 @@ class StagedEpilogue {
 
  protected:
   [[nodiscard]] GS_DEVICE const TiledArguments& arguments() const { return args_; }
-  [[nodiscard]] GS_DEVICE int thread() const { return thread_; }
-  GS_DEVICE void sync_consumer() const { sync_named(1 + consumer_, threads); }
+  [[nodiscard]] GS_DEVICE int thread() const { return is_halved ? storer_ * threads + thread_ : thread_; }
+  GS_DEVICE void sync_storer() const { sync_named(1 + storer_, threads); }
 
  private:
   /// Scalars that came with the launch cost no registers.
@@ -139,7 +144,7 @@ class StagedEpilogue {
 
   [[nodiscard]] GS_DEVICE SharedAddress own_memory() const {
     constexpr SharedPlan plan = spec.shared;
-    return shared_base() + plan.staging + consumer_ * plan.consumer_bytes;
+    return shared_base() + plan.staging + storer_ * plan.storer_bytes;
   }
 
   /// A C of another type than D's has a single buffer of its own.
@@ -152,14 +157,14 @@ class StagedEpilogue {
   GS_DEVICE void share_broadcasts() const {
     if constexpr (Broadcasts<Config>::operands != 0) {
       broadcasts_.share(own_memory(), thread_);
-      sync_consumer();
+      sync_storer();
     }
   }
 
-  static GS_DEVICE Origin origin_of(const Work& work, int subtile) {
-    constexpr Span cut = spec.columns.spans[spec.columns.rank - 1];
-    Origin origin = work.origin;
-    origin.at[cut.axis] += subtile * cut.side;
+  [[nodiscard]] GS_DEVICE Origin origin_of(const Work& work, int subtile) const {
+    constexpr Span half = spec.stored_rows().spans[spec.rows.rank - 1];
+    Origin origin = from_subtile(work, subtile).origin;
+    if constexpr (is_halved) origin.at[half.axis] += storer_ * half.side;
     return origin;
   }
 
@@ -179,20 +184,20 @@ class StagedEpilogue {
       if (thread_ == 0) wait_for_tma_stores<buffers - 1>();
     }
     if constexpr (loads_by_tma) {
-      if (!has_inputs()) return sync_consumer();
+      if (!has_inputs()) return sync_storer();
       if (subtile >= buffers && thread_ == 0) request_inputs(work, subtile);
       barrier_wait(barriers_ + 8 * (subtile % buffers), parity_);
       if (subtile % buffers == buffers - 1) parity_ ^= 1;
     } else {
       // With two buffers, threads that have filled the last subtile have all emptied the one before it.
-      if (stores_by_tma || buffers == 1) sync_consumer();
+      if (stores_by_tma || buffers == 1) sync_storer();
       if (!has_inputs()) return;
       for_inputs([&](auto input) {
         Mover<Config, input>::template load<threads>(args_, origin_of(work, subtile), buffer<input>(subtile), thread_);
       });
       commit_copies();
       wait_for_copies<0>();
-      sync_consumer();
+      sync_storer();
     }
   }
 
@@ -254,7 +259,7 @@ class StagedEpilogue {
     acquire(work, subtile);
     fill();
     if constexpr (stores_by_tma) fence_async_proxy();
-    sync_consumer();
+    sync_storer();
     for_axes<outputs>([&](auto output) {
       using Own = Mover<Config, output>;
       if constexpr (Own::uses_tma) {
@@ -269,8 +274,8 @@ class StagedEpilogue {
   }
 
   const TiledArguments& args_;
+  int storer_;
   SharedAddress barriers_;
-  int consumer_;
   int thread_;
   u32 parity_ = 0;
   Scalars<Value> loaded_scalars_{};

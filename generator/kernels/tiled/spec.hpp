@@ -132,9 +132,9 @@ struct OperandSpec {
 struct SharedPlan {
   int stage_bytes;  // stages come first, each with A's tile, B's and any scales
   int b_offset;     // within a stage
-  int staging;      // the epilogue's buffers, consumer after consumer
+  int staging;      // the epilogue's buffers, storer after storer
   int buffer_bytes;
-  int consumer_bytes;
+  int storer_bytes;
   int barriers;
   int total_bytes;
 };
@@ -162,7 +162,7 @@ struct TiledSpec {
   int cluster_m, cluster_n, cluster_k;
   bool streams;          // stream-K
   int subtiles;          // in which a tile leaves
-  int buffers;           // for subtiles, for each consumer
+  int buffers;           // for subtiles, for each storer
   int blocks_per_sm;     // with producers, 2 only leaves room for the next kernel to start beside this one
   bool moves_registers;  // producers hand their spare registers to the consumers
   bool adds_c;           // false if the sums go to workspace
@@ -174,6 +174,7 @@ struct TiledSpec {
   int extras = 0, extra_maps = 0;  // operands after D, and those of them that TMA moves
   bool rolls_subtiles = false;     // the epilogue is too long to compile for each
   int promoted_k = 0;              // terms that are summed apart, if fewer than 128 bytes of them
+  int lead = 0;                    // steps: see specialised_warps.hpp
   StructureSpec structure;
   InputSpec inputs[2];
 
@@ -186,11 +187,20 @@ struct TiledSpec {
   [[nodiscard]] GS_CONSTEXPR int cluster() const { return cluster_m * cluster_n * cluster_k; }
   [[nodiscard]] GS_CONSTEXPR int tile_k() const { return space.size(Group::k) / planes.count(); }
 
+  /// Groups of warps that have an epilogue of their own: the consumers, or with a lead the two halves of the one.
+  [[nodiscard]] GS_CONSTEXPR int storers() const { return lead > 0 ? 2 : consumers; }
+  [[nodiscard]] GS_CONSTEXPR int storer_threads() const { return consumer_threads() * consumers / storers(); }
+  [[nodiscard]] GS_CONSTEXPR Box stored_rows() const {
+    Box box = rows;
+    if (lead > 0) box.spans[box.rank - 1].side /= 2;
+    return box;
+  }
+
   [[nodiscard]] GS_CONSTEXPR int gates() const { return structure.gate < 0 ? 1 : 2; }
 
   /// Of an operand on `Path::rows` or `Path::columns`.
   [[nodiscard]] GS_CONSTEXPR int length_of(Path path) const {
-    return path == Path::rows ? rows.size() : columns.size() * subtiles;
+    return path == Path::rows ? stored_rows().size() : columns.size() * subtiles;
   }
 
   [[nodiscard]] GS_CONSTEXPR bool has_blocks() const {

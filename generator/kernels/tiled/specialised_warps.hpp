@@ -7,7 +7,9 @@
 // when every warp that reads it is done, in the whole cluster, since a peer's multicast also writes here.
 //
 // With one consumer, all its warpgroups share a tile (cooperative). With more, each has a tile of its own and they take
-// turns at the tensor cores, so one's epilogue hides under another's main loop (ping-pong).
+// turns at the tensor cores, so one's epilogue hides under another's main loop (ping-pong). A tile that is
+// too large for that hides its epilogue by a *lead*: the second warpgroup holds back its last few steps until the first
+// has finished, so each stores its half of the tile while the other multiplies.
 //
 // When TMA loads both operands, one thread is the whole producer. Otherwise whole warpgroups gather, and
 // take the steps in turn, so that one has loads in flight while another waits for its own. A warpgroup also brings any
@@ -26,6 +28,8 @@ class SpecialisedWarps {
   static constexpr int producers = spec.producers;
   static constexpr int consumers = spec.consumers;
   static constexpr int consumer_threads = spec.consumer_threads();
+  static constexpr int storers = spec.storers();
+  static constexpr int lead = min_of(int{spec.lead}, stages - 1);
   static constexpr int cluster = spec.cluster_m * spec.cluster_n;  // blocks that load for each other
   static constexpr bool streams = spec.streams;
   static constexpr bool gathers = spec.gathers() || spec.has_blocks();
@@ -198,19 +202,8 @@ class SpecialisedWarps {
     }
   }
 
-  /// The named barrier at which a consumer waits for the one before it. The epilogue uses 1 to `consumers`.
-  static GS_DEVICE int turn_barrier(int consumer) { return 1 + consumers + consumer; }
-
-  /// A warpgroup whose rows all lie past their group's end leaves the tensor cores to the others.
-  static GS_DEVICE bool has_no_rows(const Work& work, int warp) {
-    constexpr int ragged = spec.structure.ragged;
-    if constexpr (ragged >= 0 && ragged == spec.rows.spans[0].axis && spec.rows.rank == 1 &&
-                  consumer_threads > warpgroup_threads) {
-      const int first_row = typename Atom::Map(warp / 4 * 4, 0).row(0);
-      return shuffle(work.origin.at[ragged] + first_row >= work.origin.group_end ? 1 : 0, 0) != 0;
-    }
-    return false;
-  }
+  /// The named barrier at which a consumer waits for the one before it. The epilogue has those below, from 1.
+  static GS_DEVICE int turn_barrier(int consumer) { return 1 + storers + consumer; }
 
   static GS_DEVICE void consume(const Arguments& args, int consumer_warp) {
     constexpr int consumer_warps = consumer_threads / warp_threads;
@@ -233,19 +226,16 @@ class SpecialisedWarps {
       epilogue.prepare(work);
       if (consumers > 1 && item != Order::first_item()) sync_named(turn_barrier(consumer), 2 * consumer_threads);
 
-      const bool idles = has_no_rows(work, warp);
-      GS_ROLLED
-      for (int step = 0; idles && step < work.steps.count; ++step, cursor.advance()) {
-        barrier_wait(full(cursor.stage), cursor.parity);
-        sync_warp();
-        release(cursor.stage, lane);
-      }
+      // In a shorter sum, the leader could come to its barrier twice before the other has been there.
+      const bool has_lead = lead > 0 && work.steps.count > stages;
+      const int held_step = has_lead && warp >= 4 ? work.steps.count - lead : -1;
 
       // An atom that lags keeps one step's products in flight, so its stages are released one step late.
       Atom atom(warp, lane);
       int previous = 0;
       GS_ROLLED
-      for (int step = 0; step < (idles ? 0 : work.steps.count); ++step, cursor.advance()) {
+      for (int step = 0; step < work.steps.count; ++step, cursor.advance()) {
+        if (lead > 0 && step == held_step) sync_named(turn_barrier(0), consumer_threads);
         barrier_wait(full(cursor.stage), cursor.parity);
         if constexpr (consumer_fences) fence_async_proxy();
         atom.multiply(tile_a(cursor.stage), tile_b(cursor.stage), step == 0);
@@ -259,12 +249,13 @@ class SpecialisedWarps {
         }
         previous = cursor.stage;
       }
+      if (has_lead && warp < 4) arrive_named(turn_barrier(0), consumer_threads);
       const bool hands_over = consumers > 1 && item + Order::item_stride() < items;
       if (hands_over && !releases_in_order)
         arrive_named(turn_barrier((consumer + 1) % consumers), 2 * consumer_threads);
       if constexpr (Atom::lags) {
         atom.catch_up();
-        if (!idles) release(previous, lane);
+        release(previous, lane);
       }
       if (hands_over && releases_in_order) arrive_named(turn_barrier((consumer + 1) % consumers), 2 * consumer_threads);
       epilogue.store(work, atom);

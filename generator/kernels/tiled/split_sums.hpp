@@ -79,7 +79,7 @@ class ClusterEpilogue : public Staged {
   }
 
   GS_DEVICE void store(const Work& work, const Atom& atom) {
-    this->sync_consumer();  // no warp still reads a stage
+    this->sync_storer();  // no warp still reads a stage
     Sums::set_down(atom, this->thread(), [](u32 offset, Word word) { store_shared(shared_base() + offset, word); });
     arrive_cluster_with_stores();
     wait_cluster();
