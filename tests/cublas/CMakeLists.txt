@@ -11,7 +11,8 @@ foreach(name cublas cublasLt)
 endforeach()
 
 add_library(cublas_mock_code OBJECT mock.cpp)
-target_include_directories(cublas_mock_code PRIVATE ${PROJECT_SOURCE_DIR})
+# The public headers are for clang-tidy, which reads fixture.hpp by itself with these options.
+target_include_directories(cublas_mock_code PRIVATE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/runtime/include)
 target_link_libraries(cublas_mock_code PRIVATE gemmsmith_cuda_headers)
 set_target_properties(cublas_mock_code PROPERTIES CXX_VISIBILITY_PRESET default)
 

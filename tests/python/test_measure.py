@@ -1,4 +1,4 @@
-"""measure.sh and make_table.sh, with stand-ins for the programs that need a GPU, and summarise.py, on made-up results."""
+"""measure.sh and make_table.sh, with stand-ins for what needs a GPU, and summarise.py, on made-up results."""
 
 import json
 import os
