@@ -215,8 +215,10 @@ class StagedEpilogue {
     typename Atom::Sum copy[spec.gates() * size] = {};
     with_sums([&](int /*which*/, const auto& sums) {
       GS_UNROLL
-      for (int e = 0; e < static_cast<int>(sizeof copy / sizeof copy[0]); ++e)
+      for (int e = 0; e < static_cast<int>(sizeof copy / sizeof copy[0]); ++e) {
         copy[e] = sums(e / size, e % size / columns, e % columns);
+        if constexpr (spec.prefetches) pin_register(copy[e]);  // or hipRTC indexes the sums, in scratch memory
+      }
     });
     stage(subtile, [&](int gate, int i, int j) { return copy[gate * size + i * columns + j]; });
   }
