@@ -45,6 +45,7 @@ struct Call {
   void* workspace = nullptr;
   i64 workspace_bytes = 0;  // what the program asked for
   Stream stream = nullptr;
+  bool has_launched = false;  // one of its kernels is already queued
 
   [[nodiscard]] const void* start_of(Buffer buffer) const {
     const auto from = [buffer](Buffer first) { return static_cast<int>(buffer) - static_cast<int>(first); };

@@ -60,16 +60,15 @@ void Plan::execute(const Inputs& inputs) const {
   Call call = checked_call(inputs, zero_alpha);
   if (tally_) ++(*tally_)[call.operands[operand_c] == nullptr ? 0 : 1];
 
-  bool launched = false;
   try {
-    enqueue(zero_alpha ? zero_alpha_steps_ : steps_, call, inputs, launched);
+    enqueue(zero_alpha ? zero_alpha_steps_ : steps_, call, inputs);
   } catch (const Error& error) {
     // Every other kind promises that D is as it was, and callers rely on that to try another way.
-    throw launched ? Error(ErrorKind::device_failure, error.what()) : error;
+    throw call.has_launched ? Error(ErrorKind::device_failure, error.what()) : error;
   }
 }
 
-void Plan::enqueue(const std::vector<Step>& steps, Call& call, const Inputs& inputs, bool& launched) const {
+void Plan::enqueue(const std::vector<Step>& steps, Call& call, const Inputs& inputs) const {
   Device& device = handle_->device();
   const DeviceScope scope(device);
   const std::vector<std::byte> table = filled_table(call);
@@ -78,7 +77,7 @@ void Plan::enqueue(const std::vector<Step>& steps, Call& call, const Inputs& inp
     for (const Step& step : steps) {
       if (step.launch.packs_c && call.operands[operand_c] == nullptr) continue;
       run(step, call, inputs);
-      launched = true;
+      call.has_launched = true;
     }
   };
   if (call.workspace_bytes == 0 || call.workspace != nullptr) return run_all();

@@ -51,7 +51,7 @@ class Plan {
 
   [[nodiscard]] std::vector<Step> bind(std::vector<Launch> launches, std::span<const Function* const> functions) const;
   [[nodiscard]] Call checked_call(const Inputs& inputs, bool zero_alpha) const;
-  void enqueue(const std::vector<Step>& steps, Call& call, const Inputs& inputs, bool& launched) const;
+  void enqueue(const std::vector<Step>& steps, Call& call, const Inputs& inputs) const;
   [[nodiscard]] std::vector<std::byte> filled_table(const Call& call) const;
   void run(const Step& step, const Call& call, const Inputs& inputs) const;
 

@@ -100,7 +100,8 @@ void add_members(const Call& call, std::vector<Region>& regions) {
   }
 }
 
-GlobalMemory memory_of(const Call& call) {
+/// With `only_a`, the arrays of pointers stay too.
+GlobalMemory memory_of(const Call& call, bool only_a = false) {
   const Problem& problem = *call.problem;
   const std::optional<Members>& members = problem.structure.members;
   const std::vector<Operand> outputs = outputs_of(problem);
@@ -118,7 +119,7 @@ GlobalMemory memory_of(const Call& call) {
       regions.emplace_back("an array of pointers", bases.data(), table, false);
     }
     const View view = view_of(problem, operand);
-    if (view.empty || members) continue;
+    if (view.empty || members || (only_a && operand != operand_a)) continue;
     for (const void* base : bases)
       regions.emplace_back(name_of(operand).data(), base, view, std::ranges::count(outputs, operand) > 0);
   }
@@ -127,7 +128,7 @@ GlobalMemory memory_of(const Call& call) {
        {call.scalars[0], call.scalars[1], call.scales[0], call.scales[1], call.scales[2], call.scales[3]}) {
     if (base != nullptr) regions.emplace_back("a scalar", base, scalar, false);
   }
-  if (call.workspace != nullptr && call.workspace_bytes > 0) {
+  if (call.workspace != nullptr && call.workspace_bytes > 0 && !only_a) {
     const View bytes{.element_bytes = 1, .axes = {{.extent = call.workspace_bytes, .stride = 1}}};
     regions.emplace_back("the workspace", call.workspace, bytes, true);
   }
@@ -181,6 +182,9 @@ class HostDevice final : public Device {
     const Entry& entry = *static_cast<const HostFunction&>(function).entry;
     check_launch(launch, entry, info_.target);
     GlobalMemory memory = memory_of(call);
+    // The first launch for a triangular A waits before it lets the next one start, and none of them writes A.
+    std::optional<GlobalMemory> settled;
+    if (call.problem->structure.triangular && call.has_launched) settled = memory_of(call, /*only_a=*/true);
     std::unique_ptr<Machine> machine = take_machine();
     machine->run({.kernel_name = launch.kernel.name,
                   .entry = &entry,
@@ -190,6 +194,7 @@ class HostDevice final : public Device {
                   .cluster = launch.cluster,
                   .shared_bytes = launch.shared_bytes,
                   .memory = &memory,
+                  .settled_memory = settled ? &*settled : nullptr,
                   .target = &info_.target});
     const std::lock_guard lock(mutex_);
     idle_machines_.push_back(std::move(machine));

@@ -15,8 +15,10 @@ void check_alignment(const char* instruction, const void* address, int bytes) {
 }  // namespace
 
 GlobalMemory& global_memory_for(const Thread& self, const char* instruction) {
-  if (!self.prior_grid_done) fault("{} comes before this thread's wait_for_prior_grid", instruction);
-  return *self.machine->grid().memory;
+  const Grid& grid = self.machine->grid();
+  GlobalMemory* const memory = self.prior_grid_done ? grid.memory : grid.settled_memory;
+  if (memory == nullptr) fault("{} comes before this thread's wait_for_prior_grid", instruction);
+  return *memory;
 }
 
 void check_global_load(Thread& self, const void* address, int bytes) {

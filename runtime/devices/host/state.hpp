@@ -36,6 +36,7 @@ struct Grid {
   int cluster = 1;
   int shared_bytes = 0;
   GlobalMemory* memory = nullptr;
+  GlobalMemory* settled_memory = nullptr;  // may be read before `wait_for_prior_grid`; null if nothing may
   const Target* target = nullptr;
 };
 
