@@ -201,7 +201,9 @@ TEST_P(Instructions, TmaMovesBoxes) {
   };
   const BoxCase loads_only[] = {
       {"negative coordinates", {2, 2, {20, 6}, {0, 48}, {32, 8}, dense, 64}, {-8, -1}},
-      {"element strides, from before the start", {2, 3, {64, 9, 7}, {0, 128, 1152}, {64, 12, 7}, {1, 2, 3, 1, 1}, 128}, {0, -1, 1}},
+      {"element strides, from before the start",
+       {2, 3, {64, 9, 7}, {0, 128, 1152}, {64, 12, 7}, {1, 2, 3, 1, 1}, 128},
+       {0, -1, 1}},
       {"zero and overlapping strides", {2, 3, {64, 5, 3}, {0, 16, 0}, {64, 4, 3}, dense, 128}, {0, 2, 0}},
   };
   const LoadedProbe probe(device(), "copies.hpp", "BoxProbe");

@@ -121,7 +121,8 @@ TEST(CanonicalForm, IsFullySimplified) {
     EXPECT_TRUE(std::ranges::is_sorted(contraction.modes, {}, &Mode::group));
     for (const Mode& mode : contraction.modes) {
       EXPECT_NE(mode.extent, 1);
-      EXPECT_EQ(mode.group, mode.stride[operand_d] == 0 ? Group::k : output_group(mode.stride[operand_a], mode.stride[operand_b]));
+      EXPECT_EQ(mode.group,
+                mode.stride[operand_d] == 0 ? Group::k : output_group(mode.stride[operand_a], mode.stride[operand_b]));
     }
     const Mode* fastest = contraction.fastest_mode(operand_d);
     EXPECT_TRUE(fastest == nullptr || fastest->group != Group::m);

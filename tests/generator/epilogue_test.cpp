@@ -41,10 +41,10 @@ std::string repeated(const std::string& part, int count) {
 
 TEST(Epilogues, BindOperatorsAsTheManualSays) {
   const std::array<std::string, 3> readings[] = {
-      {"x + y * z", "x + (y * z)", "(x + y) * z"},     {"x - y - z", "(x - y) - z", "x - (y - z)"},
-      {"x / y * z", "(x / y) * z", "x / (y * z)"},     {"-acc ** x", "-(acc ** x)", "(-acc) ** x"},
-      {"x < y + z", "x < (y + z)", "(x < y) + z"},     {"x & y < z", "x & (y < z)", "(x & y) < z"},
-      {"x | y & z", "x | (y & z)", "(x | y) & z"},     {"acc ** x ** y", "acc ** (x ** y)", "(acc ** x) ** y"},
+      {"x + y * z", "x + (y * z)", "(x + y) * z"},          {"x - y - z", "(x - y) - z", "x - (y - z)"},
+      {"x / y * z", "(x / y) * z", "x / (y * z)"},          {"-acc ** x", "-(acc ** x)", "(-acc) ** x"},
+      {"x < y + z", "x < (y + z)", "(x < y) + z"},          {"x & y < z", "x & (y < z)", "(x & y) < z"},
+      {"x | y & z", "x | (y & z)", "(x | y) & z"},          {"acc ** x ** y", "acc ** (x ** y)", "(acc ** x) ** y"},
       {"min(x,\n y) > z", "z < min(x, y)", "min(x, y) < z"}};
   for (const auto& [bare, right, wrong] : readings) {
     EXPECT_EQ(operations_of("d = " + bare), operations_of("d = " + right)) << bare;

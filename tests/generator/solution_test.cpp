@@ -134,8 +134,8 @@ TEST(Unit, IsAScreenOfConstantsAndAPartsList) {
   EXPECT_EQ(kernel.name, "gemmsmith_wgmma_bf16_128x64x32");
   EXPECT_LT(std::ranges::count(kernel.source, '\n'), 80);
   for (const char* part :
-       {"m64n64k16.f32.bf16.bf16", "SpecialisedWarps<", "Mover<Config, operand_a>", "Mover<Config, operand_b>", "Path::tma",
-        "Path::shifted", ".stages = 3", "GS_ENTRY_POINT(gemmsmith_wgmma_bf16_128x64x32,"}) {
+       {"m64n64k16.f32.bf16.bf16", "SpecialisedWarps<", "Mover<Config, operand_a>", "Mover<Config, operand_b>",
+        "Path::tma", "Path::shifted", ".stages = 3", "GS_ENTRY_POINT(gemmsmith_wgmma_bf16_128x64x32,"}) {
     EXPECT_NE(kernel.source.find(part), std::string::npos) << part << " is missing from\n" << kernel.source;
   }
 }

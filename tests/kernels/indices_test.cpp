@@ -81,8 +81,8 @@ class Product {
     for (i64 i = 0; i < std::ssize(values); ++i) {
       const float right = expected(i / columns);
       ASSERT_TRUE(std::isnan(right) ? std::isnan(values[i]) : values[i] == right)
-          << "row " << i / columns << ", column " << i % columns << " is " << values[i] << ", not " << right << ", with "
-          << plan_.info().solution;
+          << "row " << i / columns << ", column " << i % columns << " is " << values[i] << ", not " << right
+          << ", with " << plan_.info().solution;
     }
   }
 
@@ -136,8 +136,9 @@ TEST_P(Indices, NanStaysInItsGroupOfRows) {
     const auto is_spoilt = [](i64 row) { return row >= 3 && row < 70; };
     product.set_values(operand_a, [&](i64 i) { return is_spoilt(i / k) || i / k >= 290 ? not_a_number : 1; });
     product.set_values(operand_b, [&](i64 i) { return i / k / product.extent('n') == 1 ? not_a_number : 1; });
-    product.expect_rows(
-        [&](i64 row) { return row >= 290 ? untouched : is_spoilt(row) ? not_a_number : static_cast<float>(k); });
+    product.expect_rows([&](i64 row) {
+      return row >= 290 ? untouched : is_spoilt(row) ? not_a_number : static_cast<float>(k);
+    });
   });
 }
 

@@ -12,7 +12,8 @@ using Change = std::function<void(Problem&)>;
 
 constexpr Shape shape{4, 4, 6};
 
-void expect_refusal(std::string_view words, const Change& change, gemmsmith_status status = GEMMSMITH_INVALID_ARGUMENT) {
+void expect_refusal(std::string_view words, const Change& change,
+                    gemmsmith_status status = GEMMSMITH_INVALID_ARGUMENT) {
   Problem problem = shape.problem();
   EXPECT_TRUE(fails_with(status, words, [&] {
     change(problem);
@@ -37,9 +38,12 @@ Problem& as_list(Problem& problem, std::int64_t terms = shape.k) {
 TEST(OperationsApi, RefusesANullProblem) {
   for (const gemmsmith_status status :
        {gemmsmith_problem_set_epilogue(nullptr, "d = acc", 0, nullptr), gemmsmith_problem_set_gate(nullptr, 0),
-        gemmsmith_problem_set_ragged(nullptr, 0), gemmsmith_problem_set_members(nullptr, GEMMSMITH_A, 0, nullptr, nullptr),
-        gemmsmith_problem_set_device_pointers(nullptr, 1), gemmsmith_problem_set_triangle(nullptr, GEMMSMITH_LOWER, 0, 1, 0),
-        gemmsmith_problem_set_triangular(nullptr, GEMMSMITH_LOWER, 0, 0), gemmsmith_problem_set_csr(nullptr, GEMMSMITH_I32, 0),
+        gemmsmith_problem_set_ragged(nullptr, 0),
+        gemmsmith_problem_set_members(nullptr, GEMMSMITH_A, 0, nullptr, nullptr),
+        gemmsmith_problem_set_device_pointers(nullptr, 1),
+        gemmsmith_problem_set_triangle(nullptr, GEMMSMITH_LOWER, 0, 1, 0),
+        gemmsmith_problem_set_triangular(nullptr, GEMMSMITH_LOWER, 0, 0),
+        gemmsmith_problem_set_csr(nullptr, GEMMSMITH_I32, 0),
         gemmsmith_problem_add_window(nullptr, GEMMSMITH_A, 0, 1, 1, 1, 1, 1, 0)}) {
     EXPECT_EQ(status, GEMMSMITH_INVALID_ARGUMENT);
   }
@@ -107,15 +111,17 @@ TEST(OperationsApi, RefusesBadTrianglesSparseMatricesAndWindows) {
   expect_refusal("square, not 4 by 6", [](Problem& p) { p.set_triangular(GEMMSMITH_LOWER, false, true); });
   expect_refusal("must be i32 or i64", [](Problem& p) { p.set_csr(GEMMSMITH_I8, 1); });
   expect_refusal("cannot have -1 nonzeros", [](Problem& p) { p.set_csr(GEMMSMITH_I32, -1); });
-  expect_refusal("a sparse A has two indices",
-                 [](Problem& p) { p.set_tensor(GEMMSMITH_A, GEMMSMITH_F32, {'k'}, {shape.k}).set_csr(GEMMSMITH_I32, 1); });
+  expect_refusal("a sparse A has two indices", [](Problem& p) {
+    p.set_tensor(GEMMSMITH_A, GEMMSMITH_F32, {'k'}, {shape.k}).set_csr(GEMMSMITH_I32, 1);
+  });
   expect_refusal("only A and B can have windows", [](Problem& p) { p.add_window(GEMMSMITH_D, 'm', 4, 'r', 3); });
   expect_refusal("position 'z'", [](Problem& p) { p.add_window(GEMMSMITH_A, 'z', 4, 'r', 3); });
   expect_refusal("lack its tap 'k'", [](Problem& p) { p.add_window(GEMMSMITH_A, 'm', 4, 'k', 6); });
   expect_refusal("must be positive", [](Problem& p) { p.add_window(GEMMSMITH_A, 'm', 4, 'r', 3, 0); });
   expect_refusal("padding not negative", [](Problem& p) { p.add_window(GEMMSMITH_A, 'm', 4, 'r', 3, 1, 1, -1); });
   expect_refusal(
-      "reaches too far", [](Problem& p) { p.add_window(GEMMSMITH_A, 'm', 4, 'r', 3, INT64_MAX); }, GEMMSMITH_UNSUPPORTED);
+      "reaches too far", [](Problem& p) { p.add_window(GEMMSMITH_A, 'm', 4, 'r', 3, INT64_MAX); },
+      GEMMSMITH_UNSUPPORTED);
 }
 
 TEST(OperationsApi, PackingRefusesBadWeightsAndThenWritesNothing) {
@@ -125,7 +131,8 @@ TEST(OperationsApi, PackingRefusesBadWeightsAndThenWritesNothing) {
   const std::vector<char> before(gemmsmith_packed_row_bytes(GEMMSMITH_PACKED_I4, 3), 'x');
   std::vector<char> packed = before;
   const auto refuses = [&](std::string_view words, auto... arguments) {
-    return fails_with(GEMMSMITH_INVALID_ARGUMENT, words, [&] { throw_on_failure(gemmsmith_pack_weights(arguments...)); });
+    return fails_with(GEMMSMITH_INVALID_ARGUMENT, words,
+                      [&] { throw_on_failure(gemmsmith_pack_weights(arguments...)); });
   };
   EXPECT_TRUE(refuses("takes a packed type", GEMMSMITH_I8, 1, 3, weights.data(), packed.data()));
   EXPECT_TRUE(refuses("not negative", GEMMSMITH_PACKED_I4, -1, 3, weights.data(), packed.data()));
@@ -148,12 +155,14 @@ class OperationCalls : public testing::Test {
   const Gemm gemm{handle, shape};
   const float one = 1;
   const float zero = 0;
-  gemmsmith_arguments arguments{.alpha = &one, .a = gemm.a.data(), .b = gemm.b.data(), .beta = &zero, .d = gemm.d.data()};
+  gemmsmith_arguments arguments{
+      .alpha = &one, .a = gemm.a.data(), .b = gemm.b.data(), .beta = &zero, .d = gemm.d.data()};
 };
 
 TEST_F(OperationCalls, NeedJustTheirOwnOperandsApartFromTheOutputs) {
   Problem problem = shape.problem();
-  problem.set_epilogue("u = acc; d = -u", {"u"}).set_tensor(GEMMSMITH_NAMED, GEMMSMITH_F32, {'m', 'n'}, {shape.m, shape.n});
+  problem.set_epilogue("u = acc; d = -u", {"u"})
+      .set_tensor(GEMMSMITH_NAMED, GEMMSMITH_F32, {'m', 'n'}, {shape.m, shape.n});
   const Plan plan(handle, problem, Options().set_solution("plain"));
   const Array kept(handle, std::vector<float>(shape.m * shape.n));
   const void*& named = arguments.operands[GEMMSMITH_NAMED];

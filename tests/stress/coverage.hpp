@@ -7,7 +7,8 @@
 
 namespace gemmsmith::stress {
 
-inline constexpr std::array all_families{Family::plain, Family::direct, Family::wgmma, Family::mma, Family::fma, Family::triangular, Family::sparse};
+inline constexpr std::array all_families{Family::plain, Family::direct,     Family::wgmma, Family::mma,
+                                         Family::fma,   Family::triangular, Family::sparse};
 
 /// For a dense product.
 bool supports(const Target& target, Family family, const Mix& mix);

@@ -86,7 +86,8 @@ class Drawer {
     const std::size_t fixed_cohorts = cohorts_.size();
     lead(std::min<std::size_t>(basic_mixes().size() * all_families.size(), options.kernels / 8), options.kernels,
          &Drawer::typed_leader);
-    lead(options.kernels / 6, std::min<std::size_t>(draw_.kernels.size() + options.kernels / 4, options.kernels), &Drawer::operation_leader);
+    lead(options.kernels / 6, std::min<std::size_t>(draw_.kernels.size() + options.kernels / 4, options.kernels),
+         &Drawer::operation_leader);
     for (std::size_t before = 0; before < draw_.kernels.size() + 1 && has_room();) {
       before = draw_.kernels.size() + 1;
       lead((options.kernels - draw_.kernels.size()) / 2 + 4, options.kernels, &Drawer::random_leader);

@@ -168,7 +168,8 @@ void Form::draw_fusion(Dice& dice) {
     const std::string outputs = letters_of(layouts_[operand_d]);
     std::string letters;
     for (const char letter : outputs) letters.append(dice.one_in(static_cast<int>(outputs.size())) ? 1 : 0, letter);
-    const std::vector<Type> types = input == Type::i8 ? std::vector{Type::i32} : bias_types(input, mix_.types[operand_b]);
+    const std::vector<Type> types =
+        input == Type::i8 ? std::vector{Type::i32} : bias_types(input, mix_.types[operand_b]);
     const Type type = types[dice.below(types.size())];
     fused_keys_ +=
         fmt::format(R"(, bias: {{indices: "{}", type: {}, offset: {}}})", letters, name_of(type), dice.pick({0, 0, 1}));

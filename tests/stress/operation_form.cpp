@@ -42,10 +42,13 @@ void OperationForm::draw_types(Dice& dice) {
   if (kind_ == OperationKind::scales) input_ = dice.pick({e4m3, e4m3, e5m2, i8, bf16, f32});
   if (kind_ == OperationKind::packed) input_ = dice.pick({bf16, f16});
   if (kind_ == OperationKind::gate || kind_ == OperationKind::epilogue) input_ = dice.pick({bf16, f16, f32, f64, e4m3});
-  const Type b = kind_ == OperationKind::packed ? dice.pick({packed_i4, packed_i4, packed_i8, packed_e4m3, packed_e5m2}) : input_;
+  const Type b =
+      kind_ == OperationKind::packed ? dice.pick({packed_i4, packed_i4, packed_i8, packed_e4m3, packed_e5m2}) : input_;
   std::vector<Type> outputs = bias_types(input_, b);
-  if (input_ == i8) std::erase_if(outputs, [&](Type type) { return (type == i32) == (kind_ == OperationKind::scales); });
-  keys_ = fmt::format("types: {{a: {}, b: {}, d: {}}}", name_of(input_), name_of(b), name_of(outputs[dice.below(outputs.size())]));
+  if (input_ == i8)
+    std::erase_if(outputs, [&](Type type) { return (type == i32) == (kind_ == OperationKind::scales); });
+  keys_ = fmt::format("types: {{a: {}, b: {}, d: {}}}", name_of(input_), name_of(b),
+                      name_of(outputs[dice.below(outputs.size())]));
 }
 
 void OperationForm::draw_product(Dice& dice, i64 side) {
@@ -74,7 +77,8 @@ void OperationForm::draw_product(Dice& dice, i64 side) {
   }
   if (kind_ == gather || (mixes && dice.one_in(5))) {
     const char index = kind_ == gather ? dice.pick({'m', 'm', 'k'}) : 'm';
-    keys_ += fmt::format(", gather: {{a: {{index: {}, extent: {}, type: {}}}}}", index, dice.pick({1, 48, 777}), index_type(dice));
+    keys_ += fmt::format(", gather: {{a: {{index: {}, extent: {}, type: {}}}}}", index, dice.pick({1, 48, 777}),
+                         index_type(dice));
   }
   if (kind_ == scales || kind_ == packed) draw_blocks(dice, b_extra);
   if (kind_ == epilogue) draw_epilogue(dice, d);
@@ -83,7 +87,8 @@ void OperationForm::draw_product(Dice& dice, i64 side) {
                          side / 3 + 1, dice.below(1000), truth(dice));
   }
   if (kind_ == triangle) {
-    keys_ += fmt::format(", triangle: {{uplo: {}, hermitian: {}}}", uplo(dice), is_complex(input_) ? truth(dice) : "false");
+    keys_ +=
+        fmt::format(", triangle: {{uplo: {}, hermitian: {}}}", uplo(dice), is_complex(input_) ? truth(dice) : "false");
   }
   if (kind_ == triangular) {
     keys_ += fmt::format(", triangular: {{uplo: {}, solve: {}, unit: {}}}", uplo(dice), truth(dice), truth(dice));
@@ -110,7 +115,8 @@ void OperationForm::draw_epilogue(Dice& dice, const std::string& outputs) {
   const char* const text = dice.pick({"y = acc + u; d = gelu(y) + v", "y = acc * u; d = max(y, v)",
                                       "y = where(u > 0, acc, v); d = -y", "y = silu(acc); d = y * v - u"});
   keys_ += fmt::format(R"(, epilogue: "{}", tensors: {{u: {}, v: {}, y: {}}})", text, dice.pick({"m", "n"}),
-                       dice.pick<std::string>({"n", outputs, outputs}), dice.one_in(4) ? in_any_order(dice, outputs) : outputs);
+                       dice.pick<std::string>({"n", outputs, outputs}),
+                       dice.one_in(4) ? in_any_order(dice, outputs) : outputs);
 }
 
 void OperationForm::draw_windows(Dice& dice, i64 side) {
@@ -122,8 +128,9 @@ void OperationForm::draw_windows(Dice& dice, i64 side) {
   std::vector<std::string> windows;
   for (const auto& [position, tap] : {std::pair{'h', 'r'}, {'w', 's'}}) {
     fixed_sizes_.push_back(fmt::format("{}: {}", tap, dice.pick({1, 2, 3, 3})));
-    windows.push_back(fmt::format("{{position: {}, tap: {}, extent: {}, stride: {}, dilation: {}, padding: {}}}", position, tap,
-                                  dice.pick({7, 16, 45}), dice.pick({1, 1, 2, 3}), dice.pick({1, 1, 2}), dice.below(3)));
+    windows.push_back(fmt::format("{{position: {}, tap: {}, extent: {}, stride: {}, dilation: {}, padding: {}}}",
+                                  position, tap, dice.pick({7, 16, 45}), dice.pick({1, 1, 2, 3}), dice.pick({1, 1, 2}),
+                                  dice.below(3)));
   }
   keys_ += fmt::format(", windows: {{a: [{}]}}", fmt::join(windows, ", "));
 }

@@ -7,7 +7,19 @@
 
 namespace gemmsmith::stress {
 
-enum class OperationKind { ragged, gather, list, scales, packed, triangle, triangular, sparse, windows, gate, epilogue };
+enum class OperationKind {
+  ragged,
+  gather,
+  list,
+  scales,
+  packed,
+  triangle,
+  triangular,
+  sparse,
+  windows,
+  gate,
+  epilogue
+};
 
 constexpr int operation_kinds = static_cast<int>(OperationKind::epilogue) + 1;
 
