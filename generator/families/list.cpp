@@ -301,9 +301,10 @@ std::vector<Candidate> list_candidates(const Contraction& canonical, const Condi
   for (const Family family : {Family::mma, Family::fma}) {
     const std::optional<Atom> atom = atom_for(family, canonical, target);
     if (!atom || !candidates.empty()) continue;
-    const int usual_k = atom->usual_k > 0 ? atom->usual_k : std::min(128 / canonical.element_bytes(operand_a), 32);
+    const int usual_k = std::min(128 / canonical.element_bytes(operand_a), atom->usual_k > 0 ? atom->usual_k : 32);
     for (const Schedule& schedule : atom->schedules) {
-      for (const int n : {32, 64}) {
+      for (const int n : {32, 64, 16}) {
+        if (n == 16 && !candidates.empty()) continue;  // for want of registers
         if (schedule.consumers > 1 || schedule.rows > 128 || n > schedule.widest) continue;
         const Solution solution{.family = family,
                                 .sides = {Sides{schedule.rows}, Sides{n}, Sides{std::max(usual_k, atom->k)}},

@@ -336,6 +336,7 @@ Selection Selector::by_search(Query& query) const {
   if (!may_compile) query.add_stored();
   query.add_search();
   std::optional<Selection> selection = query.take();
+  if (!selection && may_compile) throw Error(ErrorKind::unsupported, "no kernel can run this problem on this GPU");
   if (!selection) {
     throw Error(ErrorKind::compiler_failure,
                 "no kernel for this problem is in a library or the cache, and GEMMSMITH_JIT=0 forbids compiling one; "

@@ -34,6 +34,7 @@ class Model : TiledCosts {
     const double weight = std::min(edge_weight + 1 / waves_, 1.0);
     for (const Operand operand : {operand_a, operand_b, operand_c, operand_d}) {
       if (operand != operand_c || reads_c_) traffic_[operand] = traffic_of(tiling, operand, weight);
+      if (operand > operand_b && spec_.lead > 0) traffic_[operand].repeat(2);
     }
   }
 
@@ -188,13 +189,14 @@ class Model : TiledCosts {
 
   [[nodiscard]] double staging_clocks() const {
     const kernels::TileLayout& layout = spec_.operands[operand_d].layout;
+    const double halves = spec_.lead > 0 ? 2 : 1;
     const double scattered = tiling_.scatters() ? scattered_staging * layout.bytes() / layout.element_bytes : 0;
     const double computed =
         1.0 * layout.bytes() / layout.element_bytes * tiling_.product.expression().instructions() / 128;
     double bytes = layout.bytes();
     for (const kernels::OperandSpec& extra : tiling_.extras)
       bytes += extra.path < Path::rows ? extra.layout.bytes() : 0;
-    return bytes / staging_bytes_per_clock + scattered + computed + subtile_overhead;
+    return halves * (bytes / staging_bytes_per_clock + scattered + computed) + subtile_overhead;
   }
 
   /// TMA empties buffers in the background; threads, and subtiles that wait for a buffer, hold the consumer up.
@@ -239,7 +241,8 @@ class Model : TiledCosts {
     const double epilogue = epilogue_clocks();
     const double products = steps_ * multiply;
     // Consumers, or blocks on one SM, multiply while others start and store.
-    const double ends = epilogue + (spec_.producers == 0 ? uniform_start : 0);
+    const double led = steps_ > spec_.stages ? std::min(std::min(spec_.lead, spec_.stages - 1) * multiply, epilogue) / 2 : 0;
+    const double ends = epilogue - led + (spec_.producers == 0 ? uniform_start : 0);
     const double overlap = spec_.consumers * neighbours_;
     const double consumers = overlap == 1 ? products + ends
                                           : std::max(products + hidden_epilogue * ends * neighbours_,

@@ -21,6 +21,12 @@ struct Traffic {
   // By threads.
   double warp_runs = 0;
   double modes = 0;  // that a run's address is made from
+
+  /// As for so many tiles.
+  void repeat(double times) {
+    for (double* count : {&sector_bytes, &requests, &partial_sectors, &boxes, &lines, &empty_lines, &clipped_lines, &warp_runs})
+      *count *= times;
+  }
 };
 
 /// For C and D, a tile is one subtile. The tile is an average one if `edge_weight` is 0, and one at the edges if it

@@ -268,7 +268,7 @@ GEMMSMITH_API gemmsmith_status gemmsmith_problem_set_ragged(gemmsmith_problem* p
 /* Makes the problem a list of `count` members, which share its labels and types. `extents` and `strides` hold, member
  * after member, what gemmsmith_problem_set_tensor takes for the operand, whose own are then ignored. A, B and D need
  * this, and C if it was set. Each is then given as an array of `count` pointers on the host. Executing does not check
- * overlaps among them, and takes some 100 bytes of workspace for each member, whatever the limit. */
+ * overlaps among them, and takes some 200 bytes of workspace for each member, whatever the limit. */
 GEMMSMITH_API gemmsmith_status gemmsmith_problem_set_members(gemmsmith_problem* problem, gemmsmith_operand operand,
                                                              int64_t count, const int64_t* extents,
                                                              const int64_t* strides);
