@@ -24,6 +24,8 @@ add_library(gemmsmith_generator STATIC
   families/list.cpp
   families/plain.cpp
   families/presum.cpp
+  families/modular/modular.cpp
+  families/modular/moduli.cpp
   families/sparse.cpp
   families/tiled/amd.cpp
   families/tiled/atoms.cpp

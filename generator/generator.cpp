@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "generator/families/modular/modular.hpp"
 #include "generator/families/plain.hpp"
 #include "generator/families/presum.hpp"
 #include "generator/model/keys.hpp"
@@ -12,10 +13,14 @@
 namespace gemmsmith {
 
 Conditions with_modest_workspace(Conditions conditions, const Contraction& canonical) {
-  // Planes double an operand, and widening one beside a presum may quadruple it.
-  const double copies = gains_by_presums(canonical) ? 4 : canonical.compute == Compute::split ? 2 : 1;
+  // Planes double an operand, and widening one beside a presum may quadruple it. Residues double D too.
+  const bool is_modular = suits_modular(canonical);
+  const double copies = gains_by_presums(canonical)           ? 4
+                        : is_modular                          ? 2.25
+                        : canonical.compute == Compute::split ? 2
+                                                              : 1;
   const double modest = copies * (canonical.distinct_bytes(operand_a) + canonical.distinct_bytes(operand_b)) +
-                        canonical.distinct_bytes(operand_d) + 0x1p26;
+                        (is_modular ? copies : 1) * canonical.distinct_bytes(operand_d) + 0x1p26;
   if (modest < static_cast<double>(conditions.workspace_limit_bytes))
     conditions.workspace_limit_bytes = static_cast<i64>(modest);
   return conditions;

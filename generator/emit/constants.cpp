@@ -116,7 +116,7 @@ std::string text_of(const TiledSpec& spec) {
                  .barriers = {}, .total_bytes = {}}},
       .fusion = {},
       .value_type = Type::{}, .extras = {}, .extra_maps = {}, .rolls_subtiles = {}, .promoted_k = {},
-      .lead = {}{}{}}})",
+      .lead = {}, .guarded = {}{}{}}})",
                      text_of(spec.space), text_of(spec.rows), text_of(spec.columns),
                      list(
                          operand_count, [&](int i) { return text_of(spec.operands[i]); }, ","),
@@ -124,9 +124,9 @@ std::string text_of(const TiledSpec& spec) {
                      spec.warps_m, spec.warps_n, spec.cluster_m, spec.cluster_n, spec.cluster_k, spec.streams,
                      spec.subtiles, spec.buffers, spec.blocks_per_sm, spec.moves_registers, spec.adds_c,
                      spec.stages_matrices, plan.stage_bytes, plan.b_offset, plan.staging, plan.buffer_bytes,
-                     plan.storer_bytes, plan.barriers, plan.total_bytes, text_of(spec.fusion),
-                     name_of(spec.value_type), spec.extras, spec.extra_maps, spec.rolls_subtiles, spec.promoted_k,
-                     spec.lead, structure_fields(spec), wave_fields(spec));
+                     plan.storer_bytes, plan.barriers, plan.total_bytes, text_of(spec.fusion), name_of(spec.value_type),
+                     spec.extras, spec.extra_maps, spec.rolls_subtiles, spec.promoted_k, spec.lead, spec.guarded,
+                     structure_fields(spec), wave_fields(spec));
 }
 
 std::string text_of(const Stage& stage) {
@@ -176,10 +176,10 @@ std::string text_of(const SparseSpec& spec) {
 
 std::string text_of(const Expression& expression) {
   constexpr std::array<std::string_view, op_count> names{
-      "constant", "sum",      "input",     "store", "times_alpha", "plus_c", "times_scale_d", "negate", "add",
-      "subtract", "multiply", "divide",    "less",  "less_equal",  "equal",  "not_equal",     "where",  "minimum",
-      "maximum",  "absolute", "conjugate", "relu",  "floor",       "round",  "sqrt",          "exp",    "log",
-      "tanh",     "sigmoid",  "erf",       "gelu",  "gelu_tanh",   "silu"};
+      "constant", "sum",      "input",    "store",     "times_alpha", "plus_c",    "times_scale_d", "negate", "add",
+      "subtract", "multiply", "divide",   "less",      "less_equal",  "equal",     "not_equal",     "where",  "residue",
+      "minimum",  "maximum",  "absolute", "conjugate", "relu",        "floor",     "round",         "sqrt",   "exp",
+      "log",      "tanh",     "sigmoid",  "erf",       "gelu",        "gelu_tanh", "silu"};
   const auto node = [&](int i) {
     const auto [op, x, y, z] = expression.nodes[i];
     return fmt::format("{}{{Op::{}, {}, {}, {}}}", i % 4 == 0 ? "\n          " : "", names[static_cast<int>(op)], x, y,

@@ -54,6 +54,10 @@ std::string order_of(const kernels::TiledSpec& spec, Headers& headers) {
     headers.emplace_back(spec.structure.row >= 0 ? "tiled/orders/triangle" : "tiled/orders/groups");
     order = spec.structure.row >= 0 ? "TriangleOrder<Config>" : "GroupOrder<Config>";
   }
+  if (spec.guarded) {
+    headers.emplace_back("tiled/orders/guarded");
+    order = fmt::format("GuardedOrder<{}>", order);
+  }
   if (spec.streams || spec.cluster_k > 1) headers.emplace_back("tiled/split_sums");
   return fmt::format(fmt::runtime(spec.streams ? "using Order = StreamOrder<{}>;\n" : "using Order = {};\n"), order);
 }

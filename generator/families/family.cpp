@@ -3,6 +3,7 @@
 #include "generator/families/direct/direct.hpp"
 #include "generator/families/general/general.hpp"
 #include "generator/families/list.hpp"
+#include "generator/families/modular/modular.hpp"
 #include "generator/families/plain.hpp"
 #include "generator/families/presum.hpp"
 #include "generator/families/sparse.hpp"
@@ -30,17 +31,18 @@ constexpr KernelFamily presum_family{is_usual, add_presummed, predict_presummed,
 constexpr KernelFamily list_family{is_list, add_list, predict_list, list_candidates};
 constexpr KernelFamily triangular_family{is_triangular, add_triangular, predict_triangular, triangular_candidates};
 constexpr KernelFamily sparse_family{is_sparse, add_sparse, predict_sparse, sparse_candidates, vary_sparse};
+constexpr KernelFamily modular_family{suits_modular, add_modular, predict_modular, modular_candidates};
 
-constexpr std::array families{&plain_family,  &direct_family, &tiled_family,      &general_family,
-                              &presum_family, &list_family,   &triangular_family, &sparse_family};
+constexpr std::array families{&plain_family, &direct_family,     &tiled_family,  &general_family, &presum_family,
+                              &list_family,  &triangular_family, &sparse_family, &modular_family};
 
 }  // namespace
 
 std::span<const KernelFamily* const> all_families() { return families; }
 
 const KernelFamily& family_for(const Contraction& canonical, const Solution& solution) {
-  constexpr std::array by_name{&plain_family, &direct_family,     &tiled_family, &tiled_family,
-                               &tiled_family, &triangular_family, &sparse_family};
+  constexpr std::array by_name{&plain_family, &direct_family,     &tiled_family,  &tiled_family,
+                               &tiled_family, &triangular_family, &sparse_family, &modular_family};
   if (canonical.is_empty()) return plain_family;
   if (is_list(canonical)) return list_family;
   if (solution.family == Family::triangular) return triangular_family;

@@ -115,6 +115,12 @@ struct GroupTableArguments {
   int side;  // of a tile along the ragged axis
 };
 
+/// See tiled/orders/guarded.hpp.
+struct Guard {
+  const char* verdict;
+  int wanted;
+};
+
 struct TiledArguments : FinishArguments {
   int work_items;
   Raster raster;
@@ -125,6 +131,7 @@ struct TiledArguments : FinishArguments {
   bool passing[operand_count];  // the L2 need not keep it
   ArrayEdge gathered[2], windows[3];
   Groups groups;
+  Guard guard;
   TensorMap maps[operand_count];
 };
 

@@ -26,7 +26,8 @@ enum class Op : u8 {
   less_equal,
   equal,
   not_equal,
-  where,  // y if x is not zero, and else z
+  where,    // y if x is not zero, and else z
+  residue,  // of an integer x modulo y, less 128, as the modular family needs it
   minimum,
   maximum,
   absolute,
@@ -91,7 +92,7 @@ struct Expression {
     int count = 0;
     for (int i = 0; i < size; ++i) {
       const Op op = nodes[i].op;
-      count += op >= Op::sqrt || op == Op::divide ? 12 : op >= Op::negate ? 1 : 0;
+      count += op >= Op::sqrt || op == Op::divide ? 12 : op == Op::residue ? 6 : op >= Op::negate ? 1 : 0;
     }
     return count;
   }

@@ -98,6 +98,7 @@ GS_DEVICE Value apply(Value x, Value y = {}, Value z = {}) {
   if constexpr (O == Op::multiply) return x * y;
   if constexpr (O == Op::conjugate) return conjugate_if(true, x);
   if constexpr (O == Op::divide && !is_same<Value, u32>) return x / y;
+  if constexpr (O == Op::residue && is_same<Value, u32>) return residue_of(x, y, ~0U / max_of(y, 1U)) - 128;
   if constexpr (!is_complex_sum<Value>) {
     if constexpr (O == Op::less) return is_less(x, y) ? 1 : 0;
     if constexpr (O == Op::less_equal) return is_less(x, y) || x == y ? 1 : 0;

@@ -6,6 +6,13 @@
 
 namespace gemmsmith::kernels {
 
+/// Of a signed x of at most 2^22 moduli, by Barrett's reduction. `reciprocal` is the largest u32 over the modulus.
+GS_DEVICE u32 residue_of(u32 x, u32 modulus, u32 reciprocal) {
+  const u32 positive = x + (modulus << 22);
+  const u32 rest = positive - multiply_high(positive, reciprocal) * modulus;
+  return min_of(rest, rest - modulus);
+}
+
 template <class Real>
 struct Format {
   static constexpr bool wide = sizeof(Real) == 8;

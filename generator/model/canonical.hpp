@@ -64,6 +64,13 @@ struct Contraction {
   /// The problem, if it is no dense product. Its structure speaks of the modes by their labels.
   std::shared_ptr<const Problem> source;
 
+  /// The pass runs only if an earlier one has left this int in workspace. Tiles heed it, where they need no workspace.
+  struct Guard {
+    Location verdict;
+    int wanted;
+  };
+  std::optional<Guard> guard;
+
   bool usual = true;     // general kernels can run it
   bool swapped = false;  // A is the problem's B
   bool unary = false;    // a pass with no B, whose terms are A's elements

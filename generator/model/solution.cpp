@@ -14,8 +14,8 @@ namespace {
 constexpr int largest_product = 1 << 20;
 constexpr std::size_t most_keys = 32;  // of a family
 
-constexpr std::array<std::string_view, 7> family_names{"plain", "direct",     "wgmma", "mma",
-                                                       "fma",   "triangular", "sparse"};
+constexpr std::array<std::string_view, 8> family_names{"plain", "direct",     "wgmma",  "mma",
+                                                       "fma",   "triangular", "sparse", "modular"};
 constexpr std::array<std::string_view, 4> loader_names{"tma", "gather", "pack-k", "pack-outer"};
 constexpr std::array<std::string_view, 4> storer_names{"tma", "threads", "workspace", "pack"};
 constexpr std::array<std::string_view, 8> staged_names{"none", "a", "b", "ab", "d", "ad", "bd", "abd"};
@@ -150,6 +150,7 @@ void for_fields(Solution& s, const Visit& visit) {
     visit("copy", Choice<bool>{s.copies, flag_names});
     return visit("general", Choice<General>{s.general, std::span(general_names).first(2)});
   }
+  if (s.family == Family::modular) return visit("panels", Number{s.panels});
   if (s.family == Family::sparse) {
     visit("lanes", Number{s.lanes});
     visit("vector", Number{s.vector});

@@ -22,6 +22,7 @@ enum class Family {
   fma,         // tiles, on no tensor cores
   triangular,  // TRSM and TRMM
   sparse,      // a CSR matrix
+  modular,     // f64 and c128 from 8-bit residues
 };
 
 enum class Loader {
@@ -95,6 +96,9 @@ struct Solution {
   // The triangular family.
   int block = 64;  // rows of the diagonal's blocks
   bool copies = false;
+
+  // The modular family.
+  int panels = 1;
 
   // The sparse family.
   int lanes = 1, vector = 1, span = 2048;

@@ -253,6 +253,8 @@ Refusal make_axes(const Contraction& arranged, const Solution& solution, Tiling&
   tiling.product.operands = arranged.operands;
   tiling.product.source = arranged.source;
   tiling.product.swapped = arranged.swapped;
+  tiling.product.guard = arranged.guard;
+  tiling.spec.guarded = arranged.guard.has_value();
   if (solution.storer != Storer::workspace || arranged.source) tiling.product.extras = arranged.extras;
   if (solution.storer != Storer::workspace) {
     tiling.product.epilogue = arranged.epilogue;

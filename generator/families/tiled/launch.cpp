@@ -178,6 +178,10 @@ void write_arguments(const Tiling& tiling, const Target& target, Launch& launch)
   }
   for (const Operand operand : {operand_a, operand_b, operand_c, operand_d})
     bind_operand(operand, tiling, target, arguments);
+  if (const auto& guard = tiling.product.guard) {
+    arguments.bind(arguments->guard.verdict, guard->verdict);
+    arguments->guard.wanted = guard->wanted;
+  }
   if (tiling.product.source) bind_structure(tiling, arguments);
   arguments.finish();
   append_extras(tiling, launch);

@@ -175,6 +175,7 @@ struct TiledSpec {
   bool rolls_subtiles = false;     // the epilogue is too long to compile for each
   int promoted_k = 0;              // terms that are summed apart, if fewer than 128 bytes of them
   int lead = 0;                    // steps: see specialised_warps.hpp
+  bool guarded = false;
   StructureSpec structure;
   InputSpec inputs[2];
 
