@@ -50,7 +50,7 @@ class BoxEpilogue {
  private:
   GS_DEVICE void store_at(const BoxCorner& corner, const Atom& atom) {
     constexpr SharedPlan plan = spec.shared;
-    const SharedAddress buffer = shared_base() + plan.staging + consumer_ * plan.consumer_bytes;
+    const SharedAddress buffer = shared_base() + plan.staging + consumer_ * plan.storer_bytes;
     pin_register(thread_);  // or the thread's places would stay in registers through the main loop
     const Scalars<Sum> scalars = resolve_scalars<Sum>(args_, args_.output.fusion);
     const Flush<Sum, Outputs, threads, rows * columns * subtiles, rows * columns> flush(args_.output, thread_);
