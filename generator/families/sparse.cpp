@@ -62,6 +62,8 @@ struct SparseProduct {
         spec.vector * bytes_of(spec.value_type) > most_lane_bytes)
       return fmt::format("vector is a power of two that divides the first mode of N, in at most {} bytes",
                          most_lane_bytes);
+    if (std::abs(pass.modes[0].stride[operand_b]) > max_axis_extent / pass.element_bytes(operand_b))
+      return "the dense rows are too far apart";
     if (terms == 0) return "it has no columns";
     if (spec.span < SparseSpec::long_row) return fmt::format("span is at least {}", SparseSpec::long_row);
     if (spec.span > 16384 || spec.shared_bytes() > target.shared_bytes) return "its span needs too much shared memory";
@@ -84,16 +86,13 @@ struct SparseProduct {
 }  // namespace
 
 Refusal add_sparse(const Contraction& canonical, const Solution& solution, const Target& target, Program& program) {
-  constexpr i64 items_per_sm = 16;  // a few waves even out the pieces' times
   const SparseProduct product(canonical, solution);
   if (Refusal refusal = product.check(target); !refusal.empty()) return refusal;
   const Contraction& pass = product.pass;
-  const i64 spans = std::min<i64>(ceil_div(product.spans(), items_per_sm * target.sm_count), SparseSpec::threads - 1);
-  const i64 pieces = ceil_div(product.spans(), spans);
 
   Launch& launch = program.launches.emplace_back();
   launch = {.kernel = sparse_kernel(product.spec, product.extras, pass.expression()),
-            .blocks = static_cast<u32>(pieces * product.strips()),
+            .blocks = static_cast<u32>(product.spans() * product.strips()),
             .threads = SparseSpec::threads,
             .shared_bytes = product.spec.shared_bytes(),
             .persistent = true};
@@ -104,10 +103,10 @@ Refusal add_sparse(const Contraction& canonical, const Solution& solution, const
   arguments->rows = pass.modes[0].extent;
   arguments->terms = product.terms;
   arguments->nonzeros = product.nonzeros();
+  arguments->term_bytes = static_cast<int>(pass.modes[0].stride[operand_b] * pass.element_bytes(operand_b));
   arguments->columns = static_cast<int>(product.columns);
-  arguments->spans = static_cast<int>(spans);
   arguments->work_items = static_cast<int>(launch.blocks);
-  arguments->pieces = kernels::make_divisor(pieces);
+  arguments->spans = kernels::make_divisor(product.spans());
   for (std::size_t i = 1; i < pass.modes.size(); ++i)
     arguments->axes[i].mode_extent = kernels::make_divisor(pass.modes[i].extent);
   for (const Operand operand : {operand_a, operand_b, operand_c, operand_d})
@@ -147,10 +146,17 @@ std::optional<Prediction> predict_sparse(const Contraction& canonical, const Sol
 std::vector<Candidate> sparse_candidates(const Contraction& canonical, const Conditions& conditions,
                                          const Target& target) {
   constexpr std::size_t most_kept = 6;
+  constexpr i64 least_waves = 8;  // a span is as long as that, and three blocks on an SM, allow
   std::vector<Candidate> candidates;
   Solution solution{.family = Family::sparse};
-  for (solution.vector = 1; solution.vector * bytes_of(canonical.sum_type()) <= 32; solution.vector *= 2) {
+  for (solution.vector = 1; solution.vector * bytes_of(canonical.sum_type()) <= 16; solution.vector *= 2) {
     for (solution.lanes = 1; solution.lanes <= 32; solution.lanes *= 2) {
+      const SparseProduct product(canonical, solution);
+      const i64 work =
+          (product.pass.modes[0].extent + product.nonzeros()) / (least_waves * target.sm_count) * product.strips();
+      solution.span = static_cast<int>(std::bit_floor<u64>(std::clamp<i64>(work, 512, 4096)));
+      while (solution.span > 512 && 3 * SparseProduct(canonical, solution).spec.shared_bytes() > target.shared_bytes)
+        solution.span /= 2;
       if (const std::optional<Prediction> prediction = predict(canonical, solution, conditions, target))
         candidates.push_back({to_string(solution), prediction->us});
     }

@@ -188,18 +188,20 @@ class Recursion {
   }
 
   void add_diagonal(Rows rows, Operand source, Factor factor) {
-    // Estimates: a launch with its loads and stores, and a column's wait for the one before it.
+    // A launch with its loads and stores, a column's wait for the one before it, and an element's share of the SM.
     constexpr double start_us = 3.5;
     constexpr double column_clocks = 60;
+    constexpr double element_clocks = 0.035;
     const i64 blocks = ceil_div<i64>(rows.count, solution_.block);
     const i64 sides_per_sm = ceil_div<i64>(extent_where(false) * blocks * extent_where(true), target_.sm_count);
     const i64 width = std::min<i64>(round_up<i64>(sides_per_sm, 4), widest_strip);  // whole warps
     const i64 strips = ceil_div(extent_where(false), width);
     const i64 items = strips * blocks * extent_where(true);
-    const i64 resident = i64{target_.sm_count} * std::clamp(target_.shared_bytes / shared_bytes(), 1, 2);
-    total.us += static_cast<double>(ceil_div(items, resident)) *
-                (start_us + static_cast<double>(std::min<i64>(rows.count, solution_.block)) * column_clocks *
-                                (is_complex(type()) ? 2 : 1) / target_.clocks_per_us);
+    const auto order = static_cast<double>(std::min<i64>(rows.count, solution_.block));
+    const double clocks =
+        order * (column_clocks + element_clocks * order * static_cast<double>(width)) * (is_complex(type()) ? 2 : 1);
+    total.us +=
+        static_cast<double>(ceil_div<i64>(items, target_.sm_count)) * (start_us + clocks / target_.clocks_per_us);
     if (program_ == nullptr) return;
 
     const std::string kernel =
@@ -270,7 +272,8 @@ std::optional<Prediction> predict_triangular(const Contraction& canonical, const
 std::vector<Candidate> triangular_candidates(const Contraction& canonical, const Conditions& conditions,
                                              const Target& target) {
   std::vector<Candidate> candidates;
-  for (int block = 128; block >= 32 && candidates.size() < 2; block /= 2) {
+  for (int block = 128; block >= 32 && candidates.size() < (canonical.structure().triangular->solves ? 2U : 4U);
+       block /= 2) {
     for (const bool copies : {false, true}) {
       const Solution solution{.family = Family::triangular, .block = block, .copies = copies};
       if (const std::optional<Prediction> prediction = predict(canonical, solution, conditions, target))

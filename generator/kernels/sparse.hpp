@@ -1,10 +1,10 @@
 // A CSR matrix times a dense one.
 //
 // Rows and nonzeros count alike as work, and their sequence is cut into equal *spans*, so skewed rows are shared out
-// evenly. A row belongs to the span in which it starts. A block stages a span's nonzeros in shared memory, and its teams
-// of lanes then take the rows in turn. A long row is left until last, when all the teams share it, and one that covers
-// several work items gives each some of its columns. No sum leaves its block, so nothing passes through workspace, and
-// every sum has a fixed order.
+// evenly. A row belongs to the span in which it starts. A block stages a span's nonzeros in shared memory, and its
+// teams of lanes then take the rows in turn. A long row is left until last, when all the teams share it, and one that
+// covers several spans gives each some of its columns. No sum leaves its block, so nothing passes through workspace,
+// and every sum has a fixed order.
 #pragma once
 
 #include "addressing.hpp"
@@ -26,11 +26,12 @@ class SparseKernel {
   using Value = Stored<spec.value_type>;
   using Index = Choose<spec.index_type == Type::i64, i64, int>;
   using Values = Value[vector];
+  static constexpr int batch = sizeof(Values) <= 16 ? 8 : 4;  // rows of B that a lane has in flight
 
  public:
   using Arguments = WithExtras<SparseArguments, spec.extras>;
   static constexpr int threads = SparseSpec::threads;
-  static constexpr int blocks_per_sm = sizeof(Values) <= 16 ? 4 : 2;
+  static constexpr int blocks_per_sm = sizeof(Values) <= 16 ? 3 : 2;
 
   static GS_DEVICE void run(const Arguments& args) {
     release_next_grid();
@@ -38,25 +39,44 @@ class SparseKernel {
     GS_ROLLED
     for (int item = static_cast<int>(block_index()); item < args.work_items; item += static_cast<int>(block_count())) {
       int strip = item;
-      const int piece = take_remainder(strip, args.pieces);
-      const SparseKernel kernel(args, piece, strip * lanes * vector);
-      const auto first_row = [](int span_number) { return load_shared<i64>(shared_base() + 8 * span_number); };
-      sync_block();
-      if (thread_index() <= args.spans) {
-        const i64 place = (i64{piece} * args.spans + thread_index()) * span;
-        const i64 row = first_where(i64{0}, args.rows, [&](i64 r) { return kernel.start_of(r) + r >= place; });
-        store_shared(shared_base() + 8 * thread_index(), row);
-      }
-      sync_block();
-      if (first_row(0) > 0) kernel.do_long_row(first_row(0) - 1);
-      GS_ROLLED
-      for (int i = 0; i < args.spans; ++i) kernel.do_rows(first_row(i), first_row(i + 1));
+      const i64 place = i64{take_remainder(strip, args.spans)} * span;
+      const SparseKernel kernel(args, place, strip * lanes * vector);
+      const auto [first_row, end_row] = kernel.find_rows();
+      if (first_row > 0) kernel.do_long_row(first_row - 1, 0, 0);
+      if (first_row < end_row) kernel.do_rows(first_row, end_row);
     }
   }
 
  private:
-  GS_DEVICE SparseKernel(const Arguments& args, int piece, int first_column)
-      : args_(args), scalars_(resolve_scalars<Value, spec.fusion>(args)), piece_(piece), first_column_(first_column) {}
+  struct Rows {
+    i64 first, end;
+  };
+
+  GS_DEVICE SparseKernel(const Arguments& args, i64 place, int first_column)
+      : args_(args), scalars_(resolve_scalars<Value, spec.fusion>(args)), place_(place), first_column_(first_column) {}
+
+  /// Half of the threads look for each end, and every round narrows it down by as many times.
+  [[nodiscard]] GS_DEVICE Rows find_rows() const {
+    constexpr int bits = lowest_bit(threads / 2);
+    const int which = thread_index() >> bits;
+    const SharedAddress found = shared_base() + 8 * which;
+    const auto is_earlier = [&](i64 row) {
+      return row < 0 || (row < args_.rows && start_of(row) + row < place_ + which * span);
+    };
+    int shift = 0;
+    while (args_.rows >> shift >> bits > 0) shift += bits;
+    GS_ROLLED
+    for (i64 low = 0; shift >= 0; shift -= bits) {
+      const i64 row = low + (i64{thread_index() % (threads / 2)} << shift);
+      const bool is_before = is_earlier(row - 1);
+      const bool is_after = !is_earlier(row + (i64{1} << shift) - 1);
+      sync_block();
+      if (is_before && is_after) store_shared(found, row);
+      sync_block();
+      low = load_shared<i64>(found);
+    }
+    return {load_shared<i64>(shared_base()), load_shared<i64>(shared_base() + 8)};
+  }
 
   template <int O>
   [[nodiscard]] GS_DEVICE const View& view() const {
@@ -119,6 +139,10 @@ class SparseKernel {
     return {conjugate_if(a.conjugate, as<Value>(widen<a.type>(value))), column};
   }
 
+  static GS_DEVICE SharedAddress partial_sum(int number) {
+    constexpr int offset = spec.sums_offset();
+    return shared_base() + offset + number * static_cast<int>(sizeof(Value));
+  }
   static GS_DEVICE SharedAddress staged_value(int number) {
     constexpr int offset = spec.values_offset();
     return shared_base() + offset + number * static_cast<int>(sizeof(Value));
@@ -145,26 +169,23 @@ class SparseKernel {
 
   /// Adds the products of staged nonzeros, with a few rows of B in flight. `b` is the lane's part of B's first row.
   GS_DEVICE void add_products(Values& sums, const char* b, int first, int end) const {
-    constexpr int batch = sizeof(Values) <= 16 ? 8 : 4;
-    const auto add = [&](auto count) {
-      Values rows[count];
+    const auto add = [&](int count) {
+      Values rows[batch];
       GS_UNROLL
-      for (int i = 0; i < count; ++i)
-        load<operand_b>(rows[i], b + load_shared<Index>(staged_column(first + i)) * args_.views[operand_b].stride[0]);
+      for (int i = 0; i < batch; ++i) {
+        if (i < count)
+          load<operand_b>(rows[i], b + i64{load_shared<Index>(staged_column(first + i))} * args_.term_bytes);
+      }
       GS_UNROLL
-      for (int i = 0; i < count; ++i) {
+      for (int i = 0; i < batch && i < count; ++i) {
         const auto a = load_shared<Value>(staged_value(first + i));
         GS_UNROLL
         for (int e = 0; e < vector; ++e) sums[e] = multiply_add(a, rows[i][e], sums[e]);
       }
-      first += count;
     };
     GS_ROLLED
-    while (end - first >= batch) add(Constant<batch>{});
-    if (batch > 4 && end - first >= 4) add(Constant<4>{});
-    if (end - first == 3) add(Constant<3>{});
-    if (end - first == 2) add(Constant<2>{});
-    if (end - first == 1) add(Constant<1>{});
+    for (; end - first > batch; first += batch) add(batch);
+    add(end - first);
   }
 
   /// Stores a lane's part of a row. Its inputs are on their way while `add(sums)` works.
@@ -175,20 +196,23 @@ class SparseKernel {
     if (scalars_.reads_c) load<operand_c>(values[operand_c], address_of<operand_c>(row, column));
     Values sums = {};
     add(sums);
-    for_axes<Config::epilogue.inputs()>([&](auto input) { load<input>(values[input], address_of<input>(row, column)); });
+    for_axes<Config::epilogue.inputs()>(
+        [&](auto input) { load<input>(values[input], address_of<input>(row, column)); });
     GS_UNROLL
     for (int e = 0; e < vector; ++e) {
       evaluate<Config>(
           scalars_, [&](int /*gate*/) { return sums[e]; }, [&](int operand) -> Value& { return values[operand][e]; });
     }
-    for_axes<Config::epilogue.outputs()>([&](auto output) { store<output>(values[output], address_of<output>(row, column)); });
+    for_axes<Config::epilogue.outputs()>(
+        [&](auto output) { store<output>(values[output], address_of<output>(row, column)); });
   }
 
   GS_DEVICE void do_rows(i64 first_row, i64 end_row) const {
     constexpr int capacity = spec.capacity();
-    if (first_row >= end_row) return;
     const i64 base = start_of(first_row);
-    const auto from_base = [&](i64 row, int most) { return static_cast<int>(min_of<i64>(max_of<i64>(start_of(row) - base, 0), most)); };
+    const auto from_base = [&](i64 row, int most) {
+      return static_cast<int>(min_of<i64>(max_of<i64>(start_of(row) - base, 0), most));
+    };
     const int count = from_base(end_row, capacity);
     const int rows = static_cast<int>(min_of<i64>(end_row - first_row, span));
     stage(base, count);
@@ -215,20 +239,18 @@ class SparseKernel {
     if (load_shared<i64>(long_slot(long_slots)) < 0) return;
     GS_ROLLED
     for (int slot = 0; slot < long_slots; ++slot) {
-      if (const i64 row = load_shared<i64>(long_slot(slot)); row >= 0) do_long_row(row);
+      if (const i64 row = load_shared<i64>(long_slot(slot)); row >= 0) do_long_row(row, base, count);
     }
   }
 
-  /// Does this work item's part of a row, if it has one. The teams' sums meet where the nonzeros were staged.
-  GS_DEVICE void do_long_row(i64 row) const {
+  /// Does this span's part of a row, if it has one. So many nonzeros are staged, from `base` on. A row that goes on
+  /// past them is the span's last.
+  GS_DEVICE void do_long_row(i64 row, i64 base, int staged) const {
     const i64 start = start_of(row);
     const i64 end = start_of(row + 1);
-    const i64 piece_size = i64{args_.spans} * span;
-    const i64 before = piece_ * piece_size - (start + row);
-    if (before >= end - start) return;
-    const i64 part = before > 0 ? ceil_div(before, piece_size) : 0;
+    const i64 part = max_of(ceil_div<i64>(place_ - (start + row), span), i64{0});
     int parts = 1;
-    while (parts * 2 < lanes && parts * 2 * piece_size <= end - start) parts *= 2;
+    while (parts * 2 < lanes && i64{parts} * 2 * span <= end - start) parts *= 2;
     if (part >= parts) return;
 
     const int width = lanes / parts;
@@ -237,34 +259,37 @@ class SparseKernel {
     const char* const b = address_of<operand_b>(0, column);
     Values sums = {};
     GS_ROLLED
-    for (i64 first = start; first < end; first += span) {
-      const int count = static_cast<int>(min_of<i64>(end - first, span));
-      const int share = round_up(ceil_div(count, teams * parts), 4);
-      stage(first, count);
-      sync_block();
-      if (column < args_.columns) add_products(sums, b, team * share, min_of(team * share + share, count));
-    }
-    GS_ROLLED
-    for (int half = threads / 2; half >= width; half /= 2) {
-      sync_block();
-      GS_UNROLL
-      for (int e = 0; e < vector; ++e) store_shared(staged_value(e * threads + thread_index()), sums[e]);
-      sync_block();
-      GS_UNROLL
-      for (int e = 0; e < vector; ++e) {
-        if (thread_index() < half) sums[e] = sums[e] + load_shared<Value>(staged_value(e * threads + thread_index() + half));
+    for (i64 first = start; first < end; first = base + staged) {
+      if (first < base || first >= base + staged) {
+        base = first;
+        staged = static_cast<int>(min_of<i64>(end - first, span));
+        stage(base, staged);
+        sync_block();
       }
+      const int last = static_cast<int>(min_of<i64>(end - base, staged));
+      const int share = round_up(ceil_div(last - static_cast<int>(first - base), teams * parts), int{batch});
+      const int own = static_cast<int>(first - base) + team * share;
+      if (column < args_.columns) add_products(sums, b, own, min_of(own + share, last));
     }
+    sync_block();
+    GS_UNROLL
+    for (int e = 0; e < vector; ++e) store_shared(partial_sum(e * threads + thread_index()), sums[e]);
+    sync_block();
     if (team > 0 || column >= args_.columns) return;
+    const int used = static_cast<int>(min_of<i64>(ceil_div<i64>(end - start, batch), teams * parts));
     finish(row, column, [&](Values& total) {
-      GS_UNROLL
-      for (int e = 0; e < vector; ++e) total[e] = sums[e];
+      GS_UNROLL_BY(4)
+      for (int other = 0; other < used; ++other) {
+        GS_UNROLL
+        for (int e = 0; e < vector; ++e)
+          total[e] = total[e] + load_shared<Value>(partial_sum(e * threads + other * width + thread_index()));
+      }
     });
   }
 
   const Arguments& args_;
   Scalars<Value> scalars_;
-  int piece_;         // of the sequence
+  i64 place_;         // of the span, in the sequence
   int first_column_;  // of the strip
 };
 

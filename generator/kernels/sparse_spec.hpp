@@ -28,16 +28,18 @@ struct SparseSpec {
 
   [[nodiscard]] GS_CONSTEXPR int capacity() const { return span + long_row; }
 
-  // Offsets in shared memory, which starts with the spans' first rows.
-  [[nodiscard]] GS_CONSTEXPR int long_rows_offset() const { return threads * 8; }
-  [[nodiscard]] GS_CONSTEXPR int values_offset() const {
+  // Offsets in shared memory, which starts with the span's first and end rows.
+  [[nodiscard]] static GS_CONSTEXPR int long_rows_offset() { return 32; }
+  [[nodiscard]] GS_CONSTEXPR int sums_offset() const {
     return long_rows_offset() + round_up(span / least_long_row * 8 + 16, 16);
   }
-  [[nodiscard]] GS_CONSTEXPR int columns_offset() const { return values_offset() + capacity() * bytes_of(value_type); }
-  [[nodiscard]] GS_CONSTEXPR int shared_bytes() const {
-    return max_of(columns_offset() + capacity() * bytes_of(index_type),
-                  values_offset() + threads * vector * bytes_of(value_type));
+  [[nodiscard]] GS_CONSTEXPR int values_offset() const {
+    return sums_offset() + threads * vector * bytes_of(value_type);
   }
+  [[nodiscard]] GS_CONSTEXPR int columns_offset() const {
+    return values_offset() + round_up(capacity() * bytes_of(value_type), 8);
+  }
+  [[nodiscard]] GS_CONSTEXPR int shared_bytes() const { return columns_offset() + capacity() * bytes_of(index_type); }
 };
 
 struct SparseArguments : FinishArguments {
@@ -45,9 +47,9 @@ struct SparseArguments : FinishArguments {
   const char* column_indices;
   i64 rows, terms, nonzeros;
   int columns;
-  int spans;  // of each work item: fewer than a block has threads
+  int term_bytes;  // from row to row of B
   int work_items;
-  Divisor pieces;  // the work items for each strip of columns
+  Divisor spans;  // the work items for each strip of columns
   AxisSize axes[max_modes];
   View views[operand_count];
 };

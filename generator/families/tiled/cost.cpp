@@ -14,6 +14,10 @@ namespace {
 
 using kernels::Path;
 
+/// Of the L2's time, in a ragged product. Its weights come from memory unevenly, and a cluster waits for its slowest
+/// load.
+constexpr double ragged_exposure = 0.1;
+
 /// The constants are its base, so that formulas can name them bare.
 class Model : TiledCosts {
  public:
@@ -47,6 +51,8 @@ class Model : TiledCosts {
     us += closely_overlapped(sm, memory) + memory_exposure * std::min(sm, memory);
     if (tiling_.tail.items > 0) us += tail_launch_us + finishing_clocks() / target_.clocks_per_us;
     if (spec_.structure.ragged >= 0) us += tail_launch_us;
+    if (tiling_.has_ragged_output())
+      us += ragged_exposure * waves_ * steps_ * l2_clocks() / target_.clocks_per_us * (spec_.cluster() > 1 ? 3 : 1);
     for (const Contraction& pack : tiling_.packs) us += pass_weight * predict_pass_us(pack, target_);
     return us + (tiling_.reduction ? predict_pass_us(*tiling_.reduction, target_) : 0);
   }
@@ -103,8 +109,7 @@ class Model : TiledCosts {
   }
 
   [[nodiscard]] double tensor_clocks() const {
-    return spec_.rows.size() * spec_.space.size(Group::n) * spec_.tile_k() /
-           tiling_.atom.products_per_clock;
+    return spec_.rows.size() * spec_.space.size(Group::n) * spec_.tile_k() / tiling_.atom.products_per_clock;
   }
 
   /// Of a step's packed weights.
@@ -191,8 +196,8 @@ class Model : TiledCosts {
     const kernels::TileLayout& layout = spec_.operands[operand_d].layout;
     const double halves = spec_.lead > 0 ? 2 : 1;
     const double scattered = tiling_.scatters() ? scattered_staging * layout.bytes() / layout.element_bytes : 0;
-    const double computed =
-        1.0 * layout.bytes() / layout.element_bytes * tiling_.product.expression().instructions() / 128;
+    const double computed = 1.0 * layout.bytes() / layout.element_bytes * tiling_.product.expression().instructions() /
+                            (tiling_.product.expression().coarse ? 256 : 128);
     double bytes = layout.bytes();
     for (const kernels::OperandSpec& extra : tiling_.extras)
       bytes += extra.path < Path::rows ? extra.layout.bytes() : 0;
@@ -241,7 +246,8 @@ class Model : TiledCosts {
     const double epilogue = epilogue_clocks();
     const double products = steps_ * multiply;
     // Consumers, or blocks on one SM, multiply while others start and store.
-    const double led = steps_ > spec_.stages ? std::min(std::min(spec_.lead, spec_.stages - 1) * multiply, epilogue) / 2 : 0;
+    const double led =
+        steps_ > spec_.stages ? std::min(std::min(spec_.lead, spec_.stages - 1) * multiply, epilogue) / 2 : 0;
     const double ends = epilogue - led + (spec_.producers == 0 ? uniform_start : 0);
     const double overlap = spec_.consumers * neighbours_;
     const double consumers = overlap == 1 ? products + ends

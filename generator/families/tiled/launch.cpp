@@ -54,7 +54,8 @@ bool is_passing(Operand operand, const Tiling& tiling, const Target& target) {
   const double size = tiling.product.distinct_bytes(operand) / static_cast<double>(target.l2_bytes);
   // Lines that neighbouring tiles share must stay for all of them.
   if (size <= harmless_share || traffic_of(tiling, operand, 0).overfetch > 0.01) return false;
-  if (operand == operand_c || operand == operand_d) return size > 1;
+  const auto is_buffered = [](const kernels::OperandSpec& extra) { return extra.path < kernels::Path::rows; };
+  if (operand > operand_b) return size * static_cast<double>(1 + std::ranges::count_if(tiling.extras, is_buffered)) > 1;
   const bool one_wave = tiling.work_items() <= tiling.resident_clusters(target);
   // Windows that overlap, and a batch that shares the operand, read it again too.
   const auto extent = [&](Group group) { return static_cast<double>(tiling.product.extent(group)); };

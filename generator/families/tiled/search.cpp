@@ -300,6 +300,8 @@ class Search {
     for (const int producers : {1, 2, 3, 4}) {
       if (best.solution.producers > 0) attempt([&](Solution& s) { s.producers = producers; });
     }
+    if (atom_.in_warpgroups && best.solution.warps_m == 8)
+      attempt([&](Solution& s) { s.lead = tiling_.spec.promotes() ? 1 : 3; });
     const int split = best.solution.split;
     for (const int other : {split / 2, split - 1, split + 1, 2 * split, 2 * split + 1}) {
       if (other >= 1 && best.solution.storer == Storer::workspace) attempt([&](Solution& s) { s.split = other; });

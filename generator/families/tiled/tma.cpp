@@ -153,7 +153,9 @@ class MapBuilder {
 
   void add_rest() {
     const int ragged = structure_.ragged;
-    const bool slides = ragged >= 0 && kernels::contains(boxed_, ragged);
+    // An input's rows from the next group reach only sums that are not stored, and TMA is slow to fill in zeros.
+    const bool slides =
+        ragged >= 0 && kernels::contains(boxed_, ragged) && (operand_ > operand_b || !tiling_.has_ragged_output());
     i64 step_bytes = slides ? tiling_.stride(ragged, operand_) * map_.element_bytes : 0;
     i64 reach_bytes = slides ? step_bytes * tiling_.extent(ragged) : 0;
     if (slides) add_rewind();

@@ -13,10 +13,12 @@ struct Fill {
   double last;
 };
 
-Fill fill_of(const Tiling& tiling, int axis) {
+Fill fill_of(const Tiling& tiling, int axis, Operand operand) {
   const i64 side = tiling.spec.space.axes[axis].side;
   const i64 extent = tiling.extent(axis);
   if (axis == tiling.spec.structure.ragged) {
+    if (operand <= operand_b && tiling.has_ragged_output() && tiling.spec.operands[operand].path == kernels::Path::tma)
+      return {1, 1};
     const double filled =
         std::min(static_cast<double>(extent) / (tiling.ragged_tiles() * static_cast<double>(side)), 1.0);
     return {filled, filled};
@@ -49,7 +51,7 @@ Traffic traffic_of(const Tiling& tiling, Operand operand, double edge_weight) {
   double inside = 1;                        // the part of the tile that is inside the operand
   double lines_inside = 1;
   const auto add = [&](const kernels::Span& span) {
-    const Fill fill = fill_of(tiling, span.axis);
+    const Fill fill = fill_of(tiling, span.axis, operand);
     inside *= fill.average;
     if (span.axis != layout.along.spans[0].axis)
       lines_inside *= fill.average + edge_weight * (fill.last - fill.average);
@@ -89,6 +91,8 @@ Traffic traffic_of(const Tiling& tiling, Operand operand, double edge_weight) {
         layout.element_bytes / layout.line_bytes;
     traffic.boxes = spec.boxes.count();
     traffic.lines = 1.0 * layout.bytes() / layout.line_bytes;
+    if (const kernels::StructureSpec& structure = tiling.spec.structure; structure.windowed == operand)
+      traffic.lines *= structure.windows[structure.window_count - 1].stride;  // TMA visits those that it skips too
     const double touched = static_cast<double>(ceil_div<i64>(row_bytes, layout.line_bytes)) / row_lines;
     traffic.empty_lines = traffic.lines * (1 - lines_inside * touched);
     traffic.clipped_lines = row_bytes % layout.line_bytes == 0 ? 0 : traffic.lines * lines_inside / row_lines;

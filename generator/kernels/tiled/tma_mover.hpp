@@ -41,6 +41,7 @@ struct TmaMover {
   static constexpr StructureSpec structure = Config::spec.structure;
   static constexpr int windows = structure.windowed == O ? structure.window_count : 0;
   static constexpr int rank = spec.boxes.rank;
+  static constexpr bool rewinds = rank > 2 && spec.boxes.axes[max_of(rank - 2, 0)] == TmaBoxes::rewind;
   static constexpr int box_count = spec.boxes.count();
   static constexpr int box_bytes = bytes / box_count;
   static constexpr int own_boxes = box_count / spec.boxes.sharers;
@@ -94,7 +95,7 @@ struct TmaMover {
     });
     for_constant<rank>([&](auto dimension) {
       constexpr int ragged = structure.ragged;
-      if constexpr (ragged >= 0 && spec.boxes.axes[dimension] == ragged) {
+      if constexpr (rewinds && spec.boxes.axes[dimension] == ragged) {
         constexpr int mode = Config::spec.space.axes[ragged].first_mode;
         at[dimension] += TmaBoxes::horizon - origin.group_end;
         at[rank - 1] += origin.group_end * static_cast<int>(view_of<Config, O>(args).stride[mode]);
