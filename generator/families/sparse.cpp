@@ -154,7 +154,9 @@ std::vector<Candidate> sparse_candidates(const Contraction& canonical, const Con
       const SparseProduct product(canonical, solution);
       const i64 work =
           (product.pass.modes[0].extent + product.nonzeros()) / (least_waves * target.sm_count) * product.strips();
-      solution.span = static_cast<int>(std::bit_floor<u64>(std::clamp<i64>(work, 512, 4096)));
+      // The rows of B that the running blocks use should stay in the L2.
+      const bool is_narrow = solution.lanes * solution.vector * bytes_of(canonical.sum_type()) <= 64;
+      solution.span = static_cast<int>(std::bit_floor<u64>(std::clamp<i64>(work, 512, is_narrow ? 4096 : 2048)));
       while (solution.span > 512 && 3 * SparseProduct(canonical, solution).spec.shared_bytes() > target.shared_bytes)
         solution.span /= 2;
       if (const std::optional<Prediction> prediction = predict(canonical, solution, conditions, target))

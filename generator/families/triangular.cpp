@@ -197,11 +197,12 @@ class Recursion {
     const i64 width = std::min<i64>(round_up<i64>(sides_per_sm, 4), widest_strip);  // whole warps
     const i64 strips = ceil_div(extent_where(false), width);
     const i64 items = strips * blocks * extent_where(true);
+    const int sharing = items > target_.sm_count && 2 * shared_bytes() <= target_.shared_bytes ? 2 : 1;  // an SM
     const auto order = static_cast<double>(std::min<i64>(rows.count, solution_.block));
     const double clocks =
         order * (column_clocks + element_clocks * order * static_cast<double>(width)) * (is_complex(type()) ? 2 : 1);
-    total.us +=
-        static_cast<double>(ceil_div<i64>(items, target_.sm_count)) * (start_us + clocks / target_.clocks_per_us);
+    total.us += static_cast<double>(ceil_div<i64>(items, target_.sm_count)) *
+                (start_us / sharing + clocks / target_.clocks_per_us);
     if (program_ == nullptr) return;
 
     const std::string kernel =

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "client/spec/reader.hpp"
+#include "generator/families/modular/modular.hpp"
 #include "generator/families/presum.hpp"
 #include "generator/model/solution.hpp"
 #include "generator/model/view.hpp"
@@ -18,14 +19,17 @@ namespace {
 
 /// The size of A, B and D, plus 64 MiB. Split numbers take twice their size, and inputs beside a presum four times.
 double workspace_bound_bytes(const Problem& problem) {
-  const int copies = gains_by_presums(canonical_form(problem, {})) ? 4 : problem.compute == Compute::split ? 2 : 1;
+  const Contraction canonical = canonical_form(problem, {});
+  const double residues = suits_modular(canonical) ? 2.25 : 1;
+  const double copies =
+      gains_by_presums(canonical) ? 4 : std::max(residues, problem.compute == Compute::split ? 2.0 : 1.0);
   double bytes = 0x1p26;
   for (const Operand operand : {operand_a, operand_b, operand_d}) {
     const View view = view_of(problem, operand);
     double elements = 1;
     for (const View::Axis& axis : view.axes) elements *= axis.stride == 0 ? 1 : static_cast<double>(axis.extent);
     bytes += std::min(elements, static_cast<double>(view.span.size())) * view.element_bytes *
-             (operand == operand_d ? 1 : copies);
+             (operand == operand_d ? residues : copies);
   }
   return bytes;
 }

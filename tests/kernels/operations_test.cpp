@@ -56,6 +56,21 @@ TEST_P(LargeTiles, AreRight) {
 
 INSTANTIATE_TEST_SUITE_P(On, LargeTiles, testing::Combine(devices, testing::ValuesIn(operations)), name_of_test);
 
+class Lead : public OnADevice, public testing::WithParamInterface<std::string> {
+  void SetUp() override { open(GetParam(), true); }
+};
+
+TEST_P(Lead, IsRightWhicheverWayTheHalvesLeave) {
+  const std::string tile = "wgmma,m=128,n=64,k=64,warps=8,stages=4,pieces=2,buffers=2,lead=3";
+  for (const char* k : {"72", "400"}) {  // too short for the lead, and long enough
+    const std::string sizes = std::string("sizes: {m: 152, n: 136, k: ") + k + "}, beta: 1, ";
+    expect_right(sizes + R"(contraction: "mk,nk->mn", bias: m)", tile + ",cluster=2");
+    expect_right(sizes + R"(contraction: "mk,nk->mn", bias: n)", tile + ",swap=yes,d=threads");
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(On, Lead, devices, [](const auto& info) { return info.param; });
+
 class OperationOnOtherArchitecture : public OfAnOperation {
   void SetUp() override { open("host:" + std::get<0>(GetParam()), false); }
 };

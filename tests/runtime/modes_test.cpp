@@ -186,17 +186,14 @@ TEST_F(Modes, TheEnvironmentNamesThemAndATypoIsSaid) {
   }
 }
 
-TEST_F(Modes, ALargeProblemOnThePlainKernelIsSaidOnceWithTheRemedy) {
-  GTEST_FLAG_SET(death_test_style, "threadsafe");  // a new process, which has not said it yet
-  const auto run = [&] {
-    settings.builtin.clear();
-    const auto handle = open();
-    plan(handle, make_gemm(4, 4, 4), {.solution = "plain"});
-    for (const i64 size : {8, 3000, 4000}) plan(handle, make_gemm(size, size, size), cached);
-    std::filesystem::remove_all(scratch.path(""));
-    std::exit(0);
-  };
-  EXPECT_EXIT(run(), testing::ExitedWithCode(0), "^[^\n]*3000x3000x3000[^\n]*generate --builtin[^\n]*\n$");
+TEST_F(Modes, ALargeProblemOnThePlainKernelHasAWarningWithTheRemedy) {
+  settings.builtin.clear();
+  const auto handle = open();
+  EXPECT_EQ(select(*handle, make_gemm(3000, 3000, 3000), {.solution = "plain"}).warning, "");
+  EXPECT_EQ(select(*handle, make_gemm(8, 8, 8), cached).warning, "");
+  const std::string warning = select(*handle, make_gemm(3000, 3000, 3000), cached).warning;
+  EXPECT_NE(warning.find("3000x3000x3000"), std::string::npos) << warning;
+  EXPECT_NE(warning.find("generate --builtin"), std::string::npos) << warning;
 }
 
 class Choices : public Modes {

@@ -10,8 +10,8 @@
 namespace gemmsmith::kernels {
 
 template <class Config, class Order, class Atom, class Outputs>
-class BoxEpilogue {
-  static constexpr TiledSpec spec = Config::spec;
+class BoxEpilogue : Config {
+  using Config::spec;
   static constexpr int threads = spec.consumer_threads();
   static constexpr int subtiles = spec.subtiles;
   static constexpr int rows = spec.rows.size();

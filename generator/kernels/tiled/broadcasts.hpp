@@ -10,8 +10,8 @@
 namespace gemmsmith::kernels {
 
 template <class Config>
-class Broadcasts {
-  static constexpr TiledSpec spec = Config::spec;
+class Broadcasts : Config {
+  using Config::spec;
   static constexpr int threads = spec.storer_threads();
   static constexpr int count = max_of(int{spec.extras}, 1);
   static constexpr int slots = ceil_div(max_of(spec.rows.size(), spec.space.size(Group::n)), threads);

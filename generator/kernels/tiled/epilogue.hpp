@@ -19,8 +19,8 @@ using Mover = Choose<operand_spec<Config, O>.path == Path::tma, TmaMover<Config,
 
 /// TMA loads C and the other inputs only if it loads them all, stores D, and C has D's type.
 template <class Config, class Atom>
-class StagedEpilogue {
-  static constexpr TiledSpec spec = Config::spec;
+class StagedEpilogue : Config {
+  using Config::spec;
   static constexpr int threads = spec.storer_threads();
   static constexpr bool is_halved = spec.lead > 0;
   static constexpr int subtiles = spec.subtiles;

@@ -21,8 +21,8 @@ GS_DEVICE auto load_from_quad(const WarpMap<Config>& map, SharedAddress tile, in
 }
 
 template <class Config>
-class F64Atom : public WarpMap<Config> {
-  static constexpr TiledSpec spec = Config::spec;
+class F64Atom : public WarpMap<Config>, Config {
+  using Config::spec;
   static constexpr Type type = spec.operands[operand_a].type;
   static constexpr int components = is_complex(type) ? 2 : 1;
   static constexpr int tile_k = spec.tile_k();

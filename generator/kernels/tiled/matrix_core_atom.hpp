@@ -58,8 +58,8 @@ class WaveMap {
 };
 
 template <class Config>
-class MatrixCoreAtom : public WaveMap<Config> {
-  static constexpr TiledSpec spec = Config::spec;
+class MatrixCoreAtom : public WaveMap<Config>, Config {
+  using Config::spec;
   static constexpr Type type_a = spec.operands[operand_a].type;
   static constexpr Type type_b = spec.operands[operand_b].type;
   static constexpr int components = is_complex(type_a) ? 2 : 1;

@@ -9,8 +9,8 @@
 namespace gemmsmith::kernels {
 
 template <class Config>
-class MmaAtom : public WarpMap<Config> {
-  static constexpr TiledSpec spec = Config::spec;
+class MmaAtom : public WarpMap<Config>, Config {
+  using Config::spec;
   static constexpr Type a_type = spec.operands[spec.decodes() ? operand_b : operand_a].type;
   static constexpr Type b_type = spec.operands[operand_b].type;
   static constexpr int word = 16 / bytes_of(a_type);  // in elements

@@ -149,6 +149,7 @@ struct MatrixInstruction {
   [[nodiscard]] GS_CONSTEXPR int run(Type type) const { return max_of(factors, 16 / bytes_of(type)); }
 };
 
+/// A kernel's parts inherit it from their `Config`: NVRTC would keep each copy of it in the code object.
 struct TiledSpec {
   Space space;
   Box rows;                             // of the accumulators: the sides of M, then of the batch

@@ -22,8 +22,8 @@ namespace gemmsmith::kernels {
 
 template <class Config, SchedulerPart Order, LoaderPart<Order> LoaderA, LoaderPart<Order> LoaderB, AtomPart Atom,
           EpiloguePart<Order, Atom> Epilogue>
-class SpecialisedWarps {
-  static constexpr TiledSpec spec = Config::spec;
+class SpecialisedWarps : Config {
+  using Config::spec;
   static constexpr int stages = spec.stages;
   static constexpr int producers = spec.producers;
   static constexpr int consumers = spec.consumers;

@@ -11,8 +11,8 @@
 namespace gemmsmith::kernels {
 
 template <class Config, class Map>
-class Staging {
-  static constexpr TiledSpec spec = Config::spec;
+class Staging : Config {
+  using Config::spec;
   static constexpr Span lead = spec.operands[operand_d].layout.along.spans[0];
 
   /// Whether neighbouring columns, or else rows, of the accumulators are neighbours in the buffers.

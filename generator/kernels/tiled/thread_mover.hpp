@@ -69,8 +69,8 @@ struct ThreadMover {
           },
           [&](int slot, u32 number) {
             const Run run = locate(args, origin, number);
-            if (run.remaining > 0)
-              store_global(run.address, run.kept(bits[slot]));  // the extent is a whole number of runs
+            // The extent is a whole number of runs.
+            if (run.remaining > 0) store_global(run.address, run.kept(bits[slot]));
           });
     }
   }

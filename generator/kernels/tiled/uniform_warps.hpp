@@ -12,8 +12,8 @@ namespace gemmsmith::kernels {
 
 template <class Config, SchedulerPart Order, ThreadLoaderPart<Order> LoaderA, ThreadLoaderPart<Order> LoaderB,
           AtomPart Atom, EpiloguePart<Order, Atom> Epilogue>
-class UniformWarps {
-  static constexpr TiledSpec spec = Config::spec;
+class UniformWarps : Config {
+  using Config::spec;
   static constexpr int stages = spec.stages;
   static constexpr int stage_bytes = spec.shared.stage_bytes;
   static constexpr int b_offset = spec.shared.b_offset;

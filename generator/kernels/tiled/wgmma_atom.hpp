@@ -40,8 +40,8 @@ class WarpgroupMap {
 };
 
 template <class Config>
-class WgmmaAtom : public WarpgroupMap<Config> {
-  static constexpr TiledSpec spec = Config::spec;
+class WgmmaAtom : public WarpgroupMap<Config>, Config {
+  using Config::spec;
   static constexpr Type a_type = spec.operands[spec.decodes() ? operand_b : operand_a].type;
   static constexpr int components = spec.planes.components;
   static constexpr bool split = spec.planes.levels == 2;

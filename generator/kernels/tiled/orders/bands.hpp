@@ -20,10 +20,10 @@ struct Work {
 };
 
 template <class Config, class WithMore = ArgumentsOf<Config>>
-struct BandOrder {
+struct BandOrder : Config {
   using Arguments = WithMore;
   using Work = kernels::Work;
-  static constexpr TiledSpec spec = Config::spec;
+  using Config::spec;
   static constexpr int cluster = spec.cluster();
   static constexpr int cluster_m = spec.cluster_m;
   static constexpr int cluster_n = spec.cluster_n;
