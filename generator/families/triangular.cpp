@@ -85,7 +85,9 @@ class Recursion {
   }
 
   [[nodiscard]] Refusal check() const {
+    constexpr i64 largest_order = 1 << 18;  // whose triangle fills the largest GPU; planning walks every block
     const int block = solution_.block;
+    if (row_.extent > largest_order) return fmt::format("its order is above {}", largest_order);
     if (block < 32 || block > 128 || !std::has_single_bit<u32>(block)) return "block is 32, 64 or 128";
     if (shared_bytes() > target_.shared_bytes)
       return fmt::format("it needs {} bytes of shared memory, and a block has {}", shared_bytes(),
