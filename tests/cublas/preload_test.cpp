@@ -110,7 +110,7 @@ TEST_F(Preload, ObeysThePolicy) {
 
 TEST_F(Preload, TakesByItselfWhatCublasIsSlowAt) {
   set_policy("auto");
-  EXPECT_EQ(gemm(7, 100001, 5), CUBLAS_STATUS_SUCCESS);
+  EXPECT_EQ(gemm(1001, 5003, 777), CUBLAS_STATUS_SUCCESS);
   EXPECT_EQ(went(), taken);
 }
 

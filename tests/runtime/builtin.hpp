@@ -6,10 +6,12 @@
 #include <filesystem>
 #include <thread>
 
+#include "generator/generator.hpp"
 #include "generator/support/files.hpp"
 #include "runtime/library/builtin.hpp"
 #include "runtime/library/code_store.hpp"
 #include "runtime/library/index.hpp"
+#include "runtime/plan/kernel_cache.hpp"
 
 namespace gemmsmith {
 
@@ -20,6 +22,10 @@ inline void write_hollow_builtin(const std::string& folder, const std::string& p
   library.merge_into(folder);
   const CodeStore store(folder, platform);
   for (const Kernel& kernel : builtin_kernels(target_for(arch_of(platform)))) store.store(kernel, "built in");
+  for (const LibraryEntry& entry : builtin_operation_entries(arch_of(platform))) {
+    const Program program = generate(entry.problem, entry.conditions, target_for(arch_of(platform)), entry.solution);
+    for (const Kernel* kernel : kernels_of(program)) store.store(*kernel, "built in");
+  }
 }
 
 /// For what another thread or process does. It gives up after a minute.

@@ -189,6 +189,7 @@ TEST_F(Modes, TheEnvironmentNamesThemAndATypoIsSaid) {
 TEST_F(Modes, ALargeProblemOnThePlainKernelHasAWarningWithTheRemedy) {
   settings.builtin.clear();
   const auto handle = open();
+  plan(handle, make_gemm(4, 4, 4), {.solution = "plain"});  // which compiles it
   EXPECT_EQ(select(*handle, make_gemm(3000, 3000, 3000), {.solution = "plain"}).warning, "");
   EXPECT_EQ(select(*handle, make_gemm(8, 8, 8), cached).warning, "");
   const std::string warning = select(*handle, make_gemm(3000, 3000, 3000), cached).warning;

@@ -24,7 +24,8 @@ struct Traffic {
 
   /// As for so many tiles.
   void repeat(double times) {
-    for (double* count : {&sector_bytes, &requests, &partial_sectors, &boxes, &lines, &empty_lines, &clipped_lines, &warp_runs})
+    for (double* count :
+         {&sector_bytes, &requests, &partial_sectors, &boxes, &lines, &empty_lines, &clipped_lines, &warp_runs})
       *count *= times;
   }
 };

@@ -222,7 +222,7 @@ class StagedEpilogue : Config {
       GS_UNROLL
       for (int e = 0; e < static_cast<int>(sizeof copy / sizeof copy[0]); ++e) {
         copy[e] = sums(e / size, e % size / columns, e % columns);
-        if constexpr (spec.prefetches) pin_register(copy[e]);  // or hipRTC indexes the sums, in scratch memory
+        if constexpr (Config::spec.prefetches) pin_register(copy[e]);  // or hipRTC indexes the sums, in scratch memory
       }
     });
     stage(subtile, [&](int gate, int i, int j) { return copy[gate * size + i * columns + j]; });
