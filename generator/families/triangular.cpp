@@ -34,7 +34,7 @@ BuiltinChoice choose_gemm(const Contraction& gemm, bool general, const Target& t
       target.arch + exact_key(gemm, gemm.compute), [&] {
         const Target usual_card = target_for(target.arch);
         const std::vector<Candidate> tiled = tiled_candidates(gemm, conditions, usual_card);
-        const BuiltinChoice builtin = builtin_choices(gemm, conditions, usual_card, false).at(0);
+        BuiltinChoice builtin = builtin_choices(gemm, conditions, usual_card, false).at(0);
         const auto best = std::ranges::min_element(tiled, {}, &Candidate::predicted_us);
         if (best == tiled.end() || builtin.prediction.us < 0.8 * best->predicted_us) return builtin;
         return BuiltinChoice{parse_solution(best->solution), {best->predicted_us}};
