@@ -22,7 +22,7 @@ inline void write_hollow_builtin(const std::string& folder, const std::string& p
   library.merge_into(folder);
   const CodeStore store(folder, platform);
   for (const Kernel& kernel : builtin_kernels(target_for(arch_of(platform)))) store.store(kernel, "built in");
-  for (const LibraryEntry& entry : builtin_operation_entries(arch_of(platform))) {
+  for (const LibraryEntry& entry : builtin_operation_entries(std::string(arch_of(platform)))) {
     const Program program = generate(entry.problem, entry.conditions, target_for(arch_of(platform)), entry.solution);
     for (const Kernel* kernel : kernels_of(program)) store.store(*kernel, "built in");
   }
