@@ -203,7 +203,8 @@ class Drawer {
 
   void operation_leader(std::size_t number, Leader& leader) const {
     Dice& dice = leader.cohort.dice;
-    const Origin origin = dice.pick({Origin::choice, Origin::candidate, Origin::variation, Origin::forced});
+    // Never the library's choice, which for these depends on whether it has built-in kernels.
+    const Origin origin = dice.pick({Origin::candidate, Origin::candidate, Origin::variation, Origin::forced});
     for (int attempt = 0; attempt < 10 && !leader.draft; ++attempt) {
       const OperationForm form(dice, static_cast<OperationKind>(number % operation_kinds), draw_.options.max_products);
       const Family family = form.random_family(dice);

@@ -1,0 +1,33 @@
+# Multiples of 64, drawn evenly in the logarithm. Keep them out of the table and of every fit.
+defaults: {type: bf16}
+problems:
+  - {name: 6592x1472x10048-NT, gemm: {m: 6592, n: 1472, k: 10048, transa: N, transb: T}}
+  - {name: 704x10240x5312-NN, gemm: {m: 704, n: 10240, k: 5312, transa: N, transb: N}}
+  - {name: 3584x1216x5952-NN, gemm: {m: 3584, n: 1216, k: 5952, transa: N, transb: N}}
+  - {name: 704x1920x9152-NT, gemm: {m: 704, n: 1920, k: 9152, transa: N, transb: T}}
+  - {name: 1408x6912x3072-NT, gemm: {m: 1408, n: 6912, k: 3072, transa: N, transb: T}}
+  - {name: 1024x7040x6400-NN, gemm: {m: 1024, n: 7040, k: 6400, transa: N, transb: N}}
+  - {name: 1088x3136x2240-NN, gemm: {m: 1088, n: 3136, k: 2240, transa: N, transb: N}}
+  - {name: 7232x1984x1728-NN, gemm: {m: 7232, n: 1984, k: 1728, transa: N, transb: N}}
+  - {name: 3392x1600x1216-NN, gemm: {m: 3392, n: 1600, k: 1216, transa: N, transb: N}}
+  - {name: 4096x1984x1536-NT, gemm: {m: 4096, n: 1984, k: 1536, transa: N, transb: T}}
+  - {name: 3648x3520x832-TN, gemm: {m: 3648, n: 3520, k: 832, transa: T, transb: N}}
+  - {name: 704x9664x7360-NN, gemm: {m: 704, n: 9664, k: 7360, transa: N, transb: N}}
+  - {name: 2560x768x2496-NT, gemm: {m: 2560, n: 768, k: 2496, transa: N, transb: T}}
+  - {name: 3008x8000x2624-TN, gemm: {m: 3008, n: 8000, k: 2624, transa: T, transb: N}}
+  - {name: 768x4096x3456-TN, gemm: {m: 768, n: 4096, k: 3456, transa: T, transb: N}}
+  - {name: 1600x6912x1088-NT, gemm: {m: 1600, n: 6912, k: 1088, transa: N, transb: T}}
+  - {name: 1472x2880x6144-NN, gemm: {m: 1472, n: 2880, k: 6144, transa: N, transb: N}}
+  - {name: 7232x5760x2560-NN, gemm: {m: 7232, n: 5760, k: 2560, transa: N, transb: N}}
+  - {name: 1216x832x2496-NT, gemm: {m: 1216, n: 832, k: 2496, transa: N, transb: T}}
+  - {name: 2560x1280x6016-NN, gemm: {m: 2560, n: 1280, k: 6016, transa: N, transb: N}}
+  - {name: 6016x6016x1024-NN, gemm: {m: 6016, n: 6016, k: 1024, transa: N, transb: N}}
+  - {name: 7104x2368x7104-NT, gemm: {m: 7104, n: 2368, k: 7104, transa: N, transb: T}}
+  - {name: 8000x7360x10880-NN, gemm: {m: 8000, n: 7360, k: 10880, transa: N, transb: N}}
+  - {name: 7872x1216x8256-NN, gemm: {m: 7872, n: 1216, k: 8256, transa: N, transb: N}}
+  - {name: 4608x7936x7040-NN, gemm: {m: 4608, n: 7936, k: 7040, transa: N, transb: N}}
+  - {name: 1664x1408x1472-TN, gemm: {m: 1664, n: 1408, k: 1472, transa: T, transb: N}}
+  - {name: 1024x6208x1472-NN, gemm: {m: 1024, n: 6208, k: 1472, transa: N, transb: N}}
+  - {name: 4608x4032x1408-NT, gemm: {m: 4608, n: 4032, k: 1408, transa: N, transb: T}}
+  - {name: 5376x3520x6592-TN, gemm: {m: 5376, n: 3520, k: 6592, transa: T, transb: N}}
+  - {name: 9216x2432x768-NT, gemm: {m: 9216, n: 2432, k: 768, transa: N, transb: T}}
