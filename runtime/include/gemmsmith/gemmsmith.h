@@ -290,7 +290,8 @@ GEMMSMITH_API gemmsmith_status gemmsmith_problem_set_triangular(gemmsmith_proble
 
 /* Makes A a CSR matrix, whose first index is its rows and whose second is summed. Its strides are ignored, and its
  * pointer is to its `nonzeros` values. GEMMSMITH_ROW_STARTS then holds rows + 1 of `index_type`, and GEMMSMITH_COLUMNS
- * one for each value, in any order and with any repeats. A column that is out of range adds nothing. */
+ * one for each value, in any order and with any repeats. A column that is out of range is never followed:
+ * at worst, it adds zero times the first row of B. */
 GEMMSMITH_API gemmsmith_status gemmsmith_problem_set_csr(gemmsmith_problem* problem, gemmsmith_type index_type,
                                                          int64_t nonzeros);
 
