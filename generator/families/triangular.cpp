@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <bit>
+#include <cmath>
 
 #include "generator/emit/unit.hpp"
 #include "generator/families/arguments.hpp"

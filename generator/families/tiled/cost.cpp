@@ -3,6 +3,7 @@
 // An SM takes its tiles one after another. A step of a tile costs the slowest of the tensor cores, shared memory and
 // the loads; an epilogue adds to that unless another consumer hides it. The whole cannot beat the memory's bandwidth.
 #include <algorithm>
+#include <cmath>
 
 #include "generator/families/direct/direct.hpp"
 #include "generator/families/footprint.hpp"
