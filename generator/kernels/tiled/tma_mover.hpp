@@ -96,7 +96,7 @@ struct TmaMover {
     for_constant<rank>([&](auto dimension) {
       constexpr int ragged = structure.ragged;
       if constexpr (rewinds && spec.boxes.axes[dimension] == ragged) {
-        constexpr int mode = Config::spec.space.axes[ragged].first_mode;
+        constexpr int mode = Config::spec.space.axes[spec.boxes.axes[dimension]].first_mode;
         at[dimension] += TmaBoxes::horizon - origin.group_end;
         at[rank - 1] += origin.group_end * static_cast<int>(view_of<Config, O>(args).stride[mode]);
       }
