@@ -21,6 +21,8 @@ add_library(gemmsmith_generator STATIC
   families/general/route.cpp
   families/general/set.cpp
   families/general/workload.cpp
+  families/guarded_passes.cpp
+  families/halves.cpp
   families/list.cpp
   families/plain.cpp
   families/presum.cpp

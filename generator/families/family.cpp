@@ -2,6 +2,7 @@
 
 #include "generator/families/direct/direct.hpp"
 #include "generator/families/general/general.hpp"
+#include "generator/families/halves.hpp"
 #include "generator/families/list.hpp"
 #include "generator/families/modular/modular.hpp"
 #include "generator/families/plain.hpp"
@@ -32,17 +33,18 @@ constexpr KernelFamily list_family{is_list, add_list, predict_list, list_candida
 constexpr KernelFamily triangular_family{is_triangular, add_triangular, predict_triangular, triangular_candidates};
 constexpr KernelFamily sparse_family{is_sparse, add_sparse, predict_sparse, sparse_candidates, vary_sparse};
 constexpr KernelFamily modular_family{suits_modular, add_modular, predict_modular, modular_candidates};
+constexpr KernelFamily halves_family{suits_halves, add_halves, predict_halves, halves_candidates};
 
 constexpr std::array families{&plain_family, &direct_family,     &tiled_family,  &general_family, &presum_family,
-                              &list_family,  &triangular_family, &sparse_family, &modular_family};
+                              &list_family,  &triangular_family, &sparse_family, &modular_family, &halves_family};
 
 }  // namespace
 
 std::span<const KernelFamily* const> all_families() { return families; }
 
 const KernelFamily& family_for(const Contraction& canonical, const Solution& solution) {
-  constexpr std::array by_name{&plain_family, &direct_family,     &tiled_family,  &tiled_family,
-                               &tiled_family, &triangular_family, &sparse_family, &modular_family};
+  constexpr std::array by_name{&plain_family,      &direct_family, &tiled_family,   &tiled_family, &tiled_family,
+                               &triangular_family, &sparse_family, &modular_family, &halves_family};
   if (canonical.is_empty()) return plain_family;
   if (is_list(canonical)) return list_family;
   if (solution.family == Family::triangular) return triangular_family;

@@ -1,4 +1,5 @@
-// Tensor cores take real numbers of 11 bits. An f32 or c64 operand reaches them as planes of such numbers.
+// Tensor cores take real numbers of 11 bits. An f32 or c64 operand reaches them as planes of such numbers,
+// in tf32 or f16.
 #pragma once
 
 #include "base.hpp"

@@ -14,8 +14,8 @@ namespace {
 constexpr int largest_product = 1 << 20;
 constexpr std::size_t most_keys = 32;  // of a family
 
-constexpr std::array<std::string_view, 8> family_names{"plain", "direct",     "wgmma",  "mma",
-                                                       "fma",   "triangular", "sparse", "modular"};
+constexpr std::array<std::string_view, 9> family_names{"plain",      "direct", "wgmma",   "mma",   "fma",
+                                                       "triangular", "sparse", "modular", "halves"};
 constexpr std::array<std::string_view, 4> loader_names{"tma", "gather", "pack-k", "pack-outer"};
 constexpr std::array<std::string_view, 4> storer_names{"tma", "threads", "workspace", "pack"};
 constexpr std::array<std::string_view, 8> staged_names{"none", "a", "b", "ab", "d", "ad", "bd", "abd"};
@@ -144,7 +144,7 @@ struct SharingList {
 /// Calls `visit(key, field)` for each key of the solution's family, in the order of the text form.
 template <class Visit>
 void for_fields(Solution& s, const Visit& visit) {
-  if (s.family == Family::plain) return;
+  if (s.family == Family::plain || s.family == Family::halves) return;
   if (s.family == Family::triangular) {
     visit("block", Number{s.block});
     visit("copy", Choice<bool>{s.copies, flag_names});

@@ -23,6 +23,7 @@ enum class Family {
   triangular,  // TRSM and TRMM
   sparse,      // a CSR matrix
   modular,     // f64 and c128 from 8-bit residues
+  halves,      // f32 and c64 from pairs of f16
 };
 
 enum class Loader {

@@ -5,17 +5,13 @@
 #include <bit>
 #include <cmath>
 
-#include "generator/emit/unit.hpp"
-#include "generator/families/arguments.hpp"
+#include "generator/families/guarded_passes.hpp"
 #include "generator/families/modular/moduli.hpp"
-#include "generator/families/tiled/tiled.hpp"
-#include "generator/families/tiled/tiling.hpp"
 #include "generator/families/workspace.hpp"
 
 namespace gemmsmith {
 namespace {
 
-using kernels::ModeList;
 using kernels::Op;
 
 constexpr i64 most_terms = 1 << 16;  // for which `residue_of` takes every sum
@@ -54,16 +50,15 @@ std::vector<Contraction> panels_of(const Contraction& whole, int count) {
   return panels;
 }
 
-/// The passes of one panel. With no program it only adds up their time.
-class Passes {
+/// The passes of one panel.
+class Passes : public GuardedPasses {
  public:
-  Passes(const Contraction& panel, const Target& target, Program* program)
-      : panel_(panel), target_(target), program_(program) {
+  Passes(const Contraction& panel, const Target& target, Program* program) : GuardedPasses(panel, target, program) {
     Workspace workspace;
     verdict_ = workspace.take(Type::i32, 1).location;
     moduli_operand_ = workspace.take(Type::i32, kernels::plane_count(true));
     for (const Operand input : {operand_a, operand_b}) {
-      scales_[input] = workspace.take(Type::f64, rows_of(input)).location;
+      scales_[input] = workspace.take(Type::f64, rows_of(input));
       inputs_[input] = workspace.take(Type::i8, (planes_ + 1) * rows_of(input) * term_pitch_);
     }
     outputs_ = workspace.take(Type::i8, planes_ * rows_of(operand_a) * column_pitch_);
@@ -77,60 +72,21 @@ class Passes {
     add_verdict();
     if (refusal.empty()) refusal = add_gemm(residues(), true);
     add_remainders();
-    Contraction native = panel_;
+    Contraction native = product_;
     native.compute = Compute::standard;
     native.guard = {verdict_, 1};
     return refusal.empty() ? add_gemm(native, false) : refusal;
   }
 
-  Prediction total;
-
  private:
-  static Group group_of(Operand input) { return input == operand_a ? Group::m : Group::n; }
-  [[nodiscard]] i64 rows_of(Operand input) const {
-    return panel_.extent(group_of(input)) * panel_.extent(Group::batch);
-  }
-
-  [[nodiscard]] ModeList list_of(std::initializer_list<Group> groups, Operand first, Operand second) const {
-    ModeList list{.size = 1};
-    for (const Group group : groups) {
-      for (const Mode& mode : panel_.modes) {
-        if (mode.group != group) continue;
-        list.modes[list.rank++] = {kernels::make_divisor(mode.extent),
-                                   {mode.stride[first] * bytes_of(type_), mode.stride[second] * bytes_of(type_)}};
-        list.size *= static_cast<int>(mode.extent);
-      }
-    }
-    return list;
-  }
-
-  /// Null where there is no program. These passes are bound by memory and integer arithmetic alike.
-  Launch* add_pass(double bytes, std::string_view header, const std::string& kernel, i64 blocks, int threads) {
-    total.us += 4 + 1.5 * bytes / target_.memory_bytes_per_us;
-    if (program_ == nullptr) return nullptr;
-    return &program_->launches.emplace_back(Launch{.kernel = fixed_kernel(header, name_of(type_), kernel),
-                                                   .blocks = static_cast<u32>(blocks),
-                                                   .threads = threads,
-                                                   .persistent = true});
-  }
-
   void add_residues(Operand input) {
     using kernels::ResidueArguments;
     Launch* const launch =
-        add_pass(static_cast<double>(rows_of(input) * term_pitch_ * (2 * bytes_of(type_) + planes_ + 1)),
-                 "modular/residues", fmt::format("ResidueKernel<Type::{}>", name_of(type_)),
-                 ceil_div<i64>(rows_of(input), ResidueArguments::block_rows), ResidueArguments::threads);
+        add_row_pass(input, static_cast<double>(rows_of(input) * term_pitch_ * (2 * bytes_of(type_) + planes_ + 1)),
+                     "modular/residues", fmt::format("ResidueKernel<Type::{}>", name_of(type_)));
     if (launch == nullptr) return;
-    launch->shared_bytes = 16 * ResidueArguments::threads;
     ArgumentWriter<ResidueArguments> arguments(*launch);
-    arguments.bind(arguments->input, panel_.operands[input].location);
-    arguments.bind(arguments->planes, inputs_[input].location);
-    arguments.bind(arguments->scales, scales_[input]);
-    arguments.bind(arguments->verdict, verdict_);
-    arguments->rows = list_of({group_of(input), Group::batch}, input, input);
-    arguments->terms = list_of({Group::k}, input, input);
-    arguments->pitch = static_cast<int>(term_pitch_);
-    arguments->conjugate = panel_.operands[input].conjugate;
+    bind_rows(arguments, input, inputs_[input].location);
     arguments->norm_squared = norm_ * norm_;
     arguments->magnitude_scale = magnitude_scale_;
     std::ranges::copy(moduli_.planes, arguments->plane);
@@ -139,14 +95,14 @@ class Passes {
 
   /// Of `count` planes, from number `first` on.
   [[nodiscard]] Contraction product_of_planes(i64 first, i64 count, Storage output) const {
-    const i64 m = panel_.extent(Group::m), n = panel_.extent(Group::n);
+    const i64 m = product_.extent(Group::m), n = product_.extent(Group::n);
     const std::array plane{rows_of(operand_a) * term_pitch_, rows_of(operand_b) * term_pitch_,
                            rows_of(operand_a) * column_pitch_};
     Contraction gemm{.modes = {{Group::m, m, {term_pitch_, 0, column_pitch_, column_pitch_}},
                                {Group::n, n, {0, term_pitch_, 1, 1}},
                                {Group::k, term_pitch_, {1, 1}},
                                {Group::batch,
-                                panel_.extent(Group::batch),
+                                product_.extent(Group::batch),
                                 {m * term_pitch_, n * term_pitch_, m * column_pitch_, m * column_pitch_}},
                                {Group::batch, count, {plane[0], plane[1], plane[2], plane[2], 1}}},
                      .operands = {inputs_[0], inputs_[1], output, output}};
@@ -175,21 +131,9 @@ class Passes {
     return gemm;
   }
 
-  /// It takes no workspace. Its kernel is chosen for the architecture's usual card, so that a library serves every
-  /// card.
-  Refusal add_gemm(const Contraction& gemm, bool is_expected) {
-    if (program_ == nullptr && !is_expected) return {};
-    const std::vector<Candidate> candidates =
-        tiled_candidates(gemm, {.workspace_limit_bytes = 0}, target_for(target_.arch));
-    if (candidates.empty()) return "no tile suits one of its products";
-    const Candidate& best = *std::ranges::min_element(candidates, {}, &Candidate::predicted_us);
-    total.us += is_expected ? best.predicted_us : 0;
-    return program_ == nullptr ? Refusal{} : add_tiled(gemm, parse_solution(best.solution), target_, *program_);
-  }
-
   void add_verdict() {
     using kernels::VerdictArguments;
-    Launch* const launch = add_pass(static_cast<double>(4 * panel_.outputs()), "modular/verdict", "VerdictKernel",
+    Launch* const launch = add_pass(static_cast<double>(4 * product_.outputs()), "modular/verdict", "VerdictKernel",
                                     rows_of(operand_a), VerdictArguments::threads);
     if (launch == nullptr) return;
     ArgumentWriter<VerdictArguments> arguments(*launch);
@@ -197,7 +141,7 @@ class Passes {
     arguments.bind(arguments->verdict, verdict_);
     arguments.bind(arguments->moduli, moduli_operand_.location);
     arguments->rows = static_cast<int>(rows_of(operand_a));
-    arguments->columns = static_cast<int>(panel_.extent(Group::n));
+    arguments->columns = static_cast<int>(product_.extent(Group::n));
     arguments->pitch = static_cast<int>(column_pitch_);
     arguments->least_sum = static_cast<int>(std::ceil(0x1p54 * norm_ * magnitude_scale_ * magnitude_scale_));
     std::ranges::transform(moduli_.planes, arguments->modulus, &kernels::ResidueArguments::Plane::modulus);
@@ -207,20 +151,21 @@ class Passes {
   void add_remainders() {
     using kernels::RemainderArguments;
     Launch* const launch =
-        add_pass(static_cast<double>(panel_.outputs() * (planes_ + bytes_of(type_))), "modular/remainders",
-                 fmt::format("RemainderKernel<Type::{}, {}>", name_of(type_), panel_.fusion.device_scalars),
+        add_pass(static_cast<double>(product_.outputs() * (planes_ + bytes_of(type_))), "modular/remainders",
+                 fmt::format("RemainderKernel<Type::{}, {}>", name_of(type_), product_.fusion.device_scalars),
                  rows_of(operand_a), RemainderArguments::threads);
     if (launch == nullptr) return;
     ArgumentWriter<RemainderArguments> arguments(*launch);
-    arguments.bind_scalars(panel_);
+    arguments.bind_scalars(product_);
     arguments.bind(arguments->planes, outputs_.location);
-    for (const Operand input : {operand_a, operand_b}) arguments.bind(arguments->row_scales[input], scales_[input]);
+    for (const Operand input : {operand_a, operand_b})
+      arguments.bind(arguments->row_scales[input], scales_[input].location);
     arguments.bind(arguments->verdict, verdict_);
-    arguments.bind(arguments->c, panel_.operands[operand_c].location);
-    arguments.bind(arguments->d, panel_.operands[operand_d].location);
+    arguments.bind(arguments->c, product_.operands[operand_c].location);
+    arguments.bind(arguments->d, product_.operands[operand_d].location);
     arguments->rows = list_of({Group::m, Group::batch}, operand_c, operand_d);
     arguments->columns = list_of({Group::n}, operand_c, operand_d);
-    arguments->batch_rows = kernels::make_divisor(panel_.extent(Group::m));
+    arguments->batch_rows = kernels::make_divisor(product_.extent(Group::m));
     arguments->pitch = static_cast<int>(column_pitch_);
     arguments->product = moduli_.product_limbs;
     arguments->top_reciprocal = std::ldexp(1 / moduli_.product, 2 * RemainderArguments::limb_bits);
@@ -228,21 +173,14 @@ class Passes {
     arguments.finish();
   }
 
-  const Contraction& panel_;
-  const Target& target_;
-  Program* program_;
-  Type type_ = panel_.operands[operand_a].type;
   const Moduli& moduli_ = moduli_for(is_complex(type_));
   i64 planes_ = std::ssize(moduli_.planes);
-  i64 term_pitch_ = round_up<i64>(panel_.extent(Group::k), 128);
-  i64 column_pitch_ = round_up<i64>(panel_.extent(Group::n), 16);
+  i64 column_pitch_ = round_up<i64>(product_.extent(Group::n), 16);
   double norm_ = std::sqrt(0.49 * moduli_.product);  // R
   double magnitude_scale_ =
-      64 * std::sqrt(static_cast<double>(panel_.extent(Group::k))) / norm_;  // for 32 to 64 on average
+      64 * std::sqrt(static_cast<double>(product_.extent(Group::k))) / norm_;  // for 32 to 64 on average
 
-  Location verdict_;
   Storage moduli_operand_;
-  std::array<Location, 2> scales_;
   std::array<Storage, 2> inputs_;
   Storage outputs_;
 };
@@ -264,11 +202,7 @@ Refusal run_panels(const Contraction& canonical, const Solution& solution, const
 
 bool suits_modular(const Contraction& c) {
   const Type type = c.operands[operand_a].type;
-  return c.compute == Compute::split && (type == Type::f64 || type == Type::c128) && c.usual && !c.epilogue &&
-         c.modes.size() <= ModeList::max_rank && c.extent(Group::k) <= most_terms && c.extent(Group::broadcast) == 1 &&
-         std::max(c.extent(Group::m), c.extent(Group::n)) <= max_axis_extent / c.extent(Group::batch) &&
-         static_cast<double>(c.outputs()) <= max_workspace_elements &&
-         std::ranges::none_of(c.modes, [&](const Mode& mode) { return c.picks_pointer(mode); });
+  return (type == Type::f64 || type == Type::c128) && c.extent(Group::k) <= most_terms && suits_guarded_passes(c);
 }
 
 Refusal add_modular(const Contraction& canonical, const Solution& solution, const Target& target, Program& program) {

@@ -21,7 +21,7 @@ constexpr std::array mma_schedules{Schedule{64, 4, 1, 1, 48},   Schedule{128, 4,
                                    Schedule{128, 2, 4, 1, 256}, Schedule{256, 4, 2, 1, 128}};
 
 constexpr std::array f64_schedules{Schedule{32, 2, 2, 1, 64},   Schedule{64, 2, 2, 1, 64},  Schedule{64, 4, 1, 1, 72},
-                                   Schedule{64, 2, 4, 1, 128},  Schedule{96, 2, 4, 1, 160}, Schedule{128, 4, 2, 1, 144},
+                                   Schedule{64, 2, 4, 1, 256},  Schedule{96, 2, 4, 1, 160}, Schedule{128, 4, 2, 1, 144},
                                    Schedule{128, 8, 1, 1, 120}, Schedule{192, 4, 2, 1, 96}, Schedule{256, 8, 1, 1, 72},
                                    Schedule{64, 4, 1, 2, 104},  Schedule{128, 4, 1, 2, 56}, Schedule{64, 4, 2, 2, 64},
                                    Schedule{128, 8, 1, 2, 32}};
@@ -34,11 +34,13 @@ bool is_narrow(Type type) { return bytes_of(type) <= 2 && type != Type::e4m3fnuz
 
 int components_of(Type type) { return is_complex(type) ? 2 : 1; }
 
-std::optional<Atom> wgmma_atom(Type a, Type b, Compute compute, const Target& target) {
+/// `ready` are the planes of operands that an earlier pass has cut.
+std::optional<Atom> wgmma_atom(Type a, Type b, Compute compute, const Target& target, kernels::Planes ready = {}) {
   const bool tf32 = compute != Compute::standard && bytes_of(a) == 4 * components_of(a);
   if (!target.has_wgmma || !(tf32 || (is_narrow(a) && is_narrow(b)))) return std::nullopt;
   const int bytes = tf32 ? 4 : bytes_of(a);
-  const kernels::Planes planes{components_of(a), compute == Compute::split ? 2 : 1};
+  const kernels::Planes planes =
+      ready.count() > 1 ? ready : kernels::Planes{components_of(a), compute == Compute::split ? 2 : 1};
   const int products = planes.components * planes.components * (planes.levels == 2 ? 3 : 1);
   return Atom{.part = {"WgmmaAtom", "wgmma_atom"},
               .rows = 16,
@@ -121,6 +123,8 @@ std::optional<Atom> dense_atom(Family family, Type a, Type b, Compute compute, c
 std::optional<Atom> atom_for(Family family, const Contraction& contraction, const Target& target) {
   const Type a = contraction.operands[operand_a].type;
   const Type b = contraction.operands[operand_b].type;
+  if (const kernels::Planes ready = contraction.operands[operand_a].planes; ready.count() > 1)
+    return family == Family::wgmma ? wgmma_atom(a, b, contraction.compute, target, ready) : std::nullopt;
   std::optional<Atom> atom =
       dense_atom(family, is_packed(a) ? b : a, is_packed(b) ? a : b, contraction.compute, target);
   if (!atom || !contraction.source) return atom;

@@ -37,7 +37,7 @@ struct Atom {
   bool matrix_map = true;                 // its sums lie as stmatrix takes them
   bool truncates_f32 = false;             // to tf32, so the loaders must round
   int widened_components = 0;             // of each element that it loads, which it converts to f64
-  kernels::Planes planes = {};            // several must be made by a pack
+  kernels::Planes planes = {};            // several must be made by a pass
 
   int gates = 1;  // a tile has so many times the columns that a solution names
   kernels::MatrixInstruction instruction = {};

@@ -101,9 +101,15 @@ Refusal add_group(const Contraction& arranged, const Solution& solution, Group g
 }
 
 /// A step takes all the planes of its part of the sum.
-Refusal add_planes(Tiling& tiling) {
-  const Mode planes{Group::k, tiling.spec.planes.count()};
+Refusal add_planes(const Solution& solution, Tiling& tiling) {
+  Mode planes{Group::k, tiling.spec.planes.count()};
   if (planes.extent == 1) return {};
+  for (const Operand input : {operand_a, operand_b}) {
+    const Storage& storage = tiling.product.operands[input];
+    planes.stride[input] = storage.plane_bytes / bytes_of(storage.type);
+    if (storage.planes.count() == 1 && solution.loaders[input] != Loader::pack_k)
+      return "split and complex numbers reach wgmma as planes: give a=pack-k and b=pack-k";
+  }
   tiling.plane_axis = tiling.spec.space.rank;
   return add_axis(tiling, {&planes, 1}, tiling.spec.planes.count());
 }
@@ -264,7 +270,7 @@ Refusal make_axes(const Contraction& arranged, const Solution& solution, Tiling&
   for (const Group group : tile_groups) {
     Refusal refusal = group == Group::batch ? add_slices(solution, tiling) : Refusal{};
     if (refusal.empty()) refusal = add_group(arranged, solution, group, tiling);
-    if (refusal.empty() && group == Group::k) refusal = add_planes(tiling);
+    if (refusal.empty() && group == Group::k) refusal = add_planes(solution, tiling);
     if (!refusal.empty()) return refusal;
   }
   Refusal refusal = arranged.source ? describe_structure(tiling) : Refusal{};

@@ -106,9 +106,6 @@ Refusal check_rules(const Atom& atom, const Solution& s, const Target& target) {
   if (s.warps_m > 32 || s.warps_n > 32) return "a block has at most 32 warps";
   if (s.stages < 2 || s.stages > max_stages) return fmt::format("there are 2 to {} stages", max_stages);
   if (is_amd(target.arch) && s.stages != 2) return "prefetching through registers takes 2 stages";
-  if (atom.planes.count() > 1 && s.loaders != std::array{Loader::pack_k, Loader::pack_k}) {
-    return "split and complex numbers reach wgmma as planes: give a=pack-k and b=pack-k";
-  }
   Refusal refusal = check_split(s, target);
   if (refusal.empty()) refusal = check_warps(atom, s, static_cast<int>(rows));
   if (refusal.empty()) refusal = s.producers > 0 ? check_specialised_warps(s, target) : check_uniform_warps(s);

@@ -54,7 +54,7 @@ std::set<int> widths_for(const Contraction& arranged, int unit, int widest) {
   const i64 n = typical_extent(arranged, Group::n);
   const i64 first = std::min(extents_of(arranged, Group::n)[0], n);
   std::set<int> widths;
-  for (const int width : {16, 32, 48, 64, 96, 128, 144, 160, 192, 208, 224, 256}) {
+  for (const int width : {16, 32, 48, 64, 80, 96, 112, 128, 144, 160, 176, 192, 208, 224, 240, 256}) {
     if (width < n && width <= widest && width % unit == 0) widths.insert(width);
   }
   for (const i64 extent : {n, first}) {
@@ -137,7 +137,7 @@ std::vector<Sides> sum_sides_for(const Atom& atom, const Contraction& arranged) 
 
 std::vector<Loader> loaders_for(const Atom& atom, const Contraction& contraction, Operand operand,
                                 const Target& target) {
-  if (atom.planes.count() > 1) return {Loader::pack_k};
+  if (atom.planes.count() > 1) return {contraction.operands[operand].planes.count() > 1 ? Loader::tma : Loader::pack_k};
   const Mode* fastest = contraction.fastest_mode(operand);
   const int element_bytes = contraction.element_bytes(operand);
   const bool contiguous =

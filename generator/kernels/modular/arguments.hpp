@@ -1,30 +1,14 @@
 // What the passes round a modular product are told at launch. families/modular/modular.hpp has the idea.
 #pragma once
 
-#include "../arguments.hpp"
+#include "../row_arguments.hpp"
 
 namespace gemmsmith::kernels {
 
 /// Of residues: one for each modulus, or for complex numbers two.
 GS_CONSTEXPR int plane_count(bool complex) { return complex ? 32 : 15; }
 
-/// Modes that are counted by one number, the fastest first.
-struct ModeList {
-  static constexpr int max_rank = 12;
-
-  struct Entry {
-    Divisor extent;
-    i64 stride_bytes[2];  // in the input, or in C and D
-  };
-
-  int rank;
-  int size;
-  Entry modes[max_rank];
-};
-
-struct ResidueArguments {
-  static constexpr int threads = 512;
-  static constexpr int block_rows = 16;
+struct ResidueArguments : RowArguments {
   static constexpr int limb_bits = 20;
   static constexpr int limbs = 3;  // of a real number
 
@@ -35,13 +19,6 @@ struct ResidueArguments {
     int factors[2 * limbs];
   };
 
-  const char* input;
-  char* planes;  // and then one of magnitudes
-  char* scales;  // a double for each row, which undoes its scaling
-  char* verdict;
-  ModeList rows, terms;
-  int pitch;  // of a plane's rows
-  bool conjugate;
   double norm_squared;     // to which a row is scaled up, at most
   double magnitude_scale;  // from a scaled element to its magnitude
   Plane plane[plane_count(true)];

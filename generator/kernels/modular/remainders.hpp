@@ -3,7 +3,8 @@
 #pragma once
 
 #include "../finish.hpp"
-#include "mode_list.hpp"
+#include "../row_reader.hpp"
+#include "arguments.hpp"
 
 namespace gemmsmith::kernels {
 
