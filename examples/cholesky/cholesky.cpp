@@ -1,4 +1,6 @@
-// A tiled right-looking Cholesky factorisation in f64, in place on the GPU.    cholesky [--cublas] [ORDER [TILE]]
+// A tiled right-looking Cholesky factorisation in f64, in place on the GPU.
+//
+//     cholesky [--cublas] [ORDER [TILE [STREAMS]]]
 //
 //      k   j   i      Step k factors the diagonal tile P. Then for each later row of tiles i, and each j between:
 //    +---+
@@ -6,9 +8,8 @@
 //    +---+---+            S = S - L * transpose(L)           SYRK
 //  j | M |   |            G = G - L * transpose(M)           GEMM
 //    +---+---+---+
-//  i | L | G | S |    The rows are dealt out to several streams, and events stand for the tiles that they share. The
-//  next
-//    +---+---+---+    P is factored on an urgent stream as soon as its SYRK is done, beside the rest of the step.
+//  i | L | G | S |    The rows are dealt out to the streams, and events stand for the tiles that they share. The next P
+//    +---+---+---+    is factored on an urgent stream as soon as its SYRK is done, beside the rest of the step.
 //
 // With --cublas the same steps are also timed on cuBLAS's routines, and so is cuSOLVER's factorisation of the whole.
 #include <algorithm>
@@ -67,8 +68,12 @@ class Diagonal {
 
 class Factoriser {
  public:
-  Factoriser(Diagonal& diagonal, Index order, Index tile)
-      : diagonal_(diagonal), tile_(tile), tiles_((order + tile - 1) / tile), solved_(tiles_) {}
+  Factoriser(Diagonal& diagonal, Index order, Index tile, Index streams)
+      : diagonal_(diagonal),
+        tile_(tile),
+        tiles_((order + tile - 1) / tile),
+        solved_(tiles_),
+        row_streams_(std::min(streams, tiles_)) {}
 
   /// Only the stream of its row writes a tile below the diagonal, so those writes need no events.
   void factor(Block a, Routines& routines) {
@@ -105,7 +110,7 @@ class Factoriser {
   gpu::Event factored_;
   std::vector<gpu::Event> solved_;  // by row, its TRSM of this step
   gpu::Stream diagonal_stream_{-1};
-  std::array<gpu::Stream, 4> row_streams_;
+  std::vector<gpu::Stream> row_streams_;
 };
 
 /// A matrix that is dominant on its diagonal, with NaN above it, and the check of its factor.
@@ -180,14 +185,14 @@ class Trial {
   gpu::Stream stream_;
 };
 
-bool run(Index order, Index tile, bool with_cublas) {
+bool run(Index order, Index tile, Index streams, bool with_cublas) {
   const api::Handle handle(GPU_DEVICE);
   std::optional<Cublas> cublas;
   if (with_cublas) cublas.emplace();
   Gemmsmith ours(handle);
   Cusolver cusolver(handle);
   Diagonal diagonal(ours, cusolver);
-  Factoriser factoriser(diagonal, order, tile);
+  Factoriser factoriser(diagonal, order, tile, streams);
   Trial trial(handle, order);
 
   std::printf("Cholesky of order %ld in tiles of %ld on %s, the diagonal ones by %s\n", order, tile,
@@ -212,12 +217,14 @@ int main(int argc, char** argv) {
   const std::vector<const char*> sizes(argv + (with_cublas ? 2 : 1), argv + argc);
   const gpu::Index order = !sizes.empty() ? std::strtol(sizes[0], nullptr, 10) : 4096;
   const gpu::Index tile = sizes.size() > 1 ? std::strtol(sizes[1], nullptr, 10) : 1024;
-  if (sizes.size() > 2 || order < 1 || order > 1'000'000 || tile < 1) {
-    std::fprintf(stderr, "usage: %s [--cublas] [ORDER [TILE]], both positive and ORDER at most 1000000\n", argv[0]);
+  const gpu::Index streams = sizes.size() > 2 ? std::strtol(sizes[2], nullptr, 10) : 4;
+  if (sizes.size() > 3 || order < 1 || order > 1'000'000 || tile < 1 || streams < 1) {
+    std::fprintf(stderr, "usage: %s [--cublas] [ORDER [TILE [STREAMS]]], all positive and ORDER at most 1000000\n",
+                 argv[0]);
     return 2;
   }
   try {
-    return cholesky::run(order, std::min(tile, order), with_cublas) ? 0 : 1;
+    return cholesky::run(order, std::min(tile, order), streams, with_cublas) ? 0 : 1;
   } catch (const std::exception& error) {
     std::fprintf(stderr, "%s\n", error.what());
     const auto* ours = dynamic_cast<const gemmsmith::api::Error*>(&error);
