@@ -62,7 +62,7 @@ struct Box {
 
 /// What a kernel knows of an operand. Those after D have a list of their own, which most kernels lack.
 template <class Config, int O>
-GS_CONSTEXPR auto find_operand_spec() {
+GS_CONSTEXPR const auto& find_operand_spec() {
   if constexpr (O < operand_count) {
     return Config::spec.operands[O];
   } else {
@@ -70,8 +70,9 @@ GS_CONSTEXPR auto find_operand_spec() {
   }
 }
 
+/// A reference, since NVRTC would keep a copy in the code object.
 template <class Config, int O>
-constexpr auto operand_spec = find_operand_spec<Config, O>();
+constexpr const auto& operand_spec = find_operand_spec<Config, O>();
 
 GS_CONSTEXPR bool contains(u32 mask, int axis) { return (mask >> axis & 1U) != 0; }
 

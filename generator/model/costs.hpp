@@ -35,6 +35,9 @@ struct TiledCosts {
       lone_step_overhead,  // more, where no other warpgroup covers it
       min_step,
       shallow_ring,  // the part of a load's latency that shows through the ring
+      cluster_step,  // a block waits for its peers
+      lead_step,  // a lead leaves the ring shallower
+      lead_gain,  // the part of the time that it holds back which is saved
       promotion_weight,  // for each sum that a warp adds to its totals, in all four schedulers
       promotion_wait,  // where no other warpgroup covers it
 
@@ -97,6 +100,7 @@ struct DirectCosts {
       clock_weight,  // idle tensor cores leave power for a quicker clock
       launch_us,
       latency,  // of a load under traffic
+      in_flight_bytes,  // on an SM, with which memory gives half its bandwidth
       block_start, block_dispatch, barrier,
       serial_issue,  // a warp's own time for each instruction
       sectors_per_clock, line_clocks,

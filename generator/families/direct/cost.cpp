@@ -121,6 +121,7 @@ double predict_direct_us(const DirectPlan& plan, const Target& target) {
   double lines = 2 * rounds * outputs;
   double barriers = 2 * rounds;
   double sectors = 0;
+  double step_bytes = 0;  // that a block moves at once
   double memory_bytes = 0;
   double registers = costs.base_registers;
   for (const Operand operand : operands_of(spec.role)) {
@@ -132,6 +133,7 @@ double predict_direct_us(const DirectPlan& plan, const Target& target) {
         times * (traffic.issues + (copies ? 0 : issues_per_conversion(described.type)) * described.fragment.size());
     lines += times * traffic.lines;
     sectors += times * traffic.sectors;
+    step_bytes += 32 * traffic.sectors;
     barriers += described.stage.used() ? 2 * times : 0;
     memory_bytes +=
         plan.pass.distinct_bytes(operand) * (output ? costs.write_weight + costs.write_run_bytes / traffic.run_bytes
@@ -153,7 +155,9 @@ double predict_direct_us(const DirectPlan& plan, const Target& target) {
       costs.block_start + steps * costs.latency + barriers * costs.barrier + issues * costs.serial_issue;
   const double sm_us = overlapped(blocks_per_sm * busy, std::max(blocks_per_sm / resident, 1.0) * lifetime) /
                        (costs.clock_weight * target.clocks_per_us);
-  return costs.launch_us + overlapped(sm_us, memory_bytes / target.memory_bytes_per_us);
+  const double in_flight = std::min(resident, items / target.sm_count) * step_bytes;
+  return costs.launch_us +
+         overlapped(sm_us, memory_bytes * (1 + costs.in_flight_bytes / in_flight) / target.memory_bytes_per_us);
 }
 
 double predict_pass_us(const Contraction& pass, const Target& target) {

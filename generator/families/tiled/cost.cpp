@@ -164,7 +164,8 @@ class Model : TiledCosts {
                         (spec_.warps_m == 4 ? 0.8 : 0.3) * std::min(tensor_clocks(), decode_clocks()) +
                         promotion_clocks() + shared_power * shared + l2_power * l2_clocks();
     return busy * (1 - idle_power * (1 - busy_sms_ / target_.sm_count)) + step_overhead +
-           (spec_.warps_m == 4 ? lone_step_overhead : 0) + shallow_ring * latency / (spec_.stages - 1);
+           (spec_.warps_m == 4 ? lone_step_overhead : 0) + shallow_ring * latency / (spec_.stages - 1) +
+           (spec_.lead > 0 ? lead_step : 0) + (spec_.cluster_m * spec_.cluster_n > 1 ? cluster_step : 0);
   }
 
   [[nodiscard]] double load_clocks() const {
@@ -248,7 +249,7 @@ class Model : TiledCosts {
     const double products = steps_ * multiply;
     // Consumers, or blocks on one SM, multiply while others start and store.
     const double led =
-        steps_ > spec_.stages ? std::min(std::min(spec_.lead, spec_.stages - 1) * multiply, epilogue) / 2 : 0;
+        steps_ > spec_.stages ? std::min(std::min(spec_.lead, spec_.stages - 1) * multiply, epilogue) * lead_gain : 0;
     const double ends = epilogue - led + (spec_.producers == 0 ? uniform_start : 0);
     const double overlap = spec_.consumers * neighbours_;
     const double consumers = overlap == 1 ? products + ends

@@ -217,12 +217,18 @@ Launch tiled_launch(Kernel kernel, const Tiling& tiling, const Target& target) {
   // Groups may have twice as many tiles as random ones would.
   const i64 clusters =
       stays ? std::min(tiling.has_ragged_output() ? 2 * items : items, tiling.resident_clusters(target)) : items;
-  Launch launch{.kernel = std::move(kernel),
-                .blocks = static_cast<u32>(clusters * spec.cluster()),
-                .threads = spec.threads(),
-                .cluster = spec.cluster(),
-                .shared_bytes = spec.shared.total_bytes,
-                .persistent = spec.cluster_k == 1};
+  // Blocks that start early go wherever there is room, so two may share an SM while another idles. That is harmless
+  // only if they wait for TMA, or if there are SMs to spare.
+  const bool is_light =
+      (tiling.atom.in_warpgroups && !spec.gathers()) || 2 * clusters * spec.cluster() <= target.sm_count;
+  const bool may_share_sm = spec.producers == 0 || (spec.blocks_per_sm > 1 && is_light);
+  Launch launch{
+      .kernel = std::move(kernel),
+      .blocks = static_cast<u32>(clusters * spec.cluster()),
+      .threads = spec.threads(),
+      .cluster = spec.cluster(),
+      .shared_bytes = std::max(spec.shared.total_bytes, may_share_sm ? 0 : shared_bytes_for(2, target) + 1024),
+      .persistent = spec.cluster_k == 1};
   write_arguments(tiling, target, launch);
   return launch;
 }

@@ -225,9 +225,10 @@ Refusal make_outputs(const Solution& solution, Tiling& tiling) {
   }
   if (!d_by_tma) use_threads(operand_d, tiling);
   const bool same_type = tiling.spec.operands[operand_c].type == tiling.spec.operands[operand_d].type;
+  // One thread refills a buffer by TMA, and it knows only when TMA has emptied it. So no output may leave by threads.
   bool inputs_by_tma = d_by_tma && same_type;
   for_buffered(tiling, [&](Operand operand) {
-    if (!tiling.writes(operand)) inputs_by_tma = inputs_by_tma && make_tma(operand, 1, tiling).empty();
+    if (operand != operand_d) inputs_by_tma = inputs_by_tma && make_tma(operand, 1, tiling).empty();
   });
   for_buffered(tiling, [&](Operand operand) {
     if (operand == operand_d) return;

@@ -184,6 +184,13 @@ class Search {
       solution.storer = Storer::threads;
       proposal = std::min(proposal, with_best_stages(arranged, solution), faster);
     }
+    if (family_ != Family::wgmma && gathers(solution) && solution.producers == 1 && proposal.us != never) {
+      solution = proposal.solution;
+      solution.producers = 2;
+      proposal = std::min(proposal, with_best_stages(arranged, solution), faster);
+      solution = proposal.solution;
+      make_tiling(arranged, solution, target_, tiling_);
+    }
     if (solution.storer == Storer::workspace && proposal.us != never) {
       solution.split =
           static_cast<int>(std::min<i64>(target_.sm_count / tiling_.work_items(), tiling_.steps.total / 2));

@@ -75,6 +75,28 @@ Refusal plan_registers(const Target& target, Tiling& tiling) {
   return {};
 }
 
+/// Puts the extras that pass through a buffer after D, and returns its size. As D takes C's place, each output takes
+/// that of an input with elements as wide.
+int plan_buffer(int end, Tiling& tiling) {
+  std::vector<const kernels::OperandSpec*> unshared;
+  for (const bool outputs : {false, true}) {
+    for (const Operand operand : tiling.extra_operands()) {
+      kernels::OperandSpec& extra = tiling.spec_of(operand);
+      if (extra.path >= kernels::Path::rows || tiling.writes(operand) != outputs) continue;
+      const auto input = std::ranges::find(unshared, extra.layout.element_bytes,
+                                           [](const auto* other) { return other->layout.element_bytes; });
+      if (outputs && input != unshared.end()) {
+        extra.offset_bytes = (*input)->offset_bytes;
+        unshared.erase(input);
+        continue;
+      }
+      extra.offset_bytes = std::exchange(end, end + round_up(extra.layout.bytes(), tile_alignment));
+      if (!outputs) unshared.push_back(&extra);
+    }
+  }
+  return end;
+}
+
 void plan_shared_memory(Tiling& tiling) {
   using kernels::Path;
   kernels::TiledSpec& spec = tiling.spec;
@@ -91,8 +113,7 @@ void plan_shared_memory(Tiling& tiling) {
   plan.b_offset = bytes(operand_a);
   plan.stage_bytes = append(plan.b_offset + bytes(operand_b),
                             [](Extra e) { return round_up(4 * e.blocks.length * e.blocks.depth, 16); });
-  plan.buffer_bytes = append(
-      bytes(operand_d), [](Extra e) { return e.path < Path::rows ? round_up(e.layout.bytes(), tile_alignment) : 0; });
+  plan.buffer_bytes = plan_buffer(bytes(operand_d), tiling);
   plan.storer_bytes = spec.buffers * plan.buffer_bytes;
   if (spec.operands[operand_c].type != spec.operands[operand_d].type) {
     spec.operands[operand_c].offset_bytes = plan.storer_bytes;
@@ -105,7 +126,7 @@ void plan_shared_memory(Tiling& tiling) {
   if (spec.producers > 0) {
     plan.staging = ring_bytes;
     plan.barriers = ring_bytes + spec.storers() * plan.storer_bytes;
-    plan.total_bytes = plan.barriers + 8 * (2 * spec.stages + spec.storers() * spec.buffers);
+    plan.total_bytes = plan.barriers + 8 * (2 * spec.stages + 1 + spec.storers() * spec.buffers);
   } else {
     plan.total_bytes = std::max(ring_bytes, plan.storer_bytes);
   }

@@ -55,7 +55,7 @@ class MapBuilder {
 
     // In the order of shared memory. One box covers as much of this as it can, and loops do the rest.
     add_dimension({first.axis, line});
-    for (int i = 0; i < layout.across.rank; ++i) add_dimension(layout.across.spans[i]);
+    for (int i = 0; i < layout.across.rank; ++i) add_dimension(layout.across.spans[i], i + 1 == layout.across.rank);
     add_loop(0, first.side / line, line);
     for (int i = 1; i < layout.along.rank; ++i) add_dimension(layout.along.spans[i]);
     if (reason_ == nullptr && structure_.windowed == operand_) add_positions();
@@ -75,7 +75,17 @@ class MapBuilder {
     if (count > 1) spec_.boxes.loops[spec_.boxes.loop_count++] = {dimension, count, step};
   }
 
-  void add_dimension(kernels::Span span) {
+  /// An input's rows are cut into boxes of about 64, so that a tile at the edge has few that TMA must fill with zeros.
+  [[nodiscard]] int longest_box(kernels::Span span) const {
+    const bool has_edge = operand_ <= operand_b && structure_.windowed != operand_ && span.axis != structure_.ragged &&
+                          tiling_.spec.space.axes[span.axis].group != Group::k;
+    for (const int side : {64, 56, 48, 40, 72, 88, 104}) {
+      if (has_edge && span.side % side == 0) return side;
+    }
+    return max_box_side;
+  }
+
+  void add_dimension(kernels::Span span, bool is_last_across = false) {
     const int dimension = map_.rank;
     const i64 terms = tiling_.extent(span.axis);
     const i64 extent = dimension == 0 && is_packed(spec_.type) ? kernels::packed_row_bytes(spec_.type, terms) : terms;
@@ -84,7 +94,7 @@ class MapBuilder {
     if (!kernels::contains(spec_.linear_axes, span.axis)) reason_ = "an axis spans modes that are not adjacent in it";
     if (dimension > 0 && !legal_stride(stride_bytes)) reason_ = "a stride is negative or not a multiple of 16 bytes";
 
-    int side = spec_.boxes.loop_count > 0 ? 1 : std::min(span.side, max_box_side);
+    int side = spec_.boxes.loop_count > 0 ? 1 : std::min(span.side, is_last_across ? longest_box(span) : max_box_side);
     while (span.side % side != 0) --side;
     append(span.axis, extent, stride_bytes, side);
     add_loop(dimension, span.side / side, side);

@@ -1,32 +1,39 @@
 #include "generator/families/tiled/traffic.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "generator/families/footprint.hpp"
 
 namespace gemmsmith {
 namespace {
 
-/// How much of a side lies inside the operand, on average and in the last tile.
-struct Fill {
-  double average;
-  double last;
-};
-
-Fill fill_of(const Tiling& tiling, int axis, Operand operand) {
+/// The part of the tiles along an axis that lies inside the operand.
+double fill_of(const Tiling& tiling, int axis, Operand operand) {
   const i64 side = tiling.spec.space.axes[axis].side;
-  const i64 extent = tiling.extent(axis);
-  if (axis == tiling.spec.structure.ragged) {
-    if (operand <= operand_b && tiling.has_ragged_output() && tiling.spec.operands[operand].path == kernels::Path::tma)
-      return {1, 1};
-    const double filled =
-        std::min(static_cast<double>(extent) / (tiling.ragged_tiles() * static_cast<double>(side)), 1.0);
-    return {filled, filled};
+  const auto extent = static_cast<double>(tiling.extent(axis));
+  if (axis != tiling.spec.structure.ragged) return extent / static_cast<double>(round_up(tiling.extent(axis), side));
+  if (operand <= operand_b && tiling.has_ragged_output() && tiling.spec.operands[operand].path == kernels::Path::tma)
+    return 1;
+  return std::min(extent / (tiling.ragged_tiles() * static_cast<double>(side)), 1.0);
+}
+
+/// The part of a tile's lines along an axis that TMA need not fill in or drop. The last tile may hold the others up, so
+/// it has a weight of its own. `line` is their length along the axis.
+double moved_lines_of(const Tiling& tiling, int axis, Operand operand, i64 line, double edge_weight) {
+  const kernels::TmaBoxes& boxes = tiling.spec.operands[operand].boxes;
+  if (axis == tiling.spec.structure.ragged) return fill_of(tiling, axis, operand);
+  const i64 side = tiling.spec.space.axes[axis].side;
+  const i64 extent = round_up(tiling.extent(axis), line);
+  const bool is_summed = tiling.spec.space.axes[axis].group == Group::k;
+  i64 box = side;
+  for (const kernels::TmaBoxes::Loop& loop : std::span(boxes.loops, boxes.loop_count)) {
+    if (operand <= operand_b && !is_summed && boxes.axes[loop.dimension] == axis) box = std::min<i64>(box, loop.step);
   }
-  const double average = static_cast<double>(extent) / static_cast<double>(round_up(extent, side));
+  const auto empty = static_cast<double>(round_up(extent, box) - extent);
+  const double average = 1 - empty / static_cast<double>(round_up(extent, side));
   // Every tile takes all the steps of its sum, so none is worse than average along K.
-  if (tiling.spec.space.axes[axis].group == Group::k) return {average, average};
-  return {average, static_cast<double>((extent - 1) % side + 1) / static_cast<double>(side)};
+  return is_summed ? average : std::lerp(average, 1 - empty / static_cast<double>(side), edge_weight);
 }
 
 /// The power of two, up to 128, at multiples of which stretches of `run_bytes` start and end.
@@ -51,10 +58,9 @@ Traffic traffic_of(const Tiling& tiling, Operand operand, double edge_weight) {
   double inside = 1;                        // the part of the tile that is inside the operand
   double lines_inside = 1;
   const auto add = [&](const kernels::Span& span) {
-    const Fill fill = fill_of(tiling, span.axis, operand);
-    inside *= fill.average;
+    inside *= fill_of(tiling, span.axis, operand);
     if (span.axis != layout.along.spans[0].axis)
-      lines_inside *= fill.average + edge_weight * (fill.last - fill.average);
+      lines_inside *= moved_lines_of(tiling, span.axis, operand, 1, edge_weight);
     i64 left = std::min<i64>(span.side, tiling.extent(span.axis));
     for (const Mode& mode : tiling.modes_of(span.axis)) {
       if (left > 1) traffic.modes += kernels::contains(spec.linear_axes, span.axis) ? 1 : 2;
@@ -93,7 +99,8 @@ Traffic traffic_of(const Tiling& tiling, Operand operand, double edge_weight) {
     traffic.lines = 1.0 * layout.bytes() / layout.line_bytes;
     if (const kernels::StructureSpec& structure = tiling.spec.structure; structure.windowed == operand)
       traffic.lines *= structure.windows[structure.window_count - 1].stride;  // TMA visits those that it skips too
-    const double touched = static_cast<double>(ceil_div<i64>(row_bytes, layout.line_bytes)) / row_lines;
+    const double touched =
+        moved_lines_of(tiling, first, operand, layout.line_bytes / layout.element_bytes, edge_weight);
     traffic.empty_lines = traffic.lines * (1 - lines_inside * touched);
     traffic.clipped_lines = row_bytes % layout.line_bytes == 0 ? 0 : traffic.lines * lines_inside / row_lines;
   } else {

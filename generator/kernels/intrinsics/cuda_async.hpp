@@ -85,6 +85,16 @@ GS_DEVICE void barrier_wait(SharedAddress barrier, u32 parity) {
       : "memory");
 }
 
+/// Whether it has ended, with no wait. The answer may lag.
+GS_DEVICE bool barrier_is_open(SharedAddress barrier, u32 parity) {
+  u32 is_open;
+  asm volatile("{.reg .pred done; mbarrier.test_wait.parity.shared::cta.b64 done, [%1], %2; selp.u32 %0, 1, 0, done;}"
+               : "=r"(is_open)
+               : "r"(barrier), "r"(parity)
+               : "memory");
+  return is_open != 0;
+}
+
 // The tensor memory accelerator (TMA). Of the five coordinates, the first `Rank` count.
 
 /// Orders this thread's ordinary accesses to shared memory before later ones by TMA or wgmma.

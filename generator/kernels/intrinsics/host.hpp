@@ -277,6 +277,7 @@ inline void barrier_expect_copies(SharedAddress /*barrier*/) {  // here the thre
 inline void barrier_arrive_expecting(SharedAddress barrier, int bytes) { host::calls->barrier_arrive(barrier, bytes); }
 inline void barrier_arrive_at(SharedAddress barrier, int rank) { host::calls->barrier_arrive_at(barrier, rank); }
 inline void barrier_wait(SharedAddress barrier, u32 parity) { host::calls->barrier_wait(barrier, parity); }
+inline bool barrier_is_open(SharedAddress /*barrier*/, u32 /*parity*/) { return false; }  // the answer may lag
 
 inline void fence_async_proxy() { host::calls->fence_async_proxy(); }
 inline u64 cache_policy(bool /*passing*/) { return 0; }

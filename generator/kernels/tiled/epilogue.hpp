@@ -2,20 +2,21 @@
 //
 // The tile leaves in subtiles, cut along N, that take turns in a few buffers. For each subtile: C comes into the buffer
 // if beta is not zero, every thread puts its results in place of its part of C, and the buffer goes out to D. The
-// expression's further inputs and outputs come and go with C and D, each in its own part of the buffer.
+// expression's further inputs and outputs come and go with C and D, in other parts of the buffer.
 #pragma once
 
 #include "../finish.hpp"
 #include "broadcasts.hpp"
 #include "orders/bands.hpp"
+#include "row_loader.hpp"
 #include "staging.hpp"
-#include "thread_mover.hpp"
 #include "tma_mover.hpp"
 
 namespace gemmsmith::kernels {
 
 template <class Config, int O>
-using Mover = Choose<operand_spec<Config, O>.path == Path::tma, TmaMover<Config, O>, ThreadMover<Config, O>>;
+using Mover = Choose<operand_spec<Config, O>.path == Path::tma, TmaMover<Config, O>,
+                     Choose<looks_up_rows<Config, O>(), RowLoader<Config, O>, ThreadMover<Config, O>>>;
 
 /// TMA loads C and the other inputs only if it loads them all, stores D, and C has D's type.
 template <class Config, class Atom>

@@ -21,8 +21,8 @@ concept SchedulerPart = requires(const typename S::Arguments& args, typename S::
   S::move_to_step(work, number, args);  // points `work.origin` at that one of `work.steps.count` steps
 };
 
-// A loader fills an operand's tile in the layout of its spec, with zeros past the operand's edges. It reads nothing
-// beyond the two ends of the view.
+// A loader fills an operand's tile in the layout of its spec, with zeros past the end of the sum. Past the other edges
+// the tile may hold any of the operand's elements. It reads nothing beyond the two ends of the view.
 
 /// Each of a number of threads makes one, and all call it. The tile is complete once their asynchronous copies are.
 template <class L, class S>

@@ -14,6 +14,9 @@
 // When TMA loads both operands, one thread is the whole producer. Otherwise whole warpgroups gather, and
 // take the steps in turn, so that one has loads in flight while another waits for its own. A warpgroup also brings any
 // scales.
+//
+// A block may start before the grid ahead has finished. It uses that time to bring its first steps into the L2, which
+// is safe since the L2 sees every write.
 #pragma once
 
 #include "parts.hpp"
@@ -43,6 +46,9 @@ class SpecialisedWarps : Config {
   /// A parity tells only two phases apart. A producer that did not fill a stage last time knows that the phase before
   /// has ended only because a later stage was released, so the next consumer must then not release ahead of this one.
   static constexpr bool releases_in_order = stages % producers != 0;
+
+  /// Finding a group's tile takes a search, so a lone consumer finds the next while its last products are in flight.
+  static constexpr bool looks_ahead = spec.structure.ragged >= 0 && consumers == 1 && Atom::lags;
 
  public:
   using Arguments = typename Order::Arguments;
@@ -96,7 +102,8 @@ class SpecialisedWarps : Config {
     return shared_base() + offset + 8 * stage;
   }
   static GS_DEVICE SharedAddress empty(int stage) { return full(stages + stage); }
-  static GS_DEVICE SharedAddress epilogue_barriers() { return full(2 * stages); }
+  static GS_DEVICE SharedAddress prior_grid_done() { return full(2 * stages); }
+  static GS_DEVICE SharedAddress epilogue_barriers() { return full(2 * stages + 1); }
 
   /// Touches no operand, so it overlaps the end of the kernel ahead.
   static GS_DEVICE void set_up(const Arguments& args) {
@@ -107,6 +114,7 @@ class SpecialisedWarps : Config {
     } else if (thread == warp_threads) {
       if constexpr (LoaderA::uses_tma) LoaderA::set_up(args);
       if constexpr (LoaderB::uses_tma) LoaderB::set_up(args);
+      barrier_init(prior_grid_done(), 1);
       Epilogue::set_up(args, epilogue_barriers());
     }
     fence_barrier_init();
@@ -121,7 +129,8 @@ class SpecialisedWarps : Config {
     wait_for_copies<0>();
   }
 
-  static GS_DEVICE void fill(const Arguments& args, const Origin& origin, int stage, bool first_lap) {
+  static GS_DEVICE void fill(const LoaderA& loader_a, const LoaderB& loader_b, const Arguments& args,
+                             const Origin& origin, int stage, bool first_lap) {
     constexpr OperandSpec a = spec.operands[operand_a];
     constexpr OperandSpec b = spec.operands[operand_b];
     const bool loads_a = first_lap || !a.resident;
@@ -146,10 +155,10 @@ class SpecialisedWarps : Config {
       }
     }
     if constexpr (!LoaderB::uses_tma) {
-      if (loads_b) LoaderB::template load<warpgroup_threads>(args, origin, tile_b(stage), thread);
+      if (loads_b) loader_b.template load<warpgroup_threads>(args, origin, tile_b(stage), thread);
     }
     if constexpr (!LoaderA::uses_tma) {
-      if (loads_a) LoaderA::template load<warpgroup_threads>(args, origin, tile_a(stage), thread);
+      if (loads_a) loader_a.template load<warpgroup_threads>(args, origin, tile_a(stage), thread);
     }
     if constexpr (gathers) {
       load_blocks<Config, warpgroup_threads>(args, origin, tile_a(stage), thread);
@@ -164,6 +173,23 @@ class SpecialisedWarps : Config {
     }
   }
 
+  /// It stops when loads could begin, since they would queue up behind it.
+  static GS_DEVICE void prefetch_first_steps(const Arguments& args, Work work) {
+    constexpr int most_bytes = 64 << 10;
+    constexpr int most_steps = max_of(most_bytes / spec.shared.stage_bytes, 1);
+    GS_ROLLED
+    for (int step = 0; step < min_of(most_steps, work.steps.count) && !barrier_is_open(prior_grid_done(), 0); ++step) {
+      Order::move_to_step(work, step, args);
+      if constexpr (LoaderA::uses_tma) LoaderA::prefetch(args, work.origin, Order::rank_n());
+      if constexpr (LoaderB::uses_tma) LoaderB::prefetch(args, work.origin, Order::rank_m());
+    }
+  }
+
+  template <class Loader>
+  static GS_DEVICE void start_tile(Loader& loader, const Arguments& args, const Origin& origin, u32 thread) {
+    if constexpr (requires { loader.start_tile(args, origin, thread); }) loader.start_tile(args, origin, thread);
+  }
+
   static GS_DEVICE void produce(const Arguments& args, int producer) {
     Cursor cursor;
     bool first_lap = true;
@@ -173,15 +199,23 @@ class SpecialisedWarps : Config {
     const int items = Order::item_count(args);
     if (Order::reads_memory && item >= items) return;
     Work work = Order::work(item, args);
-    if constexpr (!Order::reads_memory) wait_for_prior_grid();
+    if constexpr (!Order::reads_memory) {
+      if (any_tma && thread_index() == 0) prefetch_first_steps(args, work);
+      wait_for_prior_grid();
+    }
+    const u32 thread = thread_index() % warpgroup_threads;
+    LoaderA a(args, thread);
+    LoaderB b(args, thread);
     while (true) {
+      start_tile(a, args, work.origin, thread);
+      start_tile(b, args, work.origin, thread);
       GS_ROLLED
       for (int step = 0; step < work.steps.count; ++step, cursor.advance(), turn = (turn + 1) % producers) {
         first_lap = first_lap && cursor.parity == 0;
         if (producers > 1 && turn != producer) continue;
         Order::move_to_step(work, step, args);
         barrier_wait(empty(cursor.stage), cursor.parity ^ 1);
-        fill(args, work.origin, cursor.stage, first_lap);
+        fill(a, b, args, work.origin, cursor.stage, first_lap);
       }
       item += Order::item_stride();
       if (item >= items) break;
@@ -214,10 +248,13 @@ class SpecialisedWarps : Config {
     Cursor cursor;
     int turn = 0;
     wait_for_prior_grid();
+    if (consumer_warp == 0 && lane == 0) barrier_arrive(prior_grid_done());
     const int items = Order::item_count(args);
+    Work next{};
+    if (looks_ahead && Order::first_item() < items) next = Order::work(Order::first_item(), args);
     GS_ROLLED
     for (int item = Order::first_item(); item < items; item += Order::item_stride(), turn = (turn + 1) % consumers) {
-      const Work work = Order::work(item, args);
+      const Work work = looks_ahead ? next : Order::work(item, args);
       if (consumers > 1 && turn != consumer) {
         cursor.skip(work.steps.count);
         continue;
@@ -253,6 +290,7 @@ class SpecialisedWarps : Config {
       const bool hands_over = consumers > 1 && item + Order::item_stride() < items;
       if (hands_over && !releases_in_order)
         arrive_named(turn_barrier((consumer + 1) % consumers), 2 * consumer_threads);
+      if (looks_ahead && item + Order::item_stride() < items) next = Order::work(item + Order::item_stride(), args);
       if constexpr (Atom::lags) {
         atom.catch_up();
         release(previous, lane);

@@ -79,7 +79,7 @@ struct ThreadMover {
   template <int Threads>
   class Prefetch;
 
- private:
+ protected:
   static constexpr int element_bytes = spec.layout.element_bytes;
   static constexpr int vector = spec.vector;
   static constexpr int run_bytes = vector * element_bytes;
@@ -201,6 +201,12 @@ struct ThreadMover {
     return inside;
   }
 
+  /// In the tile, of the run that lies a constant step from a thread's first.
+  static GS_DEVICE u32 place_of(const Point& first, const Point& step) {
+    return tile_offset<spec.layout>(number_in<spec.layout.along>(first), number_in<spec.layout.across>(first),
+                                    number_in<spec.layout.along>(step), number_in<spec.layout.across>(step));
+  }
+
   /// Away from the edges, a run costs little more than its copy.
   template <int Threads>
   static GS_DEVICE void load_inside(const TiledArguments& args, const Origin& origin, SharedAddress tile, u32 thread) {
@@ -208,13 +214,12 @@ struct ThreadMover {
     const auto offset = [&](const Point& point) {
       return offset_of<Config::spec.space, spec.axes, spec.linear_axes>(point, view, args.axes);
     };
-    const Run first = locate(args, origin, thread % Threads);
+    const Point first = point_in<spec.walk>(thread % Threads * vector);
+    const char* const start = locate(args, origin, thread % Threads).address;
     GS_UNROLL
     for (u32 number = 0; number < runs; number += Threads) {
       const Point step = point_in<spec.walk>(number * vector);
-      const u32 place = tile_offset<spec.layout>(first.along, first.across, number_in<spec.layout.along>(step),
-                                                 number_in<spec.layout.across>(step));
-      copy_async<run_bytes>(tile + place, first.address + (offset(step) - offset({})), run_bytes);
+      copy_async<run_bytes>(tile + place_of(first, step), start + (offset(step) - offset({})), run_bytes);
     }
   }
 

@@ -11,6 +11,8 @@ struct TmaMover {
   static constexpr bool uses_tma = true;
   static constexpr int bytes = spec.layout.bytes();
 
+  GS_DEVICE TmaMover(const TiledArguments& /*args*/, u32 /*thread*/) {}
+
   static GS_DEVICE void set_up(const TiledArguments& args) { prefetch_tensor_map(map_of<Config, O>(args)); }
 
   /// The barrier must expect `bytes`. Of the blocks in the mask `sharers`, this one is number `sharer`.
@@ -25,8 +27,8 @@ struct TmaMover {
     });
   }
 
-  static GS_DEVICE void prefetch(const TiledArguments& args, const Origin& origin) {
-    for_own_boxes(args, origin, 0,
+  static GS_DEVICE void prefetch(const TiledArguments& args, const Origin& origin, int sharer = 0) {
+    for_own_boxes(args, origin, sharer,
                   [&](int /*box*/, const int(&at)[5]) { tma_prefetch<rank>(map_of<Config, O>(args), at); });
   }
 
@@ -78,6 +80,20 @@ struct TmaMover {
     return mask;
   }
 
+  /// TMA is slow to fill in zeros. So a box that lies wholly past the edge repeats an earlier one, where that reaches
+  /// only sums which are not stored.
+  template <int Dimension>
+  static GS_CONSTEXPR bool may_repeat() {
+    constexpr bool is_summed = Config::spec.space.axes[spec.boxes.axes[Dimension]].group == Group::k;
+    return O <= operand_b && windows == 0 && !is_summed;
+  }
+
+  template <int Dimension>
+  static GS_DEVICE int edge(const TiledArguments& args) {
+    constexpr int axis = spec.boxes.axes[Dimension];
+    return static_cast<int>(args.axes[axis].extent);
+  }
+
   static GS_DEVICE void locate(int (&at)[5], const TiledArguments& args, const Origin& origin, u32 box) {
     for_constant<rank>([&](auto dimension) {
       constexpr int axis = spec.boxes.axes[dimension];
@@ -104,7 +120,8 @@ struct TmaMover {
     for_constant<spec.boxes.loop_count>([&](auto i) {
       constexpr TmaBoxes::Loop loop = spec.boxes.loops[i];
       constexpr u32 below = spec.boxes.boxes_below(i);
-      at[loop.dimension] += static_cast<int>(box / below % loop.count * loop.step);
+      const int moved = at[loop.dimension] + static_cast<int>(box / below % loop.count * loop.step);
+      if (!may_repeat<loop.dimension>() || moved < edge<loop.dimension>(args)) at[loop.dimension] = moved;
     });
     if constexpr (spec.layout.element_bytes == 16) at[0] *= 2;  // TMA's largest element has 8 bytes
   }
