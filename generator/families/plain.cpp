@@ -98,11 +98,20 @@ void write_usual(const Contraction& contraction, const Target& target, Launch& l
   arguments.finish();
 }
 
+void write_adjustments(const Contraction& pass, Operand input, kernels::StructuredArguments::Input& arguments) {
+  std::array roles = all_tensors;
+  std::ranges::stable_partition(roles, [](Operand role) { return !is_scale(role); });
+  for (const Operand role : roles) {
+    const std::optional<Operand> place = pass.place_of(role);
+    if (place && pass.storage(*place).within_sum && role_table[role].input == input)
+      arguments.adjustments[arguments.adjustment_count++] = {role_table[role].op, static_cast<u8>(*place)};
+  }
+}
+
 /// `pass` has its modes in the kernel's order, and A and B in their own places.
 void write_structure(const Contraction& pass, kernels::StructuredArguments& arguments) {
   const Structure& structure = pass.structure();
   const auto place_of = [&](Operand role) { return int{pass.place_of(role).value_or(operand_a)}; };
-  const auto within_sum = [&](Operand role) { return pass.storage(place_of(role)).within_sum ? place_of(role) : 0; };
   arguments.gate = pass.mode_of(structure.gate);
   arguments.ragged = pass.mode_of(structure.ragged);
   arguments.groups = pass.mode_of(pass.label_of(operand_group_ends));
@@ -129,12 +138,11 @@ void write_structure(const Contraction& pass, kernels::StructuredArguments& argu
   for (const Operand input : {operand_a, operand_b}) {
     const std::optional<Label> gathered = pass.label_of(indices_of(input));
     const int packed = is_packed(pass.operands[input].type) ? pass.mode_of(pass.source->summed_label(input)) : -1;
-    arguments.inputs[input] = {within_sum(scales_of(input)),
-                               within_sum(zeros_of(input)),
-                               place_of(indices_of(input)),
-                               pass.mode_of(gathered),
-                               packed,
-                               gathered ? pass.own_extent(input, *gathered) : 0};
+    arguments.inputs[input] = {.indices = place_of(indices_of(input)),
+                               .gathered = pass.mode_of(gathered),
+                               .packed = packed,
+                               .gathered_extent = gathered ? pass.own_extent(input, *gathered) : 0};
+    write_adjustments(pass, input, arguments.inputs[input]);
     if (packed >= 0) arguments.tensors[input].stride_bytes[packed] = 0;
   }
 }

@@ -3,8 +3,10 @@
 
 namespace gemmsmith {
 
-/// An operand's role in a problem, numbered as in the C API. Within a pass, and in its kernel, the operands after D are
-/// numbered by their places in its list.
+constexpr int max_named = 8;
+
+/// An operand's role in a problem, numbered as in the C API; model/roles.hpp says what each means. Within a pass, and
+/// in its kernel, the operands after D are numbered by their places in its list.
 enum Operand : int {
   operand_a,
   operand_b,
@@ -21,14 +23,15 @@ enum Operand : int {
   operand_row_starts,  // of a CSR matrix
   operand_columns,
   operand_named,  // the first of those that an epilogue names
+  operand_last_named = operand_named + max_named - 1,
+  end_of_roles,
 };
 
 constexpr int operand_count = 4;  // that every problem has
 constexpr int usual_count = 5;    // with the bias, which general kernels know too
-constexpr int max_named = 8;
-constexpr int tensor_count = operand_named + max_named;  // of roles
-constexpr int max_operands = 16;                         // of a pass
-constexpr int max_structured_modes = 16;                 // of a problem that has more than the usual epilogue
+constexpr int tensor_count = end_of_roles;
+constexpr int max_operands = 16;          // of a pass
+constexpr int max_structured_modes = 16;  // of a problem that has more than the usual epilogue
 
 enum class Activation : unsigned char { none, relu, gelu, silu };
 

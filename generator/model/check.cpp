@@ -40,8 +40,7 @@ void check_tensor(const Problem& problem, Operand operand) {
     refuse_part(Part::labels, operand, fmt::format("{} has {} indices; the limit is {}", name, rank, max_tensor_rank));
   }
   for (const Label label : tensor.labels) {
-    const bool is_fused = operand == operand_bias || operand >= operand_named;
-    if (is_fused && !problem.tensors[operand_d].has(label) && label != problem.label_of(operand_group_ends) &&
+    if (is_fused(operand) && !problem.tensors[operand_d].has(label) && label != problem.label_of(operand_group_ends) &&
         (operand != operand_bias || label != problem.structure.gate)) {
       refuse_part(Part::labels, operand, fmt::format("index '{}' of {} is not one of D's", label_text(label), name));
     }

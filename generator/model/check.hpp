@@ -37,10 +37,4 @@ void check(const Problem& problem);
 /// The part of that which a usual problem does not need. Each tensor has been checked by itself.
 void check_structure(const Problem& problem);
 
-/// Whether all of the operand's extents are its own, and not its indices'.
-constexpr bool has_own_extents(Operand operand) {
-  return (operand >= operand_scales_a && operand <= operand_zeros_b) || operand == operand_row_starts ||
-         operand == operand_columns;
-}
-
 }  // namespace gemmsmith

@@ -37,11 +37,14 @@ class Rules {
     return std::ranges::count(problem_.tensor(operand).labels, label);
   }
 
+  [[nodiscard]] bool has_its_type(Operand operand) const {
+    return std::ranges::count(role_table[operand].types, problem_.tensor(operand).type) > 0;
+  }
+
   void require_indices(Operand operand) const {
     require(problem_.has(operand), "{} must be given too", name_of(operand));
-    const Tensor& tensor = problem_.tensor(operand);
-    require(tensor.labels.size() == 1 && (tensor.type == Type::i32 || tensor.type == Type::i64),
-            "{} must be i32 or i64, with one index", name_of(operand));
+    require(problem_.tensor(operand).labels.size() == 1 && has_its_type(operand), "{} must be {}, with one index",
+            name_of(operand), names_of(role_table[operand].types));
   }
 
  private:
@@ -76,14 +79,15 @@ void check_own_extents(const Problem& problem, Operand operand) {
 }
 
 void check_blocks(const Problem& problem, Operand input, Operand operand) {
-  if (!problem.has(operand)) return;
   const Rules rules(problem, Topic::scales, operand);
+  const Role& role = role_table[operand];
   const Tensor& tensor = problem.tensor(operand);
-  rules.require(tensor.type == Type::f32, "{} must be f32, not {}", name_of(operand), name_of(tensor.type));
-  rules.support(problem.scalar_type() == Type::f32,
-                fmt::format("scales are for a result that is computed in f32, not {}", name_of(problem.scalar_type())));
-  rules.require(operand == scales_of(input) || is_packed(problem.tensors[input].type),
-                "only packed weights have zeros");
+  const std::string_view noun = role.key.substr(0, role.key.rfind('_'));
+  rules.require(rules.has_its_type(operand), "{} must be {}, not {}", role.name, names_of(role.types),
+                name_of(tensor.type));
+  rules.support(problem.scalar_type() == Type::f32, fmt::format("{} are for a result that is computed in f32, not {}",
+                                                                noun, name_of(problem.scalar_type())));
+  rules.require(!role.needs_packed || is_packed(problem.tensors[input].type), "only packed weights have {}", noun);
   for (std::size_t i = 0; i < tensor.labels.size(); ++i) {
     const Label label = tensor.labels[i];
     rules.require(problem.depends_on(input, label) || label == problem.label_of(operand_group_ends),
@@ -188,7 +192,7 @@ void check_sparse(const Problem& problem) {
   const Rules rules(problem, Topic::sparse);
   rules.require(nonzeros.value_or(-1) >= 0, "a CSR matrix needs a count of nonzeros that is not negative");
   const auto is_other = [](const auto& extra) {
-    return extra.first > operand_bias && extra.first < operand_row_starts;
+    return !is_fused(extra.first) && extra.first != operand_row_starts && extra.first != operand_columns;
   };
   rules.support(problem.structure == Structure{.nonzeros = nonzeros} &&
                     std::ranges::none_of(problem.extras, is_other) && !is_packed(problem.tensors[operand_a].type) &&
@@ -298,8 +302,9 @@ void check_structure(const Problem& problem) {
   for (const Operand operand : problem.operands()) check_own_extents(problem, operand);
   for (const Operand input : {operand_a, operand_b}) {
     check_packed(problem, input);
-    check_blocks(problem, input, scales_of(input));
-    check_blocks(problem, input, zeros_of(input));
+    for (const auto& [operand, tensor] : problem.extras) {
+      if (has_blocks(operand) && role_table[operand].input == input) check_blocks(problem, input, operand);
+    }
   }
   check_epilogue(problem);
   if (structure.members) check_members(problem, *structure.members);

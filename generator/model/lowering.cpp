@@ -3,8 +3,6 @@
 namespace gemmsmith {
 namespace {
 
-bool is_scale(Operand operand) { return operand == operand_scales_a || operand == operand_scales_b; }
-
 class Lowering {
  public:
   Lowering(const Problem& problem, const std::vector<Listed>& listed) : problem_(problem), listed_(listed) {}
@@ -73,7 +71,7 @@ class Lowering {
 }  // namespace
 
 bool is_within_sum(const Problem& problem, Operand operand) {
-  if (!is_scale(operand)) return operand == operand_zeros_a || operand == operand_zeros_b;
+  if (!is_scale(operand)) return has_blocks(operand);
   const std::vector<Label>& labels = problem.tensor(operand).labels;
   for (std::size_t i = 0; i < labels.size(); ++i) {
     if (problem.own_extent(operand, i) > 1 && (problem.is_summed(labels[i]) || problem.block_bits(operand, i) > 0))
@@ -87,8 +85,8 @@ std::vector<Listed> list_operands(const Problem& problem) {
   const std::optional<Label>& gate = problem.structure.gate;
   for (const auto& [role, tensor] : problem.extras) {
     listed.push_back({role});
-    const bool is_fused = role == operand_bias || (is_scale(role) && !is_within_sum(problem, role));
-    if (is_fused && gate && tensor.has(*gate)) listed.push_back({role, 1});
+    const bool is_in_epilogue = role == operand_bias || (is_scale(role) && !is_within_sum(problem, role));
+    if (is_in_epilogue && gate && tensor.has(*gate)) listed.push_back({role, 1});
   }
   return listed;
 }

@@ -14,7 +14,7 @@ struct Listed {
   bool operator==(const Listed&) const = default;
 };
 
-/// Whether scales or zeros have to be applied term by term, and not to the finished sum.
+/// Whether the operand has blocks that must be applied term by term, and not to the finished sum.
 bool is_within_sum(const Problem& problem, Operand operand);
 
 std::vector<Listed> list_operands(const Problem& problem);

@@ -11,8 +11,7 @@
 #include <string>
 #include <vector>
 
-#include "generator/kernels/operand.hpp"
-#include "generator/kernels/type.hpp"
+#include "generator/model/roles.hpp"
 
 namespace gemmsmith {
 
@@ -22,19 +21,6 @@ using Label = int;
 enum class Compute { standard, tf32, split };
 
 constexpr int max_tensor_rank = 64;
-
-inline constexpr auto all_tensors = [] {
-  std::array<Operand, tensor_count> roles{};
-  for (int i = 0; i < tensor_count; ++i) roles[i] = static_cast<Operand>(i);
-  return roles;
-}();
-
-// These take A or B.
-constexpr Operand scales_of(Operand input) { return static_cast<Operand>(int{operand_scales_a} + input); }
-constexpr Operand zeros_of(Operand input) { return static_cast<Operand>(int{operand_zeros_a} + input); }
-constexpr Operand indices_of(Operand input) { return static_cast<Operand>(int{operand_indices_a} + input); }
-
-constexpr Operand named_operand(int number) { return static_cast<Operand>(operand_named + number); }
 
 struct Tensor {
   Type type = Type::f32;
@@ -147,7 +133,7 @@ struct Problem {
     return own.own_extents.empty() ? extents.at(own.labels[place]) : own.own_extents[place];
   }
 
-  /// Of scales or zeros: a block along their label at that place has 2^bits values of the index.
+  /// Of an operand with blocks: one along their label at that place has 2^bits values of the index.
   [[nodiscard]] int block_bits(Operand operand, std::size_t place) const;
 
   /// Whether the operand's value can change with the index, as it does with the taps of its windows.
@@ -190,13 +176,14 @@ struct Problem {
 
 /// What the caller promises about every call of a plan.
 struct Conditions {
-  /// Of element (0, ..., 0); powers of two.
-  std::array<int, tensor_count> alignment_bytes = [] {
-    std::array<int, tensor_count> usual{};
-    std::fill_n(usual.begin(), usual_count, 16);
-    std::fill(usual.begin() + operand_named, usual.end(), 16);
-    return usual;
+  static constexpr auto usual_alignment_bytes = [] {
+    std::array<int, tensor_count> bytes{};
+    for (const Operand operand : all_tensors) bytes[operand] = operand < operand_count || is_fused(operand) ? 16 : 0;
+    return bytes;
   }();
+
+  /// Of element (0, ..., 0); powers of two, or zero where nothing is promised beyond the element's size.
+  std::array<int, tensor_count> alignment_bytes = usual_alignment_bytes;
   i64 workspace_limit_bytes = std::numeric_limits<i64>::max();
   bool expect_beta = false;  // a hint for ranking only: every program serves every beta
 

@@ -54,33 +54,9 @@ std::string_view name_of(Activation activation) {
   return names.at(static_cast<std::size_t>(activation));
 }
 
-std::string_view name_of(Operand operand) {
-  static constexpr std::array<std::string_view, tensor_count> names{"A",
-                                                                    "B",
-                                                                    "C",
-                                                                    "D",
-                                                                    "the bias",
-                                                                    "A's scales",
-                                                                    "B's scales",
-                                                                    "A's zeros",
-                                                                    "B's zeros",
-                                                                    "A's indices",
-                                                                    "B's indices",
-                                                                    "the group ends",
-                                                                    "the row starts",
-                                                                    "the columns",
-                                                                    "the epilogue's 1st tensor",
-                                                                    "the epilogue's 2nd tensor",
-                                                                    "the epilogue's 3rd tensor",
-                                                                    "the epilogue's 4th tensor",
-                                                                    "the epilogue's 5th tensor",
-                                                                    "the epilogue's 6th tensor",
-                                                                    "the epilogue's 7th tensor",
-                                                                    "the epilogue's 8th tensor"};
-  return names.at(operand);
-}
+std::string_view name_of(Operand operand) { return role_table.at(operand).name; }
 
-std::string names_of(const std::vector<Type>& types) {
+std::string names_of(std::span<const Type> types) {
   std::string names;
   for (const Type type : types) (names += names.empty() ? "" : " or ") += name_of(type);
   return names;

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstddef>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -25,7 +26,7 @@ std::string_view name_of(Compute compute);
 std::string_view name_of(Activation activation);
 
 /// Such as "f16 or f32".
-std::string names_of(const std::vector<Type>& types);
+std::string names_of(std::span<const Type> types);
 
 /// For messages, such as "A" or "the bias".
 std::string_view name_of(Operand operand);

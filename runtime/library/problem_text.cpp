@@ -13,11 +13,6 @@
 namespace gemmsmith {
 namespace {
 
-constexpr std::array<std::string_view, tensor_count> role_keys{
-    "a",       "b",         "c",         "d",          "bias",       "scales_a", "scales_b", "zeros_a",
-    "zeros_b", "indices_a", "indices_b", "group_ends", "row_starts", "columns",  "named_0",  "named_1",
-    "named_2", "named_3",   "named_4",   "named_5",    "named_6",    "named_7"};
-
 template <class Value>
 Value known(const std::optional<Value>& value) {
   if (!value) refuse("a type or an activation is unknown");
@@ -54,7 +49,7 @@ std::string text_of(const Structure& structure) {
   }
   if (structure.nonzeros) text += fmt::format(" nonzeros={}", *structure.nonzeros);
   for (const Window& window : structure.windows) {
-    text += fmt::format(" window={},{},{},{},{},{}", role_keys[window.operand], text_of(window.position),
+    text += fmt::format(" window={},{},{},{},{},{}", role_table[window.operand].key, text_of(window.position),
                         text_of(window.tap), window.stride, window.dilation, window.padding);
   }
   if (const auto& members = structure.members) {
@@ -173,7 +168,7 @@ void parse_alignments(std::string_view text, const Problem& problem, Conditions&
 
 void parse_option(std::string_view text, Problem& problem, Conditions& conditions) {
   const std::string_view key = take_until(text, '=');
-  const auto role = static_cast<Operand>(std::ranges::find(role_keys, key) - role_keys.begin());
+  const auto role = static_cast<Operand>(std::ranges::find(role_table, key, &Role::key) - role_table.begin());
   if (role >= operand_count && role < tensor_count) {
     problem.extras[role] = parse_tensor(text);
   } else if (key == "beta") {
@@ -208,7 +203,8 @@ std::string problem_text(const Problem& problem, const Conditions& conditions) {
   }
   for (const Tensor& tensor : problem.tensors) text += ' ' + text_of(tensor);
   if (problem.compute != Compute::standard) text += fmt::format(" compute={}", name_of(problem.compute));
-  for (const auto& [role, tensor] : problem.extras) text += fmt::format(" {}={}", role_keys[role], text_of(tensor));
+  for (const auto& [role, tensor] : problem.extras)
+    text += fmt::format(" {}={}", role_table[role].key, text_of(tensor));
   if (problem.activation != Activation::none) text += fmt::format(" activation={}", name_of(problem.activation));
   if (problem.scaled) text += " scaled";
   if (problem.device_scalars) text += " device_scalars";

@@ -53,9 +53,7 @@ class SpecWriter {
       keys.push_back(fmt::format(R"("{:c}": {{{}}})", 'a' + operand, layout_of(operand)));
     }
     add_fusion(keys);
-    add_inputs(keys, "blocks", &SpecWriter::blocks_of, scales_of);
-    add_inputs(keys, "zeros", &SpecWriter::blocks_of, zeros_of);
-    add_inputs(keys, "gather", &SpecWriter::gather_of, indices_of);
+    add_inputs(keys);
     add_structure(keys);
     add_windows(keys);
     add_members(keys);
@@ -117,7 +115,7 @@ class SpecWriter {
     return fmt::format(R"("{}": {{"indices": "{}", {}}})", name, letters_of(operand), array_of(operand));
   }
 
-  [[nodiscard]] std::string blocks_of(Operand /*input*/, Operand operand) const {
+  [[nodiscard]] std::string blocks_of(Operand operand) const {
     const std::vector<Label>& labels = problem_.tensor(operand).labels;
     std::string text = fmt::format(R"("indices": "{}", )", letters_of(operand));  // since other tools may sort the keys
     for (std::size_t i = 0; i < labels.size(); ++i) {
@@ -131,15 +129,16 @@ class SpecWriter {
                        own_extent(input, problem_.tensor(operand).labels[0]), array_of(operand));
   }
 
-  /// A key that has a map for each input that has an operand in this role.
-  template <class Write>
-  void add_inputs(Keys& keys, std::string_view key, Write write, Operand (*role_of)(Operand)) const {
-    Keys inputs;
-    for (const Operand input : {operand_a, operand_b}) {
-      if (!problem_.has(role_of(input))) continue;
-      inputs.push_back(fmt::format(R"("{:c}": {{{}}})", 'a' + input, (this->*write)(input, role_of(input))));
+  void add_inputs(Keys& keys) const {
+    std::map<std::string_view, Keys> maps;
+    for (const auto& [operand, tensor] : problem_.extras) {
+      const Role& role = role_table[operand];
+      if (role.spec_key.empty()) continue;
+      const Operand input = role.input.value();
+      maps[role.spec_key].push_back(fmt::format(R"("{}": {{{}}})", role_table[input].key,
+                                                has_blocks(operand) ? blocks_of(operand) : gather_of(input, operand)));
     }
-    add_map(keys, key, inputs);
+    for (const auto& [key, inputs] : maps) add_map(keys, key, inputs);
   }
 
   void add_fusion(Keys& keys) const {

@@ -66,6 +66,9 @@ Refusal describe_windows(Tiling& tiling) {
   return {};
 }
 
+/// Of the operands that act within the sum, those that `describe_input` hands to a kernel.
+constexpr std::array tiled_roles{operand_scales_a, operand_scales_b, operand_zeros_a, operand_zeros_b};
+
 Refusal describe_input(Operand input, Tiling& tiling) {
   const Contraction& product = tiling.product;
   const Operand role = product.role_of(input);
@@ -91,6 +94,11 @@ bool is_indirect(const Contraction& contraction, Operand input) {
 
 Refusal check_structure(const Contraction& arranged, const Solution& s) {
   const Structure& structure = arranged.structure();
+  for (const Storage& extra : arranged.extras) {
+    const auto role = static_cast<Operand>(extra.location.buffer);
+    if (extra.within_sum && std::ranges::count(tiled_roles, role) == 0)
+      return fmt::format("tiled kernels do not apply {}", name_of(role));
+  }
   if (is_packed(arranged.operands[operand_b].type)) return "packed weights must be the kernel's A: see the key swap";
   for (const Operand input : {operand_a, operand_b}) {
     if (packs(s.loaders[input]) && (is_indirect(arranged, input) || is_packed(arranged.operands[input].type)))

@@ -49,8 +49,16 @@ struct StructuredArguments : PlainArguments {
     i64 stride_bytes[max_rank];
   };
 
+  /// An input's element x becomes `op(x, the operand's element)`.
+  struct Adjustment {
+    Op op;
+    u8 operand;
+  };
+
   struct Input {
-    int scales, zeros, indices;
+    int adjustment_count;
+    Adjustment adjustments[max_operands - operand_count];
+    int indices;
     int gathered, packed;  // modes
     i64 gathered_extent;
   };

@@ -61,10 +61,8 @@ class StructuredForm : AnyElement<SumType> {
       if (node.op == Op::sum) values[i] = sums[node.x];
       if (node.op == Op::input && args_.tensors[node.x].data != nullptr) values[i] = element(node.x);
       if (node.op > Op::store && node.op < Op::negate) values[i] = apply_scalars(node.op, values[node.x], scalars, c);
-      for_constant<op_count - static_cast<int>(Op::negate)>([&](auto number) {
-        constexpr auto op = static_cast<Op>(static_cast<int>(Op::negate) + number);
-        if (node.op == op) values[i] = apply<op, false>(values[node.x], values[node.y], values[node.z]);
-      });
+      if (node.op >= Op::negate)
+        values[i] = interpret<Op::negate, last_op>(node.op, values[node.x], values[node.y], values[node.z]);
     }
     // Last, since an output may be the very view that an input is.
     GS_ROLLED
@@ -77,6 +75,19 @@ class StructuredForm : AnyElement<SumType> {
   }
 
  private:
+  static constexpr auto last_op = static_cast<Op>(op_count - 1);
+
+  /// `op` is one of those from `First` to `Last`.
+  template <Op First, Op Last>
+  static GS_DEVICE Sum interpret(Op op, Sum x, Sum y, Sum z = {}) {
+    Sum value{};
+    for_constant<static_cast<int>(Last) - static_cast<int>(First) + 1>([&](auto number) {
+      constexpr auto each = static_cast<Op>(static_cast<int>(First) + number);
+      if (op == each) value = apply<each, false>(x, y, z);
+    });
+    return value;
+  }
+
   [[nodiscard]] GS_DEVICE char* address_of(int operand) const {
     const Arguments::Tensor& tensor = args_.tensors[operand];
     i64 offset = 0;
@@ -125,8 +136,10 @@ class StructuredForm : AnyElement<SumType> {
     }
     if constexpr (SumType == Type::f32) {
       float value = input.packed < 0 ? load_from(operand, address) : weight(tensor.type, address, at_[input.packed]);
-      if (input.zeros != 0) value -= element(input.zeros);
-      return input.scales != 0 ? value * element(input.scales) : value;
+      GS_ROLLED
+      for (int i = 0; i < input.adjustment_count; ++i)
+        value = interpret<Op::add, Op::maximum>(input.adjustments[i].op, value, element(input.adjustments[i].operand));
+      return value;
     }
     return load_from(operand, address);
   }
