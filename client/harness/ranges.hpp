@@ -128,7 +128,8 @@ struct Arithmetic {
       case Op::log: return log(x);
       case Op::tanh: return tanh(x);
       case Op::sigmoid: return logistic(x);
-      default: return erf(x);
+      case Op::erf: return erf(x);
+      default: return not_a_number();
     }
   }
 

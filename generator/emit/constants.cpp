@@ -175,15 +175,9 @@ std::string text_of(const SparseSpec& spec) {
 }
 
 std::string text_of(const Expression& expression) {
-  constexpr std::array<std::string_view, op_count> names{
-      "constant", "sum",      "input",    "store",     "times_alpha", "plus_c",    "times_scale_d", "negate", "add",
-      "subtract", "multiply", "divide",   "less",      "less_equal",  "equal",     "not_equal",     "where",  "residue",
-      "minimum",  "maximum",  "absolute", "conjugate", "relu",        "floor",     "round",         "sqrt",   "exp",
-      "log",      "tanh",     "sigmoid",  "erf",       "gelu",        "gelu_tanh", "silu"};
   const auto node = [&](int i) {
     const auto [op, x, y, z] = expression.nodes[i];
-    return fmt::format("{}{{Op::{}, {}, {}, {}}}", i % 4 == 0 ? "\n          " : "", names[static_cast<int>(op)], x, y,
-                       z);
+    return fmt::format("{}{{Op::{}, {}, {}, {}}}", i % 4 == 0 ? "\n          " : "", spelling_of(op), x, y, z);
   };
   const auto constant = [&](int i) { return fmt::format("{:a}", expression.constants[i]); };
   return fmt::format("{{\n      .size = {}, .nodes = {},\n      .constants = {}, .coarse = {}}}", expression.size,

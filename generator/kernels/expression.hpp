@@ -34,7 +34,7 @@ enum class Op : u8 {
   conjugate,
   relu,
 
-  // For real floating-point numbers.
+  // Functions of one real floating-point number, which an epilogue calls by these names.
   floor,
   round,
   sqrt,
@@ -49,6 +49,17 @@ enum class Op : u8 {
 };
 
 constexpr int op_count = static_cast<int>(Op::silu) + 1;
+
+/// As it is spelt above. A table outside a function would be copied into every kernel's code object.
+GS_CONSTEXPR const char* spelling_of(Op op) {
+  constexpr const char* names[] = {
+      "constant", "sum",      "input",    "store",     "times_alpha", "plus_c",    "times_scale_d", "negate", "add",
+      "subtract", "multiply", "divide",   "less",      "less_equal",  "equal",     "not_equal",     "where",  "residue",
+      "minimum",  "maximum",  "absolute", "conjugate", "relu",        "floor",     "round",         "sqrt",   "exp",
+      "log",      "tanh",     "sigmoid",  "erf",       "gelu",        "gelu_tanh", "silu"};
+  static_assert(sizeof(names) == op_count * sizeof(names[0]));
+  return names[static_cast<int>(op)];
+}
 
 struct Node {
   Op op;

@@ -49,6 +49,8 @@ GS_DEVICE Scalars<Sum> resolve_scalars(const FinishArguments& args) {
 /// leaves the factor within 2e-5.
 template <Op O, class Real>
 GS_DEVICE Real gate_of(Real x) {
+  static_assert(O == Op::tanh || O == Op::sigmoid || O == Op::gelu || O == Op::gelu_tanh || O == Op::silu,
+                "this function needs a branch in apply_function");
   constexpr double root = 0.7978845608028654;  // of 2 / pi
   if constexpr (O == Op::gelu) return x * polynomial(min_of(x * x, Real{49}), -3.15807e-4, 3.679826e-2, 0.7977178);
   return O == Op::gelu_tanh ? x * (x * x * Real(root * 0.044715) + Real(root)) : x * Real{0.5};

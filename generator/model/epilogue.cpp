@@ -24,12 +24,25 @@ struct Builtin {
   Op op;  // the last of its operations
 };
 
-constexpr std::array<Builtin, 20> builtins{
-    {{"abs", 1, Op::absolute}, {"clamp", 3, Op::minimum}, {"conj", 1, Op::conjugate}, {"erf", 1, Op::erf},
-     {"exp", 1, Op::exp},      {"floor", 1, Op::floor},   {"gelu", 1, Op::gelu},      {"gelu_tanh", 1, Op::gelu_tanh},
-     {"log", 1, Op::log},      {"max", 2, Op::maximum},   {"min", 2, Op::minimum},    {"pow", 2, Op::exp},
-     {"relu", 1, Op::relu},    {"round", 1, Op::round},   {"rsqrt", 1, Op::sqrt},     {"sigmoid", 1, Op::sigmoid},
-     {"silu", 1, Op::silu},    {"sqrt", 1, Op::sqrt},     {"tanh", 1, Op::tanh},      {"where", 3, Op::where}}};
+/// In alphabetical order.
+constexpr auto builtins = [] {
+  constexpr auto others = std::to_array<Builtin>({{"abs", 1, Op::absolute},
+                                                  {"clamp", 3, Op::minimum},
+                                                  {"conj", 1, Op::conjugate},
+                                                  {"max", 2, Op::maximum},
+                                                  {"min", 2, Op::minimum},
+                                                  {"pow", 2, Op::exp},
+                                                  {"relu", 1, Op::relu},
+                                                  {"rsqrt", 1, Op::sqrt},
+                                                  {"where", 3, Op::where}});
+  constexpr int first = static_cast<int>(Op::floor);
+  std::array<Builtin, others.size() + kernels::op_count - first> all{};
+  auto* next = std::ranges::copy(others, all.data()).out;
+  for (int op = first; op < kernels::op_count; ++op)
+    *next++ = {spelling_of(static_cast<Op>(op)), 1, static_cast<Op>(op)};
+  std::ranges::sort(all, {}, &Builtin::name);
+  return all;
+}();
 
 bool suits(Op op, Type type) {
   if (is_complex(type)) return op <= Op::divide || op == Op::conjugate;
