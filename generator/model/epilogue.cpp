@@ -24,20 +24,19 @@ struct Builtin {
   Op op;  // the last of its operations
 };
 
-/// In alphabetical order.
+// clang-format off
+/// Those that are not simply an operation from `Op::floor` on, under its own name.
+constexpr auto other_builtins = std::to_array<Builtin>(
+    {{"abs", 1, Op::absolute}, {"clamp", 3, Op::minimum}, {"conj", 1, Op::conjugate}, {"max", 2, Op::maximum},
+     {"min", 2, Op::minimum}, {"pow", 2, Op::exp}, {"relu", 1, Op::relu}, {"rsqrt", 1, Op::sqrt},
+     {"where", 3, Op::where}});
+// clang-format on
+
+/// All of them, in alphabetical order.
 constexpr auto builtins = [] {
-  constexpr auto others = std::to_array<Builtin>({{"abs", 1, Op::absolute},
-                                                  {"clamp", 3, Op::minimum},
-                                                  {"conj", 1, Op::conjugate},
-                                                  {"max", 2, Op::maximum},
-                                                  {"min", 2, Op::minimum},
-                                                  {"pow", 2, Op::exp},
-                                                  {"relu", 1, Op::relu},
-                                                  {"rsqrt", 1, Op::sqrt},
-                                                  {"where", 3, Op::where}});
   constexpr int first = static_cast<int>(Op::floor);
-  std::array<Builtin, others.size() + kernels::op_count - first> all{};
-  auto* next = std::ranges::copy(others, all.data()).out;
+  std::array<Builtin, other_builtins.size() + kernels::op_count - first> all{};
+  auto* next = std::ranges::copy(other_builtins, all.data()).out;
   for (int op = first; op < kernels::op_count; ++op)
     *next++ = {spelling_of(static_cast<Op>(op)), 1, static_cast<Op>(op)};
   std::ranges::sort(all, {}, &Builtin::name);

@@ -2,7 +2,6 @@
 // plain kernel's arguments are all read from it, so nothing needs to be inferred from the order of the roles.
 #pragma once
 
-#include <algorithm>
 #include <array>
 #include <optional>
 #include <span>
@@ -27,7 +26,7 @@ struct Role {
   std::string_view name;  // in messages
   Shape shape;
   std::optional<Operand> input;  // A or B, if it is part of that factor, and so is read only for the sum
-  std::span<const Type> types;   // empty if they follow from the types of A and B
+  std::span<const Type> types;   // empty if they follow from the problem's other types
   std::string_view spec_key;     // of the map in a spec that has it under "a" or "b"
 
   /// With blocks, each element x of the input stands for `op(x, the block's value)`. An input's operands act in the
@@ -69,12 +68,6 @@ inline constexpr auto role_table = [] {
   });
 }();
 static_assert(role_table.size() == tensor_count, "each enumerator of Operand needs a row");
-static_assert(std::ranges::all_of(role_table,
-                                  [](const Role& role) {
-                                    return role.shape != Role::Shape::blocks ||
-                                           (role.input && kernels::arity_of(role.op) == 2);
-                                  }),
-              "a role with blocks needs an input, and an operation of two arguments");
 
 constexpr bool is_named(Operand operand) { return operand >= operand_named && operand <= operand_last_named; }
 constexpr bool is_fused(Operand operand) { return role_table[operand].shape == Role::Shape::fused; }

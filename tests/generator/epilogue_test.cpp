@@ -52,6 +52,14 @@ TEST(Epilogues, BindOperatorsAsTheManualSays) {
   }
 }
 
+TEST(Epilogues, CallEachFunctionByTheNameOfItsOperation) {
+  for (int op = static_cast<int>(Op::floor); op < kernels::op_count; ++op) {
+    const std::string name = spelling_of(static_cast<Op>(op));
+    EXPECT_EQ(static_cast<int>(Text{"d = " + name + "(acc)"}.parsed().nodes[1].op), op) << name;
+  }
+  expect_refusal({"d = residue(acc)"}, "clamp, conj, erf, exp, floor, gelu, gelu_tanh, log, max, min, pow, relu");
+}
+
 TEST(Epilogues, AreRefusedWithTheColumnAndTheCause) {
   expect_refusal({"= acc"}, "column 1: expected a name to assign");
   expect_refusal({"d acc"}, "column 3: expected '='");

@@ -115,6 +115,31 @@ TEST(View, SpansNegativeStridesAndDiagonals) {
   EXPECT_EQ(span_of(make_gemm(4, 3, 0), operand_a).size(), 0);
 }
 
+TEST(Roles, HaveTheirOwnRows) {
+  for (const Operand input : {operand_a, operand_b}) {
+    const std::string side(role_table[input].key);
+    EXPECT_EQ(role_table[scales_of(input)].key, "scales_" + side);
+    EXPECT_EQ(role_table[zeros_of(input)].key, "zeros_" + side);
+    EXPECT_EQ(role_table[indices_of(input)].key, "indices_" + side);
+  }
+  for (const Operand operand : all_tensors) {
+    const Role& role = role_table[operand];
+    EXPECT_EQ(std::ranges::count(role_table, role.key, &Role::key), 1) << role.key;
+    EXPECT_EQ(is_named(operand), role.key.starts_with("named_")) << role.key;
+  }
+}
+
+TEST(Roles, WithBlocksSayAllThatThePlainKernelAndTheRecorderNeed) {
+  for (const Operand operand : all_tensors) {
+    if (!has_blocks(operand)) continue;
+    const Role& role = role_table[operand];
+    EXPECT_TRUE(role.input && !role.spec_key.empty() && !role.types.empty()) << role.key;
+    EXPECT_EQ(kernels::arity_of(role.op), 2) << role.key;
+    const std::vector<Type> readable = epilogue_types(Type::f32, /*output=*/false);
+    for (const Type type : role.types) EXPECT_EQ(std::ranges::count(readable, type), 1) << role.key;
+  }
+}
+
 TEST(Types, NamesParseBack) {
   for (const Type type : all_types) EXPECT_EQ(parse_type(name_of(type)), type);
   for (const Compute compute : all_computes) EXPECT_EQ(parse_compute(name_of(compute)), compute);
