@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base.hpp"
+#include "operand.hpp"
 
 namespace gemmsmith::kernels {
 
@@ -59,6 +60,11 @@ GS_CONSTEXPR const char* spelling_of(Op op) {
       "log",      "tanh",     "sigmoid",  "erf",       "gelu",        "gelu_tanh", "silu"};
   static_assert(sizeof(names) == op_count * sizeof(names[0]));
   return names[static_cast<int>(op)];
+}
+
+/// Of any activation but none.
+GS_CONSTEXPR Op op_of(Activation activation) {
+  return activation == Activation::relu ? Op::relu : activation == Activation::gelu ? Op::gelu_tanh : Op::silu;
 }
 
 struct Node {

@@ -1,7 +1,8 @@
 // From a sum to the elements of D and of any further outputs, for every kernel.
 //
 // A kernel resolves its scalars once. One that is compiled for its problem then has `evaluate` unroll the epilogue's
-// expression for each element. A general kernel takes the usual epilogue as switches, and calls `activate`.
+// expression for each element. A general kernel calls `evaluate_usual`, which applies the same operations in the order
+// of the usual epilogue, each if the launch switches it on.
 #pragma once
 
 #include "expression.hpp"
@@ -153,9 +154,52 @@ GS_DEVICE void evaluate(const Scalars<Value>& scalars, const Sums& sum, const El
 /// For an activation that the launch names.
 template <bool Coarse, class Sum>
 GS_DEVICE Sum activate(Activation activation, Sum x) {
-  if (activation == Activation::relu) return apply<Op::relu, Coarse>(x);
-  if (activation == Activation::gelu) return apply<Op::gelu_tanh, Coarse>(x);
-  return activation == Activation::silu ? apply<Op::silu, Coarse>(x) : x;
+  if (activation == Activation::relu) return apply<op_of(Activation::relu), Coarse>(x);
+  if (activation == Activation::gelu) return apply<op_of(Activation::gelu), Coarse>(x);
+  return activation == Activation::silu ? apply<op_of(Activation::silu), Coarse>(x) : x;
+}
+
+template <class Sum, int Count, class Change>
+GS_DEVICE void change_each(Sum (&values)[Count], const Change& change) {
+  GS_UNROLL
+  for (int i = 0; i < Count; ++i) values[i] = change(i);
+}
+
+template <class Sum, int Count>
+GS_DEVICE void activate_each(Sum (&values)[Count], Activation activation, bool coarse) {
+  if (activation == Activation::relu)
+    return change_each(values, [&](int i) { return activate<false>(Activation::relu, values[i]); });
+  if constexpr (is_same<Sum, float>) {
+    if (coarse) return change_each(values, [&](int i) { return activate<true>(activation, values[i]); });
+  }
+  // The exact forms are long. The values pass by one copy of them, since a rolled loop cannot index registers.
+  GS_ROLLED
+  for (int turn = 0; turn < Count; ++turn) {
+    const Sum activated = activate<false>(activation, values[0]);
+    change_each(values, [&](int i) { return i + 1 < Count ? values[(i + 1) % Count] : activated; });
+  }
+}
+
+/// Turns sums into elements of D, a few at a time so that each switch is paid once for all of them.
+/// `load(operand, elements)` fetches as many of C or of the bias. `coarse` is as in an `Expression`.
+template <class Sum, int Count, class Load>
+GS_DEVICE void evaluate_usual(Sum (&values)[Count], const Fusion& fusion, const Scalars<Sum>& scalars, bool coarse,
+                              const Load& load) {
+  Sum inputs[Count] = {};
+  const auto by_scalars = [&](Op op) {
+    change_each(values, [&](int i) { return apply_scalars(op, values[i], scalars, inputs[i]); });
+  };
+  by_scalars(Op::times_alpha);
+  if (scalars.reads_c) {
+    load(operand_c, inputs);
+    by_scalars(Op::plus_c);
+  }
+  if (fusion.biased) {
+    load(operand_bias, inputs);
+    change_each(values, [&](int i) { return apply<Op::add, false>(values[i], inputs[i]); });
+  }
+  if (!is_complex_sum<Sum> && fusion.activation != Activation::none) activate_each(values, fusion.activation, coarse);
+  if (fusion.scaled) by_scalars(Op::times_scale_d);
 }
 
 }  // namespace gemmsmith::kernels

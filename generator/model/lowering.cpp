@@ -40,10 +40,8 @@ class Lowering {
   }
 
   u8 usual_epilogue() {
-    constexpr std::array activations{Op::relu, Op::gelu_tanh, Op::silu};
     u8 value = biased(0);
-    if (problem_.activation != Activation::none)
-      value = append(lowered_, {activations.at(static_cast<int>(problem_.activation) - 1), value});
+    if (problem_.activation != Activation::none) value = append(lowered_, {kernels::op_of(problem_.activation), value});
     return problem_.structure.gate ? append(lowered_, {Op::multiply, value, biased(1)}) : value;
   }
 

@@ -1,4 +1,4 @@
-// Takes a box of sums from shared memory to D, with whatever types and epilogue the launch names.
+// Takes a box of sums from shared memory to D, with whatever types and usual epilogue the launch names.
 //
 // Each thread finishes a few sums at a time, so that a branch on a type or an activation is paid once for all of them.
 #pragma once
@@ -21,28 +21,21 @@ class Flush {
 
   GS_DEVICE void store(const BoxCorner& corner, SharedAddress buffer, const Scalars<Sum>& scalars, int part = 0) const {
     const Fusion& fusion = output_.fusion;
-    const bool has_inputs = scalars.drops_sum || scalars.reads_c || fusion.biased;
-    if (!has_inputs && fusion.activation == Activation::none && !fusion.scaled) {
+    // As a single branch, this lets the compiler work out D's places once for both ways.
+    const bool activates = fusion.activation != Activation::none;
+    if (!(scalars.drops_sum | scalars.reads_c | fusion.biased | activates | fusion.scaled)) {
       // Few warps share a scheduler, so a loop with no branch in it is several times as fast.
       return Outputs::narrow_to(output_.d.type, [&](auto only) {
-        store_batches<bare_slots, decltype(only)>(corner, buffer, scalars.alpha, part, [](auto&, int) {});
+        store_batches<bare_slots, decltype(only)>(corner, buffer, Fusion{}, {scalars.alpha}, part);
       });
     }
-    store_batches<slots, Outputs>(corner, buffer, scalars.alpha, part, [&](Sum(&values)[slots], int batch) {
-      if (has_inputs) add_inputs(values, corner, scalars, batch);
-      if constexpr (!is_complex_sum<Sum>) {
-        if (fusion.activation != Activation::none) activate_all(values);
-      }
-      if constexpr (is_same<Sum, float>) {
-        if (fusion.scaled) for_each(values, [&](float x) { return x * scalars.scale_d; });
-      }
-    });
+    store_batches<slots, Outputs>(corner, buffer, fusion, scalars, part);
   }
 
  private:
-  template <int Count, class Stores, class Finish>
-  GS_DEVICE void store_batches(const BoxCorner& corner, SharedAddress buffer, Sum alpha, int part,
-                               const Finish& finish) const {
+  template <int Count, class Stores>
+  GS_DEVICE void store_batches(const BoxCorner& corner, SharedAddress buffer, const Fusion& fusion,
+                               const Scalars<Sum>& scalars, int part) const {
     constexpr int batches = part_slots / Count;
     GS_ROLLED
     for (int i = 0; i < batches; ++i) {
@@ -50,8 +43,12 @@ class Flush {
       const Slots<Count> d = slots_of<Count>(operand_d, output_.d, seat_, corner, batch);
       Sum values[Count];
       GS_UNROLL
-      for (int slot = 0; slot < Count; ++slot) values[slot] = alpha * load_shared<Sum>(buffer + d[slot].shared);
-      finish(values, batch);
+      for (int slot = 0; slot < Count; ++slot) values[slot] = load_shared<Sum>(buffer + d[slot].shared);
+      evaluate_usual(values, fusion, scalars, bytes_of(output_.d.type) <= 2, [&](Operand operand, Sum(&inputs)[Count]) {
+        const Walk& walk = operand == operand_c ? output_.c : output_.bias;
+        const Place seat = place_of<Threads>(walk.bits, thread_);
+        Outputs::load(inputs, slots_of<Count>(operand, walk, seat, corner, batch), walk.type);
+      });
       Stores::store(values, d, output_.d.type);
     }
   }
@@ -63,47 +60,6 @@ class Flush {
     constexpr int batch_bit = lowest_bit(Threads * Count);
     const Place first = corner.in(operand, walk) + place_of<Size / Threads / Count>(walk.bits + batch_bit, batch);
     return {first + seat, walk.bits + slot_bit, output_.guards};
-  }
-
-  template <class Change>
-  static GS_DEVICE void for_each(Sum (&values)[slots], const Change& change) {
-    GS_UNROLL
-    for (Sum& value : values) value = change(value);
-  }
-
-  GS_DEVICE void add_inputs(Sum (&values)[slots], const BoxCorner& corner, const Scalars<Sum>& scalars,
-                            int batch) const {
-    Sum addends[slots] = {};
-    const auto load = [&](Operand operand, const Walk& walk) {
-      const Place seat = place_of<Threads>(walk.bits, thread_);
-      Outputs::load(addends, slots_of<slots>(operand, walk, seat, corner, batch), walk.type);
-    };
-    if (scalars.drops_sum) for_each(values, [](Sum /*value*/) { return Sum{}; });
-    if (scalars.reads_c) {
-      load(operand_c, output_.c);
-      GS_UNROLL
-      for (int i = 0; i < slots; ++i) values[i] = multiply_add(scalars.beta, addends[i], values[i]);
-    }
-    if (output_.fusion.biased) {
-      load(operand_bias, output_.bias);
-      GS_UNROLL
-      for (int i = 0; i < slots; ++i) values[i] = values[i] + addends[i];
-    }
-  }
-
-  GS_DEVICE void activate_all(Sum (&values)[slots]) const {
-    const Activation activation = output_.fusion.activation;
-    if (activation == Activation::relu) return for_each(values, [](Sum x) { return apply<Op::relu, false>(x); });
-    if constexpr (is_same<Sum, float>) {
-      if (bytes_of(output_.d.type) <= 2) return for_each(values, [&](Sum x) { return activate<true>(activation, x); });
-    }
-    // The exact forms are long. The values pass by one copy of them, since a rolled loop cannot index registers.
-    GS_ROLLED
-    for (int turn = 0; turn < slots; ++turn) {
-      const Sum activated = activate<false>(activation, values[0]);
-      GS_UNROLL
-      for (int i = 0; i < slots; ++i) values[i] = i + 1 < slots ? values[(i + 1) % slots] : activated;
-    }
   }
 
   const Output& output_;

@@ -40,16 +40,14 @@ class UsualForm : AnyElement<SumType> {
   }
 
   GS_DEVICE void finish(const Sum (&sums)[2], const Scalars<Sum>& scalars) const {
-    Sum value = scalars.drops_sum ? Sum{} : scalars.alpha * sums[0];
-    if (scalars.reads_c) value = multiply_add(scalars.beta, element(operand_c), value);
-    if (args_.fusion.biased) value = value + element(operand_bias);
-    value = activate<false>(args_.fusion.activation, value);
-    this->store(args_.types[operand_d], at_[operand_d], apply_scalars(Op::times_scale_d, value, scalars, {}));
+    Sum value[] = {sums[0]};
+    evaluate_usual(value, args_.fusion, scalars, false, [&](Operand operand, Sum(&element)[1]) {
+      element[0] = this->load(args_.types[operand], at_[operand]);
+    });
+    this->store(args_.types[operand_d], at_[operand_d], value[0]);
   }
 
  private:
-  [[nodiscard]] GS_DEVICE Sum element(Operand operand) const { return this->load(args_.types[operand], at_[operand]); }
-
   /// Moves the first `Count` pointers to the element with the given flat index.
   template <int Count, class Mode>
   static GS_DEVICE void advance(char* (&pointers)[Count], const Mode* modes, int rank, i64 index) {
