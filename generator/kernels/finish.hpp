@@ -1,7 +1,7 @@
 // From a sum to the elements of D and of any further outputs, for every kernel.
 //
 // A kernel resolves its scalars once. One that is compiled for its problem then has `evaluate` unroll the epilogue's
-// expression for each element. A general kernel calls `evaluate_usual`, which applies the same operations in the order
+// expression for each element. A general kernel has a `UsualEpilogue`, which applies the same operations in the order
 // of the usual epilogue, each if the launch switches it on.
 #pragma once
 
@@ -159,47 +159,68 @@ GS_DEVICE Sum activate(Activation activation, Sum x) {
   return activation == Activation::silu ? apply<op_of(Activation::silu), Coarse>(x) : x;
 }
 
-template <class Sum, int Count, class Change>
-GS_DEVICE void change_each(Sum (&values)[Count], const Change& change) {
-  GS_UNROLL
-  for (int i = 0; i < Count; ++i) values[i] = change(i);
-}
+/// The expression of a bias, an activation and single scales, with a switch on each optional operation.
+template <class Sum>
+class UsualEpilogue {
+ public:
+  GS_DEVICE UsualEpilogue(const Fusion& fusion, const Scalars<Sum>& scalars)
+      : fusion_(fusion), scalars_(scalars), has_inputs_(scalars.drops_sum || scalars.reads_c || fusion.biased) {}
 
-template <class Sum, int Count>
-GS_DEVICE void activate_each(Sum (&values)[Count], Activation activation, bool coarse) {
-  if (activation == Activation::relu)
-    return change_each(values, [&](int i) { return activate<false>(Activation::relu, values[i]); });
-  if constexpr (is_same<Sum, float>) {
-    if (coarse) return change_each(values, [&](int i) { return activate<true>(activation, values[i]); });
-  }
-  // The exact forms are long. The values pass by one copy of them, since a rolled loop cannot index registers.
-  GS_ROLLED
-  for (int turn = 0; turn < Count; ++turn) {
-    const Sum activated = activate<false>(activation, values[0]);
-    change_each(values, [&](int i) { return i + 1 < Count ? values[(i + 1) % Count] : activated; });
-  }
-}
+  /// Whether anything is added to the sums, or takes their place.
+  [[nodiscard]] GS_DEVICE bool has_inputs() const { return has_inputs_; }
 
-/// Turns sums into elements of D, a few at a time so that each switch is paid once for all of them.
-/// `load(operand, elements)` fetches as many of C or of the bias. `coarse` is as in an `Expression`.
-template <class Sum, int Count, class Load>
-GS_DEVICE void evaluate_usual(Sum (&values)[Count], const Fusion& fusion, const Scalars<Sum>& scalars, bool coarse,
-                              const Load& load) {
-  Sum inputs[Count] = {};
-  const auto by_scalars = [&](Op op) {
-    change_each(values, [&](int i) { return apply_scalars(op, values[i], scalars, inputs[i]); });
-  };
-  by_scalars(Op::times_alpha);
-  if (scalars.reads_c) {
-    load(operand_c, inputs);
-    by_scalars(Op::plus_c);
+  /// The part that has no switch. A sum that must be dropped is left to `finish`.
+  [[nodiscard]] GS_DEVICE Sum start(Sum sum) const { return apply_scalars(Op::times_alpha, sum, {scalars_.alpha}, {}); }
+
+  /// Takes a few values at a time, so that each switch is paid once for all of them. `load(operand, elements)` fetches
+  /// as many of C or of the bias. The activation is as accurate as `output` needs.
+  template <int Count, class Load>
+  GS_DEVICE void finish(Sum (&values)[Count], const Type& output, const Load& load) const {
+    Sum inputs[Count] = {};
+    const auto by_scalars = [&](Op op) {
+      set(values, [&](int i) { return apply_scalars(op, values[i], scalars_, inputs[i]); });
+    };
+    if (has_inputs_) {
+      if (scalars_.drops_sum) set(values, [](int /*i*/) { return Sum{}; });
+      if (scalars_.reads_c) {
+        load(operand_c, inputs);
+        by_scalars(Op::plus_c);
+      }
+      if (fusion_.biased) {
+        load(operand_bias, inputs);
+        set(values, [&](int i) { return apply<Op::add, false>(values[i], inputs[i]); });
+      }
+    }
+    if (!is_complex_sum<Sum> && fusion_.activation != Activation::none) activate_all(values, output);
+    if (fusion_.scaled) by_scalars(Op::times_scale_d);
   }
-  if (fusion.biased) {
-    load(operand_bias, inputs);
-    change_each(values, [&](int i) { return apply<Op::add, false>(values[i], inputs[i]); });
+
+ private:
+  template <int Count, class Value>
+  static GS_DEVICE void set(Sum (&values)[Count], const Value& value) {
+    GS_UNROLL
+    for (int i = 0; i < Count; ++i) values[i] = value(i);
   }
-  if (!is_complex_sum<Sum> && fusion.activation != Activation::none) activate_each(values, fusion.activation, coarse);
-  if (fusion.scaled) by_scalars(Op::times_scale_d);
-}
+
+  template <int Count>
+  GS_DEVICE void activate_all(Sum (&values)[Count], const Type& output) const {
+    const Activation activation = fusion_.activation;
+    if (activation == Activation::relu)
+      return set(values, [&](int i) { return activate<false>(Activation::relu, values[i]); });
+    if constexpr (is_same<Sum, float>) {
+      if (bytes_of(output) <= 2) return set(values, [&](int i) { return activate<true>(activation, values[i]); });
+    }
+    // The exact forms are long. The values pass by one copy of them, since a rolled loop cannot index registers.
+    GS_ROLLED
+    for (int turn = 0; turn < Count; ++turn) {
+      const Sum activated = activate<false>(activation, values[0]);
+      set(values, [&](int i) { return i + 1 < Count ? values[(i + 1) % Count] : activated; });
+    }
+  }
+
+  const Fusion& fusion_;
+  const Scalars<Sum>& scalars_;
+  bool has_inputs_;
+};
 
 }  // namespace gemmsmith::kernels

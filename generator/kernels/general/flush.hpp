@@ -21,21 +21,26 @@ class Flush {
 
   GS_DEVICE void store(const BoxCorner& corner, SharedAddress buffer, const Scalars<Sum>& scalars, int part = 0) const {
     const Fusion& fusion = output_.fusion;
-    // As a single branch, this lets the compiler work out D's places once for both ways.
-    const bool activates = fusion.activation != Activation::none;
-    if (!(scalars.drops_sum | scalars.reads_c | fusion.biased | activates | fusion.scaled)) {
+    const UsualEpilogue<Sum> usual(fusion, scalars);
+    if (!usual.has_inputs() && fusion.activation == Activation::none && !fusion.scaled) {
       // Few warps share a scheduler, so a loop with no branch in it is several times as fast.
       return Outputs::narrow_to(output_.d.type, [&](auto only) {
-        store_batches<bare_slots, decltype(only)>(corner, buffer, Fusion{}, {scalars.alpha}, part);
+        store_batches<bare_slots, decltype(only)>(corner, buffer, usual, part, [](auto&, int) {});
       });
     }
-    store_batches<slots, Outputs>(corner, buffer, fusion, scalars, part);
+    store_batches<slots, Outputs>(corner, buffer, usual, part, [&](Sum(&values)[slots], int batch) {
+      usual.finish(values, output_.d.type, [&](Operand operand, Sum(&inputs)[slots]) {
+        const Walk& walk = operand == operand_c ? output_.c : output_.bias;
+        const Place seat = place_of<Threads>(walk.bits, thread_);
+        Outputs::load(inputs, slots_of<slots>(operand, walk, seat, corner, batch), walk.type);
+      });
+    });
   }
 
  private:
-  template <int Count, class Stores>
-  GS_DEVICE void store_batches(const BoxCorner& corner, SharedAddress buffer, const Fusion& fusion,
-                               const Scalars<Sum>& scalars, int part) const {
+  template <int Count, class Stores, class Finish>
+  GS_DEVICE void store_batches(const BoxCorner& corner, SharedAddress buffer, const UsualEpilogue<Sum>& usual, int part,
+                               const Finish& finish) const {
     constexpr int batches = part_slots / Count;
     GS_ROLLED
     for (int i = 0; i < batches; ++i) {
@@ -43,12 +48,8 @@ class Flush {
       const Slots<Count> d = slots_of<Count>(operand_d, output_.d, seat_, corner, batch);
       Sum values[Count];
       GS_UNROLL
-      for (int slot = 0; slot < Count; ++slot) values[slot] = load_shared<Sum>(buffer + d[slot].shared);
-      evaluate_usual(values, fusion, scalars, bytes_of(output_.d.type) <= 2, [&](Operand operand, Sum(&inputs)[Count]) {
-        const Walk& walk = operand == operand_c ? output_.c : output_.bias;
-        const Place seat = place_of<Threads>(walk.bits, thread_);
-        Outputs::load(inputs, slots_of<Count>(operand, walk, seat, corner, batch), walk.type);
-      });
+      for (int slot = 0; slot < Count; ++slot) values[slot] = usual.start(load_shared<Sum>(buffer + d[slot].shared));
+      finish(values, batch);
       Stores::store(values, d, output_.d.type);
     }
   }

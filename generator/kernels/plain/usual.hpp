@@ -40,8 +40,9 @@ class UsualForm : AnyElement<SumType> {
   }
 
   GS_DEVICE void finish(const Sum (&sums)[2], const Scalars<Sum>& scalars) const {
-    Sum value[] = {sums[0]};
-    evaluate_usual(value, args_.fusion, scalars, false, [&](Operand operand, Sum(&element)[1]) {
+    const UsualEpilogue<Sum> usual(args_.fusion, scalars);
+    Sum value[] = {usual.start(sums[0])};
+    usual.finish(value, SumType, [&](Operand operand, Sum(&element)[1]) {
       element[0] = this->load(args_.types[operand], at_[operand]);
     });
     this->store(args_.types[operand_d], at_[operand_d], value[0]);
