@@ -1,7 +1,8 @@
 // From a sum to the elements of D and of any further outputs, for every kernel.
 //
 // A kernel resolves its scalars once. One that is compiled for its problem then has `evaluate` unroll the epilogue's
-// expression for each element. A general kernel takes the usual epilogue as switches, and calls `activate`.
+// expression for each element. A general kernel has a `UsualEpilogue`, which applies the same operations in the order
+// of the usual epilogue, each if the launch switches it on.
 #pragma once
 
 #include "expression.hpp"
@@ -49,6 +50,8 @@ GS_DEVICE Scalars<Sum> resolve_scalars(const FinishArguments& args) {
 /// leaves the factor within 2e-5.
 template <Op O, class Real>
 GS_DEVICE Real gate_of(Real x) {
+  static_assert(O == Op::tanh || O == Op::sigmoid || O == Op::gelu || O == Op::gelu_tanh || O == Op::silu,
+                "this function needs a branch in apply_function");
   constexpr double root = 0.7978845608028654;  // of 2 / pi
   if constexpr (O == Op::gelu) return x * polynomial(min_of(x * x, Real{49}), -3.15807e-4, 3.679826e-2, 0.7977178);
   return O == Op::gelu_tanh ? x * (x * x * Real(root * 0.044715) + Real(root)) : x * Real{0.5};
@@ -151,9 +154,73 @@ GS_DEVICE void evaluate(const Scalars<Value>& scalars, const Sums& sum, const El
 /// For an activation that the launch names.
 template <bool Coarse, class Sum>
 GS_DEVICE Sum activate(Activation activation, Sum x) {
-  if (activation == Activation::relu) return apply<Op::relu, Coarse>(x);
-  if (activation == Activation::gelu) return apply<Op::gelu_tanh, Coarse>(x);
-  return activation == Activation::silu ? apply<Op::silu, Coarse>(x) : x;
+  if (activation == Activation::relu) return apply<op_of(Activation::relu), Coarse>(x);
+  if (activation == Activation::gelu) return apply<op_of(Activation::gelu), Coarse>(x);
+  return activation == Activation::silu ? apply<op_of(Activation::silu), Coarse>(x) : x;
 }
+
+/// The expression of a bias, an activation and single scales, with a switch on each optional operation.
+template <class Sum>
+class UsualEpilogue {
+ public:
+  GS_DEVICE UsualEpilogue(const Fusion& fusion, const Scalars<Sum>& scalars)
+      : fusion_(fusion), scalars_(scalars), has_inputs_(scalars.drops_sum || scalars.reads_c || fusion.biased) {}
+
+  /// Whether anything is added to the sums, or takes their place.
+  [[nodiscard]] GS_DEVICE bool has_inputs() const { return has_inputs_; }
+
+  /// The part that has no switch. A sum that must be dropped is left to `finish`.
+  [[nodiscard]] GS_DEVICE Sum start(Sum sum) const { return apply_scalars(Op::times_alpha, sum, {scalars_.alpha}, {}); }
+
+  /// Takes a few values at a time, so that each switch is paid once for all of them. `load(operand, elements)` fetches
+  /// as many of C or of the bias. The activation is as accurate as `output` needs.
+  template <int Count, class Load>
+  GS_DEVICE void finish(Sum (&values)[Count], const Type& output, const Load& load) const {
+    Sum inputs[Count] = {};
+    const auto by_scalars = [&](Op op) {
+      set(values, [&](int i) { return apply_scalars(op, values[i], scalars_, inputs[i]); });
+    };
+    if (has_inputs_) {
+      if (scalars_.drops_sum) set(values, [](int /*i*/) { return Sum{}; });
+      if (scalars_.reads_c) {
+        load(operand_c, inputs);
+        by_scalars(Op::plus_c);
+      }
+      if (fusion_.biased) {
+        load(operand_bias, inputs);
+        set(values, [&](int i) { return apply<Op::add, false>(values[i], inputs[i]); });
+      }
+    }
+    if (!is_complex_sum<Sum> && fusion_.activation != Activation::none) activate_all(values, output);
+    if (fusion_.scaled) by_scalars(Op::times_scale_d);
+  }
+
+ private:
+  template <int Count, class Value>
+  static GS_DEVICE void set(Sum (&values)[Count], const Value& value) {
+    GS_UNROLL
+    for (int i = 0; i < Count; ++i) values[i] = value(i);
+  }
+
+  template <int Count>
+  GS_DEVICE void activate_all(Sum (&values)[Count], const Type& output) const {
+    const Activation activation = fusion_.activation;
+    if (activation == Activation::relu)
+      return set(values, [&](int i) { return activate<false>(Activation::relu, values[i]); });
+    if constexpr (is_same<Sum, float>) {
+      if (bytes_of(output) <= 2) return set(values, [&](int i) { return activate<true>(activation, values[i]); });
+    }
+    // The exact forms are long. The values pass by one copy of them, since a rolled loop cannot index registers.
+    GS_ROLLED
+    for (int turn = 0; turn < Count; ++turn) {
+      const Sum activated = activate<false>(activation, values[0]);
+      set(values, [&](int i) { return i + 1 < Count ? values[(i + 1) % Count] : activated; });
+    }
+  }
+
+  const Fusion& fusion_;
+  const Scalars<Sum>& scalars_;
+  bool has_inputs_;
+};
 
 }  // namespace gemmsmith::kernels
