@@ -43,7 +43,7 @@ Sources sources_of(const Problem& problem, const Dissection& dissection, const O
 }  // namespace
 
 std::string name_in(const Problem& problem, Operand operand) {
-  return operand < operand_named ? std::string(name_of(operand)) : problem.epilogue->names.at(operand - operand_named);
+  return is_named(operand) ? problem.epilogue->names.at(operand - operand_named) : std::string(name_of(operand));
 }
 
 Dissection::Dissection(const client::Case& the_case, Fill fill, u64 seed)

@@ -17,8 +17,6 @@ void require_room(i64 bytes) {
   throw Error(ErrorKind::out_of_memory, "an operand spans " + std::to_string(bytes) + " bytes");
 }
 
-bool holds_blocks(Operand operand) { return operand >= operand_scales_a && operand <= operand_zeros_b; }
-
 /// Whether the operand's array is addressed by the index's own values, or by blocks of them.
 bool follows(const Problem& problem, Operand operand, Label label) {
   if (operand > operand_b) return true;
@@ -122,7 +120,7 @@ Layout::Layout(const client::Case& the_case) : Usage(the_case), outputs(outputs_
   for (const Operand operand : operands) {
     for (Index& index : regions[operand].patches[0].indices) {
       if (index.label != structure.ragged || !follows(problem, operand, index.label)) continue;
-      index.axis.extent = ceil_div(last_end, holds_blocks(operand) ? block_length(problem, operand, index.label) : 1);
+      index.axis.extent = ceil_div(last_end, has_blocks(operand) ? block_length(problem, operand, index.label) : 1);
     }
   }
 }

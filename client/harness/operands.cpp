@@ -45,7 +45,7 @@ Operands::Storage Operands::allocate(Operand operand, Fill fill) const {
 
 bool Operands::is_used(Operand operand) const {
   if (operand < usual_count) return layout_.used[operand];
-  return layout_.used[operand <= operand_zeros_b ? operand_a : operand_d];
+  return layout_.used[has_blocks(operand) ? operand_a : operand_d];
 }
 
 void Operands::fill_inputs() {

@@ -45,8 +45,7 @@ void open_gate(Problem& problem) {
 Peer bare(const client::Case& the_case) {
   Peer peer{the_case, "bare product"};
   Problem& problem = peer.the_case.problem;
-  std::erase_if(problem.extras,
-                [](const auto& extra) { return extra.first <= operand_zeros_b || extra.first >= operand_named; });
+  std::erase_if(problem.extras, [](const auto& extra) { return is_fused(extra.first) || has_blocks(extra.first); });
   problem.epilogue.reset();
   problem.activation = Activation::none;
   problem.scaled = problem.device_scalars = false;

@@ -68,7 +68,7 @@ double bytes_moved(const Case& item) {
     const bool multiplies = item.alpha != 0.0 && products_of(item, problem) > 0;
     double bytes = 0;
     for (const Operand operand : problem.operands()) {
-      const bool for_sum = operand <= operand_b || (operand > operand_bias && operand < operand_named);
+      const bool for_sum = role_table[operand].input || operand == operand_group_ends;
       if (operand == operand_c ? item.beta == 0.0 : for_sum && !multiplies) continue;
       bytes += distinct_bytes(problem, operand) * touched_share(item, problem, operand);
     }

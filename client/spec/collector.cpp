@@ -23,7 +23,7 @@ void retype(Problem& problem, Type type) {
   for (Tensor* input : {&a, &b}) input->type = is_packed(input->type) ? input->type : type;
   c.type = d.type = usual_output_type(problem);
   for (auto& [role, tensor] : problem.extras) {
-    if (role == operand_bias || role >= operand_named) tensor.type = usual_fused_type(problem);
+    if (is_fused(role)) tensor.type = usual_fused_type(problem);
   }
   const bool single = type == Type::f32 || type == Type::c64;
   const bool splits = problem.compute == Compute::split && (type == Type::f64 || type == Type::c128);

@@ -29,8 +29,7 @@ std::vector<i64> strides_not_given(const Draft& draft, const Problem& problem, O
   if (draft.blas && operand < operand_count && (own_layout || !is_packed(problem.tensor(operand).type))) {
     return draft.blas->strides(problem, operand);
   }
-  const bool blocked = operand >= operand_scales_a && operand <= operand_zeros_b;
-  return default_strides(problem, operand, !blocked && (draft.first_is_fastest || draft.blas));
+  return default_strides(problem, operand, !has_blocks(operand) && (draft.first_is_fastest || draft.blas));
 }
 
 }  // namespace

@@ -22,7 +22,7 @@ Storage storage_of(const Problem& problem, Operand role) {
           .location = {static_cast<Buffer>(role)},
           .conjugate = tensor.conjugate && is_complex(tensor.type),
           .table_stride = problem.pointer_batch && role < operand_count ? nominal_batch_stride(problem, role) : 0,
-          .within_sum = role > operand_bias && is_within_sum(problem, role)};
+          .within_sum = is_within_sum(problem, role)};
 }
 
 /// The labels that the problem's structure speaks of.
@@ -80,7 +80,7 @@ std::vector<Mode> modes_of(const Problem& problem, const std::vector<Listed>& li
       const i64 table_stride = label == problem.pointer_batch ? storage.table_stride : 0;
       const bool stretches = operand >= operand_count && problem.own_extent(role, i) == 1;
       if (stretches || (extent == 1 && table_stride == 0 && !by_label.contains(label))) continue;
-      if (label == problem.structure.gate && role >= operand_bias && role <= operand_scales_b && !storage.within_sum) {
+      if (label == problem.structure.gate && (role == operand_bias || is_scale(role)) && !storage.within_sum) {
         storage.location.offset_bytes =
             listed[operand - operand_count].gate * tensor.strides[i] * bytes_of(tensor.type);
         continue;

@@ -56,7 +56,7 @@ CallCheck::CallCheck(const Problem& problem, const std::array<int, tensor_count>
     if (workspace_bytes > 0) pairs_.push_back({operand, std::nullopt, false, {view, workspace}});
     // Each element of these is read before the one in its place is written.
     const bool is_read_first = operand == operand_c || (operand == operand_b && problem.structure.triangular) ||
-                               (operand >= operand_named && std::ranges::count(outputs, operand) == 0);
+                               (is_named(operand) && std::ranges::count(outputs, operand) == 0);
     for (std::size_t i = 0; i < outputs.size(); ++i) {
       if (operand == outputs[i]) continue;
       const bool is_alike =

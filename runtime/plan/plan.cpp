@@ -117,7 +117,7 @@ Call Plan::checked_call(const Inputs& inputs, bool zero_alpha) const {
   if (problem_.device_scalars || !is_zero(scalar_type_, inputs.beta)) use(operand_c, inputs.c);
   use(operand_d, inputs.d);
   for (const Operand extra : std::span(all_tensors).subspan(operand_count)) {
-    const bool is_of_factors = extra > operand_bias && extra < operand_named && extra != operand_group_ends;
+    const bool is_of_factors = role_table[extra].input.has_value();
     if (problem_.has(extra) ? multiplies || !is_of_factors : inputs.extras[extra] != nullptr)
       use(extra, inputs.extras[extra]);
   }
