@@ -16,6 +16,9 @@ struct Planned {
   std::optional<Error> failure;
 };
 
+/// Runs the plan with the case's scalars.
+Contender contender_of(const std::shared_ptr<const api::Plan>& plan, const client::Case& the_case);
+
 /// Plans on as many threads as there are cores, since each new kernel takes a second or so to compile.
 std::vector<Planned> plan_all(const api::Handle& handle, const client::Case& the_case,
                               const std::vector<std::string>& solutions, i64 workspace_limit_bytes);

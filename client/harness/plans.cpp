@@ -15,35 +15,6 @@ static_assert(static_cast<int>(Type::packed_e5m2) == GEMMSMITH_PACKED_E5M2 &&
               static_cast<int>(operand_named) == GEMMSMITH_NAMED && static_cast<int>(Uplo::upper) == GEMMSMITH_UPPER &&
               static_cast<int>(Compute::split) == GEMMSMITH_COMPUTE_SPLIT);
 
-Contender contender_of(const std::shared_ptr<const api::Plan>& plan, const client::Case& the_case) {
-  const auto scalar_type = static_cast<Type>(plan->info().scalar_type);
-  const Scalar alpha = make_scalar(scalar_type, the_case.alpha.real(), the_case.alpha.imag());
-  const Scalar beta = make_scalar(scalar_type, the_case.beta.real(), the_case.beta.imag());
-  const auto run = [plan, alpha, beta](const Call& call) {
-    gemmsmith_arguments arguments{.alpha = call.alpha != nullptr ? call.alpha : &alpha,
-                                  .a = call.a,
-                                  .b = call.b,
-                                  .beta = call.beta != nullptr ? call.beta : &beta,
-                                  .c = call.c,
-                                  .d = call.d,
-                                  .workspace = call.workspace,
-                                  .workspace_bytes = call.workspace_bytes,
-                                  .stream = call.stream,
-                                  .bias = call.extras[operand_bias],
-                                  .scale_a = call.scales[operand_a],
-                                  .scale_b = call.scales[operand_b],
-                                  .scale_c = call.scales[operand_c],
-                                  .scale_d = call.scales[operand_d]};
-    std::copy(call.extras.begin() + usual_count, call.extras.end(), arguments.operands + usual_count);
-    try {
-      plan->execute(arguments);
-    } catch (const api::Error& error) {
-      throw Error(kind_of(error), error.what());
-    }
-  };
-  return {plan->info().solution, run, plan->info().workspace_bytes};
-}
-
 Planned plan_one(const api::Handle& handle, const client::Case& the_case, const std::string& solution,
                  i64 workspace_limit_bytes) {
   try {
@@ -149,6 +120,35 @@ std::vector<std::string> candidates_of(const api::Handle& handle, const client::
     if (candidate.solution != solutions.front()) solutions.emplace_back(candidate.solution);
   }
   return solutions;
+}
+
+Contender contender_of(const std::shared_ptr<const api::Plan>& plan, const client::Case& the_case) {
+  const auto scalar_type = static_cast<Type>(plan->info().scalar_type);
+  const Scalar alpha = make_scalar(scalar_type, the_case.alpha.real(), the_case.alpha.imag());
+  const Scalar beta = make_scalar(scalar_type, the_case.beta.real(), the_case.beta.imag());
+  const auto run = [plan, alpha, beta](const Call& call) {
+    gemmsmith_arguments arguments{.alpha = call.alpha != nullptr ? call.alpha : &alpha,
+                                  .a = call.a,
+                                  .b = call.b,
+                                  .beta = call.beta != nullptr ? call.beta : &beta,
+                                  .c = call.c,
+                                  .d = call.d,
+                                  .workspace = call.workspace,
+                                  .workspace_bytes = call.workspace_bytes,
+                                  .stream = call.stream,
+                                  .bias = call.extras[operand_bias],
+                                  .scale_a = call.scales[operand_a],
+                                  .scale_b = call.scales[operand_b],
+                                  .scale_c = call.scales[operand_c],
+                                  .scale_d = call.scales[operand_d]};
+    std::copy(call.extras.begin() + usual_count, call.extras.end(), arguments.operands + usual_count);
+    try {
+      plan->execute(arguments);
+    } catch (const api::Error& error) {
+      throw Error(kind_of(error), error.what());
+    }
+  };
+  return {plan->info().solution, run, plan->info().workspace_bytes};
 }
 
 std::vector<Planned> plan_all(const api::Handle& handle, const client::Case& the_case,

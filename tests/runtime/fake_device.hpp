@@ -31,6 +31,8 @@ class FakeDevice final : public Device {
   std::vector<Launched> launched;
   alignas(workspace_alignment) std::array<std::byte, 1024> pool{};
 
+  explicit FakeDevice(DeviceInfo info = {.name = "fake", .target = target_for("sm_90a")}) : info_(std::move(info)) {}
+
   [[nodiscard]] const DeviceInfo& info() const override { return info_; }
   std::string compiler_identity() override {
     ++identities_given;
@@ -90,7 +92,7 @@ class FakeDevice final : public Device {
     if (++calls == failing_call) throw Error(ErrorKind::device_failure, "planted failure");
   }
 
-  DeviceInfo info_{.name = "fake", .target = target_for("sm_90a")};
+  DeviceInfo info_;
 };
 
 }  // namespace gemmsmith

@@ -1,5 +1,7 @@
 #include "tests/stress/check.hpp"
 
+#include <fmt/core.h>
+
 #include "client/harness/evaluation.hpp"
 
 namespace gemmsmith::stress {
@@ -42,20 +44,49 @@ void compile_ahead(const Draw& draw, const Samples& samples) {
   }
 }
 
-std::string fault_in(const api::Handle& handle, harness::Testbed& testbed, const std::string& keys,
-                     const std::string& solution) {
-  const client::Case item = case_of(keys);
-  const std::vector<harness::Planned> planned =
-      harness::plan_all(handle, item, {solution}, harness::no_workspace_limit);
+harness::Contender contender_for(const api::Handle& handle, const client::Case& item, const Trial& trial) {
+  return harness::contender_of(
+      std::make_shared<const api::Plan>(handle, harness::api_problem(item.problem), options_for(item, trial)), item);
+}
+
+harness::Call without_workspace(harness::Call call) {
+  call.workspace = nullptr;
+  call.workspace_bytes = 0;
+  return call;
+}
+
+std::string fault_in(const api::Handle& handle, harness::Testbed& testbed, const Trial& trial) {
+  const client::Case item = case_of(trial.keys);
+  harness::Planned planned;
+  try {
+    planned.contender = contender_for(handle, item, trial);
+  } catch (const api::Error& error) {
+    return std::string("planning failed: ") + error.what();
+  }
   const harness::Evaluation evaluation{testbed, handle.device(), item, {.timing = false}, nullptr};
-  const harness::Outcome outcome = evaluation.run(planned).outcomes.front();
+  const harness::Outcome outcome = evaluation.run({planned}).outcomes.front();
   return outcome.status == harness::Status::skipped ? "it was skipped: " + outcome.reason : outcome.reason;
 }
 
-std::string command_for(const std::string& device, const std::string& keys, const std::string& solution) {
-  const std::string type = keys.find("type") == std::string::npos ? ", type: bf16" : "";
-  return "echo 'problems: [{" + keys + type + "}]' | gemmsmith run - --no-timing --device " + device +
-         (solution.empty() ? "" : " --solution " + solution);
+bool supervise(const Draw& draw, const Samples& samples, double patience_s,
+               const std::function<bool(const Progress&)>& work) {
+  tune::Worker worker([&](const tune::Channel& parent) {
+    try {
+      parent.send({work([&] { parent.send({"progress"}); }) ? "passed" : "failed"});
+    } catch (const std::exception& error) {
+      parent.send({"broken", error.what()});
+    }
+  });
+  const tune::Message silence{"broken", fmt::format("it made no progress for {:.0f} s", patience_s)};
+  std::optional<tune::Message> news;
+  do {
+    news = tune::wait_for_news({worker.channel()}, patience_s) ? worker.channel().receive() : silence;
+  } while (news && news->front() == "progress");
+  if (news && news->front() != "broken") return news->front() == "passed";
+
+  fmt::print("FAILED: {}\nThe stage's problems were:\n", news ? news->at(1) : worker.stop());
+  for (const Sample* sample : samples) fmt::print("  {}\n", command_for(draw.device.name, *sample));
+  return false;
 }
 
 }  // namespace gemmsmith::stress

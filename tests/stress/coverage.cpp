@@ -15,7 +15,13 @@
 namespace gemmsmith::stress {
 namespace {
 
-enum class Need { anywhere, on_hopper, in_each_family };
+enum class Need {
+  anywhere,
+  on_hopper,
+  with_builtin,  // which only the host device may lack
+  beyond_plain,  // on Hopper; elsewhere the plain kernel will do
+  in_each_family,
+};
 
 struct Row {
   std::string section, name;
@@ -131,9 +137,25 @@ void add_paths(std::vector<Row>& rows) {
   add("split", "cluster", trait("cluster-sum"), Need::on_hopper);
   add("split", "stream-K", trait("tail"));
   add("split", "within a block", trait("shared-sum"));
+  add("split", "presum", trait("presum"));
   add("warps", "uniform", trait("uniform"));
   add("warps", "specialised", trait("specialised"), Need::on_hopper);
   add("warps", "ping-pong", trait("ping-pong"), Need::on_hopper);
+
+  using E = const Evidence&;
+  const auto general = [](bool (*test)(const Solution&)) {
+    return [=](E e) { return e.traits.contains("general") && test(e.solution); };
+  };
+  using S = const Solution&;
+  add("general", "by TMA", general([](S s) { return s.producers > 0; }), Need::on_hopper);
+  add("general", "by threads", general([](S s) { return s.family != Family::direct && s.producers == 0; }));
+  add("general", "thin", general([](S s) { return s.family == Family::direct; }));
+  add("general", "copy", general([](S s) { return std::ranges::any_of(s.loaders, packs); }));
+  const auto builtin = [](bool is_dense) {
+    return [=](E e) { return e.origin == Origin::builtin && e.multiplies && e.item.problem.is_usual() == is_dense; };
+  };
+  add("built in", "dense", builtin(true), Need::with_builtin);
+  add("built in", "operations", builtin(false), Need::with_builtin);
 }
 
 void add_problems(std::vector<Row>& rows) {
@@ -172,20 +194,24 @@ void add_problems(std::vector<Row>& rows) {
 void add_operations(std::vector<Row>& rows) {
   const auto add = [&](const char* name, bool (*has)(const Problem&)) {
     rows.push_back({"operation", name, [has](const Evidence& e) { return e.multiplies && has(e.item.problem); },
-                    Need::anywhere, true});
+                    Need::beyond_plain, true});
   };
   using P = const Problem&;
   add("ragged", [](P p) { return p.structure.ragged.has_value(); });
+  add("ragged sum", [](P p) { return p.structure.ragged && p.is_summed(*p.structure.ragged); });
   add("gather", [](P p) { return p.has(operand_indices_a); });
   add("list", [](P p) { return p.structure.members.has_value(); });
   add("scales", [](P p) { return p.has(operand_scales_a); });
   add("packed", [](P p) { return is_packed(p.tensors[operand_b].type); });
+  add("packed, zeros", [](P p) { return p.has(operand_zeros_b); });
   add("triangle", [](P p) { return p.structure.triangle.has_value(); });
-  add("triangular", [](P p) { return p.structure.triangular.has_value(); });
+  add("triangular", [](P p) { return p.structure.triangular && !p.structure.triangular->solves; });
+  add("triangular solve", [](P p) { return p.structure.triangular && p.structure.triangular->solves; });
   add("sparse", [](P p) { return p.structure.nonzeros.has_value(); });
   add("windows", [](P p) { return !p.structure.windows.empty(); });
   add("gate", [](P p) { return p.structure.gate.has_value(); });
   add("epilogue", [](P p) { return p.epilogue.has_value(); });
+  add("compute split", [](P p) { return p.compute == Compute::split; });
 }
 
 const std::vector<Row>& all_rows() {
@@ -211,6 +237,10 @@ Counts count_by_family(const Samples& samples, const std::function<bool(const Sa
 }  // namespace
 
 bool supports(const Target& target, Family family, const Mix& mix) {
+  if (family == Family::modular) {
+    const Type type = mix.types[operand_a];
+    return mix.compute == Compute::split && (type == Type::f64 || type == Type::c128);
+  }
   Contraction contraction{.compute = mix.compute};
   for (int i = 0; i < operand_count; ++i) contraction.operands[i].type = mix.types[i];
   return is_tiled_family(family) ? atom_for(family, contraction, target).has_value() : family < Family::wgmma;
@@ -241,7 +271,8 @@ bool report_coverage(const Draw& draw, const Samples& samples, Rows shown) {
   const Counts totals = count_by_family(samples, [](const Sample&) { return true; });
   print("problems", "", totals);
   for (const Family family : all_families) {
-    const bool exists = std::ranges::any_of(all_mixes(), [&](const Mix& mix) { return supports(target, family, mix); });
+    const bool exists = family == Family::triangular || family == Family::sparse ||
+                        std::ranges::any_of(all_mixes(), [&](const Mix& mix) { return supports(target, family, mix); });
     if (exists && totals[static_cast<int>(family)] == 0) gaps.emplace_back(name_of(family));
   }
 
@@ -249,8 +280,10 @@ bool report_coverage(const Draw& draw, const Samples& samples, Rows shown) {
   for (std::size_t i = 0; i < all_rows().size(); ++i) {
     const Row& row = all_rows()[i];
     if ((shown == Rows::paths && !row.is_path) || (row.need == Need::on_hopper && !target.has_wgmma)) continue;
-    const Counts counts = count_by_family(samples, [&](const Sample& sample) { return sample.marks[i]; });
+    if (row.need == Need::with_builtin && !draw.has_builtin && !draw.device.is_gpu) continue;
+    Counts counts = count_by_family(samples, [&](const Sample& sample) { return sample.marks[i]; });
     print(std::exchange(section, row.section) == row.section ? "" : row.section, row.name, counts);
+    if (row.need == Need::beyond_plain && target.has_wgmma) counts[static_cast<int>(Family::plain)] = 0;
     if (counts == Counts{}) gaps.push_back(row.section + " " + row.name);
     for (const Family family : all_families) {
       if (row.need != Need::in_each_family || counts[static_cast<int>(family)] > 0) continue;

@@ -7,13 +7,11 @@
 
 namespace gemmsmith::stress {
 
-inline constexpr std::array all_families{Family::plain, Family::direct,     Family::wgmma, Family::mma,
-                                         Family::fma,   Family::triangular, Family::sparse};
+inline constexpr std::array all_families{Family::plain, Family::direct,     Family::wgmma,  Family::mma,
+                                         Family::fma,   Family::triangular, Family::sparse, Family::modular};
 
 /// For a dense product.
 bool supports(const Target& target, Family family, const Mix& mix);
-
-enum class Origin { choice, candidate, variation, forced };
 
 /// All that decides which rows a problem counts in.
 struct Evidence {
@@ -28,7 +26,7 @@ struct Evidence {
 
 Marks marks_of(const Evidence& evidence);
 
-/// The rows of loaders, ways of storing D, splits, pipelines and operations.
+/// The rows of loaders, ways of storing D, splits, pipelines, kinds of kernel and operations.
 Marks path_marks();
 
 enum class Rows { all, paths };

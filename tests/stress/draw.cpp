@@ -1,18 +1,17 @@
 // A kernel costs a hundred times more to compile than to check, so problems are drawn in groups. Each group's leader
 // brings a solution and new kernels, until there is no room for more. The others are of its form and have its solution,
-// and join only if they need no further kernel.
+// and join only if they need no further kernel. Built-in kernels cost nothing, so each problem on them has a form of
+// its own.
 #include <algorithm>
 #include <functional>
 #include <optional>
 #include <unordered_map>
+#include <unordered_set>
 
-#include "client/harness/geometry.hpp"
+#include "generator/families/presum.hpp"
 #include "generator/generator.hpp"
 #include "generator/model/view.hpp"
 #include "generator/support/parallel.hpp"
-#include "runtime/library/index.hpp"
-#include "runtime/library/library.hpp"
-#include "runtime/select/selector.hpp"
 #include "tests/kernels/covering.hpp"
 #include "tests/kernels/traits.hpp"
 #include "tests/stress/coverage.hpp"
@@ -33,6 +32,8 @@ constexpr std::size_t max_plain_cohort = 10;
 /// Random solutions are mostly refused.
 constexpr int solution_attempts = 300;
 constexpr int follower_attempts = 4;
+
+constexpr std::array general_families{"direct", "wgmma", "mma", "fma"};
 
 struct Draft {
   Sample sample;
@@ -57,13 +58,16 @@ struct Leader {
   std::optional<Draft> draft;
 };
 
-Conditions harness_conditions(const client::Case& item) {
-  Conditions conditions{.expect_beta = item.beta != 0.0};
-  for (const Operand operand : all_tensors) {
-    conditions.alignment_bytes[operand] = static_cast<int>(harness::alignment_of(item, operand));
-  }
-  return conditions;
-}
+/// A problem with all that is needed to try solutions on it.
+struct Subject {
+  explicit Subject(std::string from) : keys(std::move(from)), item(case_of(keys)), stated(item) {}
+
+  std::string keys;
+  client::Case item;
+  Stated stated;
+};
+
+OperationKind operation_kind(std::size_t number) { return static_cast<OperationKind>(number % operation_kinds); }
 
 template <class Item>
 const Item& one_of(Dice& dice, const std::vector<Item>& items) {
@@ -73,17 +77,22 @@ const Item& one_of(Dice& dice, const std::vector<Item>& items) {
 class Drawer {
  public:
   Drawer(const Options& options, const tune::DeviceFacts& device)
-      : draw_{options, device},
-        target_(device.target),
-        selector_({target_, platform_of(target_.arch, device.is_gpu), device.model}, "", shipped_table()) {}
+      : draw_{options, device}, target_(device.target), chooser_(device) {
+    draw_.has_builtin = chooser_.has_builtin();
+    if (!draw_.has_builtin) return;
+    for (const Kernel& kernel : builtin_kernels(target_for(target_.arch))) builtin_.insert(tune::Unit(kernel).id);
+  }
 
   Draw draw() && {
     const Options& options = draw_.options;
     const std::size_t problems = options.problems;
     lead(std::min(all_mixes().size(), problems / 10), options.kernels, &Drawer::plain_leader);
+    lead(problems / 100, options.kernels, &Drawer::plain_operation_leader);
+    if (draw_.has_builtin) lead(problems / 5, 0, &Drawer::builtin_leader);
     const std::size_t plain_cohorts = cohorts_.size();
     lead(covering_set().size(), options.kernels / 8, &Drawer::covering_leader);
     const std::size_t fixed_cohorts = cohorts_.size();
+    lead(options.kernels / 40, options.kernels, &Drawer::rare_leader);
     lead(std::min<std::size_t>(basic_mixes().size() * all_families.size(), options.kernels / 8), options.kernels,
          &Drawer::typed_leader);
     lead(options.kernels / 6, std::min<std::size_t>(draw_.kernels.size() + options.kernels / 4, options.kernels),
@@ -122,10 +131,12 @@ class Drawer {
 
     for (auto& [cohort, draft] : leaders) {
       if (!draft || std::ssize(cohorts_) == draw_.options.problems) continue;
-      if (draw_.kernels.size() + new_kernels(draft->units) > kernel_limit) continue;
+      const std::size_t added = new_kernels(draft->units);
+      if (added > 0 && draw_.kernels.size() + added > kernel_limit) continue;
       for (const tune::Unit& unit : draft->units) {
         if (places_.try_emplace(unit.id, draw_.kernels.size()).second) draw_.kernels.push_back(unit);
       }
+      cohort.solution = draft->sample.solution;
       enrol(std::move(*draft), cohort);
       cohorts_.push_back(std::move(cohort));
     }
@@ -146,14 +157,12 @@ class Drawer {
     Dice& dice = cohort.dice;
     for (int attempt = 0; attempt < follower_attempts; ++attempt) {
       const Idle idle = attempt == 0 ? Idle::allowed : Idle::never;
-      const std::string keys = cohort.problem(dice, idle);
-      const client::Case item = case_of(keys);
+      const Subject subject(cohort.problem(dice, idle));
       // The leader's solution need not be the library's choice here, and asking for that costs a search.
-      const bool is_choice = cohort.origin == Origin::choice;
-      std::optional<Draft> draft =
-          try_draft(keys, item, cohort.solution, is_choice ? Origin::forced : cohort.origin, true);
-      if (draft && is_choice && cohort.samples.size() == 1) {
-        if (std::optional<Draft> own = try_draft(keys, item, choice_for(item), Origin::choice, true)) draft = own;
+      const Origin origin = is_forced(cohort.origin) ? cohort.origin : Origin::forced;
+      std::optional<Draft> draft = try_draft(subject, cohort.solution, origin, true);
+      if (draft && cohort.origin == Origin::choice && cohort.samples.size() == 1) {
+        if (std::optional<Draft> own = try_draft(subject, "", Origin::choice, true)) draft = own;
       }
       if (draft) return enrol(std::move(*draft), cohort);
     }
@@ -170,14 +179,44 @@ class Drawer {
 
   void plain_leader(std::size_t number, Leader& leader) const {
     Cohort& cohort = leader.cohort;
-    cohort.solution = "plain";
     const Mix mix = number < all_mixes().size() && draw_.options.problems >= 10 * std::ssize(all_mixes())
                         ? all_mixes()[number]
                         : random_mix(cohort.dice);
     for (int attempt = 0; attempt < 100 && !leader.draft; ++attempt) {
       cohort.problem = problems_of(Form(cohort.dice, mix, std::min(draw_.options.max_products, max_plain_products)));
-      const std::string keys = cohort.problem(cohort.dice, Idle::never);
-      leader.draft = try_draft(keys, case_of(keys), cohort.solution, cohort.origin, false);
+      try_as_it_is("plain", Origin::forced, leader);
+    }
+  }
+
+  void plain_operation_leader(std::size_t number, Leader& leader) const {
+    const double max_products = std::min(draw_.options.max_products, max_plain_products);
+    leader.cohort.problem = problems_of(OperationForm(leader.cohort.dice, operation_kind(number), max_products));
+    try_as_it_is("plain", Origin::forced, leader);
+  }
+
+  /// The choice in the mode `builtin`, or one of those that it is preferred to, which reach more of the set.
+  void builtin_leader(std::size_t number, Leader& leader) const {
+    Dice& dice = leader.cohort.dice;
+    if (number % 4 == 0) {
+      leader.cohort.problem = problems_of(OperationForm(dice, operation_kind(number / 4), draw_.options.max_products));
+    } else {
+      leader.cohort.problem = problems_of(Form(dice, random_mix(dice), draw_.options.max_products));
+    }
+    number % 4 == 3 ? try_general("", leader) : try_as_it_is("", Origin::builtin, leader);
+  }
+
+  /// General kernels, presums and modular products, which the search seldom proposes.
+  void rare_leader(std::size_t number, Leader& leader) const {
+    Dice& dice = leader.cohort.dice;
+    for (int attempt = 0; attempt < 100 && !leader.draft; ++attempt) {
+      if (number % 3 == 0) {
+        const Type type = dice.pick({Type::f64, Type::c128});
+        try_leader({{type, type, type, type}, Compute::split}, Origin::forced, Family::modular, leader);
+      } else {
+        leader.cohort.problem = problems_of(Form(dice, random_mix(dice), draw_.options.max_products));
+        number % 3 == 1 ? try_general(general_families[number / 3 % general_families.size()], leader)
+                        : try_presum(leader);
+      }
     }
   }
 
@@ -185,12 +224,11 @@ class Drawer {
     Cohort& cohort = leader.cohort;
     std::string keys = covering_set()[number].problem;
     std::ranges::replace(keys, '\n', ' ');
-    const client::Case item = case_of(keys);
-    cohort.problem = [keys, input = item.problem.tensors[operand_a].type](Dice& dice, Idle idle) {
+    const Subject subject(keys);
+    cohort.problem = [keys, input = subject.item.problem.tensors[operand_a].type](Dice& dice, Idle idle) {
       return keys + random_scalars(dice, input, idle);
     };
-    cohort.solution = covering_set()[number].solution;
-    leader.draft = try_draft(keys, item, cohort.solution, cohort.origin, false);
+    leader.draft = try_draft(subject, covering_set()[number].solution, Origin::forced, false);
   }
 
   /// Each type in each family, which chance alone might miss.
@@ -203,10 +241,10 @@ class Drawer {
 
   void operation_leader(std::size_t number, Leader& leader) const {
     Dice& dice = leader.cohort.dice;
-    // Never the library's choice, which for these depends on whether it has built-in kernels.
-    const Origin origin = dice.pick({Origin::candidate, Origin::candidate, Origin::variation, Origin::forced});
+    const Origin origin =
+        dice.pick({Origin::choice, Origin::candidate, Origin::candidate, Origin::variation, Origin::forced});
     for (int attempt = 0; attempt < 10 && !leader.draft; ++attempt) {
-      const OperationForm form(dice, static_cast<OperationKind>(number % operation_kinds), draw_.options.max_products);
+      const OperationForm form(dice, operation_kind(number), draw_.options.max_products);
       const Family family = form.random_family(dice);
       leader.cohort.problem = problems_of(form);
       // Only tiles are drawn at random.
@@ -227,67 +265,92 @@ class Drawer {
     try_solution(origin, family, leader);
   }
 
-  void try_solution(Origin origin, Family family, Leader& leader) const {
+  void try_as_it_is(const std::string& solution, Origin origin, Leader& leader) const {
     Cohort& cohort = leader.cohort;
-    Dice& dice = cohort.dice;
-    const std::string keys = cohort.problem(dice, Idle::never);
-    const client::Case item = case_of(keys);
+    cohort.origin = origin;
+    leader.draft = try_draft(Subject(cohort.problem(cohort.dice, Idle::never)), solution, origin, false);
+  }
+
+  void try_general(std::string_view family, Leader& leader) const {
+    Cohort& cohort = leader.cohort;
+    const Subject subject(cohort.problem(cohort.dice, Idle::never));
+    const auto ranked = builtin_candidates(subject.stated.problem, subject.stated.conditions, target_, /*all=*/true);
+    const std::string& solution = one_of(cohort.dice, ranked).candidate.solution;
+    if (solution != "plain" && solution.starts_with(family))
+      leader.draft = try_draft(subject, solution, cohort.origin, false);
+  }
+
+  void try_presum(Leader& leader) const {
+    Cohort& cohort = leader.cohort;
+    const Subject subject(cohort.problem(cohort.dice, Idle::never));
+    const Contraction canonical = canonical_form(subject.stated.problem, subject.stated.conditions);
+    if (!gains_by_presums(canonical)) return;
+    const std::vector<Candidate> candidates = presummed_candidates(canonical, subject.stated.conditions, target_);
+    cohort.origin = Origin::candidate;
+    if (candidates.empty()) return;
+    leader.draft = try_draft(subject, one_of(cohort.dice, candidates).solution, cohort.origin, false);
+  }
+
+  void try_solution(Origin origin, Family family, Leader& leader) const {
+    if (origin == Origin::choice) return try_as_it_is("", origin, leader);
+    Cohort& cohort = leader.cohort;
+    const Subject subject(cohort.problem(cohort.dice, Idle::never));
     cohort.origin = origin;
     for (int attempt = origin == Origin::forced ? solution_attempts : 1; attempt > 0 && !leader.draft; --attempt) {
-      cohort.solution = random_solution(dice, item, origin, family);
-      if (cohort.solution == "plain" && origin != Origin::choice) return;
-      leader.draft = try_draft(keys, item, cohort.solution, cohort.origin, false);
+      const std::string solution = origin == Origin::forced ? any_solution(cohort.dice, subject, family)
+                                                            : proposed_solution(cohort.dice, subject, origin, family);
+      if (solution == "plain") return;
+      leader.draft = try_draft(subject, solution, origin, false);
     }
   }
 
-  /// Of that family, where there is one.
-  std::string random_solution(Dice& dice, const client::Case& item, Origin origin, Family family) const {
-    const auto is_wanted = [&](const std::string& solution) { return solution.starts_with(name_of(family)); };
-    if (origin == Origin::choice) return choice_for(item);
-    if (origin == Origin::forced && family == Family::direct) return random_direct_solution(dice, item);
-    while (origin == Origin::forced) {
-      if (std::string solution = random_tiled_solution(dice, item); is_wanted(solution)) return solution;
+  static std::string any_solution(Dice& dice, const Subject& subject, Family family) {
+    if (family == Family::direct) return random_direct_solution(dice, subject.item);
+    if (family == Family::modular) return dice.pick({"modular", "modular", "modular,panels=2", "modular,panels=4"});
+    while (true) {
+      std::string solution = random_tiled_solution(dice, subject.item);
+      if (solution.starts_with(name_of(family))) return solution;
     }
+  }
 
-    const Conditions conditions = harness_conditions(item);
+  /// A candidate or a variation of one: of that family, where there is one.
+  std::string proposed_solution(Dice& dice, const Subject& subject, Origin origin, Family family) const {
+    const auto& [problem, conditions] = subject.stated;
     std::vector<std::string> wanted, tiled;
-    for (const Candidate& candidate : rank_candidates(item.problem, conditions, target_)) {
-      if (is_wanted(candidate.solution)) wanted.push_back(candidate.solution);
+    for (const Candidate& candidate : rank_candidates(problem, conditions, target_)) {
+      if (candidate.solution.starts_with(name_of(family))) wanted.push_back(candidate.solution);
       if (is_tiled(candidate.solution)) tiled.push_back(candidate.solution);
     }
     if (wanted.empty() && tiled.empty()) return "plain";
     std::string solution = one_of(dice, wanted.empty() ? tiled : wanted);
     for (int steps = origin == Origin::variation ? dice.pick({1, 2}) : 0; steps > 0; --steps) {
-      const std::vector<Variation> neighbours = variations(item.problem, conditions, target_, solution);
+      const std::vector<Variation> neighbours = variations(problem, conditions, target_, solution);
       if (!neighbours.empty()) solution = one_of(dice, neighbours).candidate.solution;
     }
     return solution;
   }
 
-  [[nodiscard]] std::string choice_for(const client::Case& item) const {
-    return selector_.select(item.problem, harness_conditions(item)).solution;
-  }
-
-  /// Nothing if the solution refuses the problem, if it would take too long, or if a follower needs a new kernel.
-  [[nodiscard]] std::optional<Draft> try_draft(const std::string& keys, const client::Case& item,
-                                               const std::string& solution, Origin origin, bool follows) const {
+  /// Nothing if the solution refuses the problem, if it would take too long, or if a follower or the mode `builtin`
+  /// needs a new kernel. `forced` is for the origins that force one.
+  [[nodiscard]] std::optional<Draft> try_draft(const Subject& subject, const std::string& forced, Origin origin,
+                                               bool follows) const {
+    const client::Case& item = subject.item;
     const Problem& problem = item.problem;
-    const Conditions conditions = harness_conditions(item);
-    Program program;
-    try {
-      program = generate(problem, conditions, target_, solution);
-    } catch (const Error& error) {
-      if (error.kind() != ErrorKind::unsupported && error.kind() != ErrorKind::invalid_argument) throw;
-      return std::nullopt;
-    }
+    const auto& [stated, conditions] = subject.stated;
+    const std::optional<Choice> choice = chooser_.choose(stated, options_for(item, {"", forced, origin}));
+    if (!choice || (origin == Origin::builtin && choice->jit != Jit::builtin)) return std::nullopt;
+    const std::string& solution = choice->solution;
+    const Program& program = choice->program;
 
-    Draft draft{{.keys = keys, .forced = origin == Origin::choice ? "" : solution, .products = 1}};
-    for (const std::vector<Launch>* launches : {&program.launches, &program.zero_alpha}) {
-      for (const Launch& launch : *launches) draft.units.emplace_back(launch.kernel);
+    Draft draft{{{subject.keys, solution, origin}}};
+    for (const Kernel* kernel : kernels_of(program)) {
+      tune::Unit unit(*kernel);
+      if (origin != Origin::builtin && !builtin_.contains(unit.id)) draft.units.push_back(std::move(unit));
     }
     if (follows && new_kernels(draft.units) > 0) return std::nullopt;
 
     Sample& sample = draft.sample;
+    sample.products = 1;
     sample.mix.compute = problem.compute;
     sample.workspace_bytes = program.workspace_bytes;
     for (const auto& [label, extent] : problem.extents) sample.products *= static_cast<double>(extent);
@@ -297,7 +360,7 @@ class Drawer {
     }
     if (sample.operand_bytes > max_operand_bytes || sample.workspace_bytes > max_workspace_bytes) return std::nullopt;
     if (sample.products > max_plain_products) {
-      const std::optional<Candidate> assessed = assess(problem, conditions, target_, solution);
+      const std::optional<Candidate> assessed = assess(stated, conditions, target_, solution);
       if (!assessed || assessed->predicted_us > max_predicted_us) return std::nullopt;
     }
 
@@ -307,7 +370,7 @@ class Drawer {
     sample.family = parsed.family;
     Evidence evidence{item, parsed, program, target_, origin, multiplies && item.alpha != 0.0};
     if (evidence.multiplies && parsed.family != Family::plain) {
-      evidence.traits = traits_of(item, solution, conditions, target_);
+      evidence.traits = traits_of({.problem = stated}, solution, conditions, target_);
     }
     sample.marks = marks_of(evidence);
     return draft;
@@ -315,7 +378,8 @@ class Drawer {
 
   Draw draw_;
   Target target_;
-  Selector selector_;
+  Chooser chooser_;
+  std::unordered_set<std::size_t> builtin_;  // the numbers of the built-in set's kernels
   std::vector<Cohort> cohorts_;
   std::unordered_map<std::size_t, std::size_t> places_;  // of the kernels, by their numbers
   u64 serial_ = 0;

@@ -57,6 +57,7 @@ const std::vector<Mix>& all_mixes() {
     for (const Type type : {Type::f32, Type::c64}) {
       for (const Compute compute : {Compute::tf32, Compute::split}) all.push_back({{type, type, type, type}, compute});
     }
+    for (const Type type : {Type::f64, Type::c128}) all.push_back({{type, type, type, type}, Compute::split});
     return all;
   }();
   return mixes;
@@ -79,6 +80,7 @@ Mix random_mix(Dice& dice) {
   const std::vector<Type> outputs = dense_outputs(a, b);
   const Type d = outputs[dice.one_in(3) ? 0 : dice.below(outputs.size())];
   const Type c = dice.one_in(3) ? outputs[dice.below(outputs.size())] : d;
+  if ((a == Type::f64 || a == Type::c128) && dice.one_in(4)) return {{a, b, c, d}, Compute::split};
   return {{a, b, c, d}, all_computes[a == Type::f32 || a == Type::c64 ? dice.below(all_computes.size()) : 0]};
 }
 

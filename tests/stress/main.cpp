@@ -14,20 +14,21 @@
 namespace gemmsmith::stress {
 namespace {
 
-constexpr const char* usage = R"(Usage: gemmsmith_stress [OPTION]... [random] [memcheck] [soak]
+constexpr const char* usage = R"(Usage: gemmsmith_stress [OPTION]... [random] [memcheck] [background] [soak]
 Runs the stages named, or else all that the device has. Exit status: 0 passed, 1 failed, 2 it could not start.
 
-  --device DEVICE        cuda[:N], hip[:N] or host[:ARCH]; by default the first GPU
-  --seed N               of the problems (1)
-  --problems N           to draw (20000)
-  --kernels N            the most that they may need (2000)
-  --max-products N       of one problem (2^33; 2^18 on the host device)
-  --memcheck-problems N  to run under compute-sanitizer, or more if it takes more to cover every path (240)
-  --soak-seconds N       after the warm-up (60)
-  --timeout N            seconds after which a problem has hung (20; 600 on the host device)
-  --jobs N               compilers to run at once (all cores)
-  --allow-gaps           pass even if a type, family or path got no problem, as in a small run
-  --dry-run              only draw the problems, at a GPU's sizes, and print their coverage
+  --device DEVICE          cuda[:N], hip[:N] or host[:ARCH]; by default the first GPU
+  --seed N                 of the problems (1)
+  --problems N             to draw (20000)
+  --kernels N              the most that they may need, beside the built-in ones (2000)
+  --max-products N         of one problem (2^33; 2^18 on the host device)
+  --memcheck-problems N    to run under compute-sanitizer, or more if it takes more to cover every path (240)
+  --background-problems N  to switch to a kernel that is compiled in the background (12)
+  --soak-seconds N         after the warm-up (60)
+  --timeout N              seconds after which a problem has hung (20; 600 on the host device)
+  --jobs N                 compilers to run at once (all cores)
+  --allow-gaps             pass even if a type, family or path got no problem, as in a small run
+  --dry-run                only draw the problems, as for a GPU, and print their coverage and that of memcheck
 )";
 
 struct CommandLine {
@@ -53,6 +54,7 @@ CommandLine parse_command_line(int argc, char** argv) {
       {"kernels", [&](int n) { options.kernels = n; }},
       {"max-products", [&](int n) { options.max_products = n; }},
       {"memcheck-problems", [&](int n) { options.memcheck_problems = n; }},
+      {"background-problems", [&](int n) { options.background_problems = n; }},
       {"soak-seconds", [&](int n) { options.soak_s = n; }},
       {"timeout", [&](int n) { options.timeout_s = n; }},
       {"jobs", [&](int n) { options.jobs = n; }}};
@@ -83,16 +85,24 @@ tune::DeviceFacts facts_of(const std::string& device) {
   return tune::ProfilerProcess(none, open).facts();
 }
 
+bool report_draw(const Draw& draw) {
+  const bool is_covered = report_coverage(draw, draw.all(), Rows::all);
+  fmt::print("for memcheck:\n");
+  return report_coverage(draw, sanitized_samples(draw), Rows::paths) && is_covered &&
+         std::ssize(draw.samples) == draw.options.problems;
+}
+
 bool run_stages(CommandLine line) {
   const std::map<std::string, bool (*)(const Draw&)> stages{
-      {"random", check_all}, {"memcheck", check_memory}, {"soak", soak}};
+      {"random", check_all}, {"memcheck", check_memory}, {"background", check_background}, {"soak", soak}};
   for (const std::string& stage : line.stages) {
     if (!stages.contains(stage)) throw std::invalid_argument("there is no stage '" + stage + "'; see --help");
   }
   const double start_s = tune::now_s();
-  const tune::DeviceFacts device = facts_of(line.options.device);
+  tune::DeviceFacts device = facts_of(line.options.device);
+  if (line.is_dry) device.is_gpu = true;
   Options& options = line.options;
-  if (options.max_products == 0) options.max_products = device.is_gpu || line.is_dry ? 0x1p33 : 0x1p18;
+  if (options.max_products == 0) options.max_products = device.is_gpu ? 0x1p33 : 0x1p18;
   if (options.timeout_s == 0) options.timeout_s = device.is_gpu ? 20 : 600;
   if (options.jobs == 0) options.jobs = usable_cores();
   fmt::print("{}: {}, {}; seed {}\n", device.name, device.model, device.target.arch, options.seed);
@@ -100,10 +110,11 @@ bool run_stages(CommandLine line) {
   const Draw draw = draw_problems(options, device);
   fmt::print("drew {} problems that need {} kernels in {:.1f} s\n", draw.samples.size(), draw.kernels.size(),
              tune::now_s() - start_s);
-  if (line.is_dry) return report_coverage(draw, draw.all(), Rows::all) && std::ssize(draw.samples) == options.problems;
+  if (!draw.has_builtin) fmt::print("this device has no built-in kernels\n");
+  if (line.is_dry) return report_draw(draw);
 
   if (line.stages.empty()) {
-    line.stages = {"random", "memcheck", "soak"};
+    line.stages = {"random", "memcheck", "background", "soak"};
     if (!device.name.starts_with("cuda")) std::erase(line.stages, "memcheck");
   }
   std::string summary;

@@ -23,28 +23,6 @@ constexpr int max_shards = 8;
 constexpr double max_sanitized_products = 0x1p24;
 constexpr i64 max_sanitized_bytes = i64{4} << 20;
 
-/// First whatever adds a row to its family, then others with a new solution.
-Samples sanitized_samples(const Draw& draw) {
-  Samples chosen;
-  std::set<std::size_t> groups;
-  std::array<Marks, all_families.size()> seen;
-  for (const bool covers : {true, false}) {
-    for (const Sample& sample : draw.samples) {
-      if (sample.products > max_sanitized_products || sample.operand_bytes > max_sanitized_bytes) continue;
-      Marks& marks = seen.at(static_cast<int>(sample.family));
-      const bool is_new = covers
-                              ? (sample.marks & ~marks).any() && (sample.family != Family::plain || chosen.size() < 8)
-                              : sample.family != Family::plain && !groups.contains(sample.group);
-      const bool is_needed = (sample.marks & ~marks & path_marks()).any();
-      if (!is_needed && (!is_new || std::ssize(chosen) >= draw.options.memcheck_problems)) continue;
-      marks |= sample.marks;
-      groups.insert(sample.group);
-      chosen.push_back(&sample);
-    }
-  }
-  return chosen;
-}
-
 /// The first complaint in a shard's output, after the problem that was announced last before it.
 std::string excerpt_of(const std::string& output) {
   constexpr int max_lines = 16;
@@ -64,7 +42,8 @@ std::string excerpt_of(const std::string& output) {
 std::string run_shard(const Draw& draw, const Samples& samples) {
   const Scratch scratch;
   std::string lines;
-  for (const Sample* sample : samples) lines += sample->forced + '\t' + sample->keys + '\n';
+  for (const Sample* sample : samples)
+    lines += fmt::format("{} {} {}\n", static_cast<int>(sample->origin), sample->solution, sample->keys);
   scratch.write("problems", lines);
   const double limit_s = draw.options.timeout_s * (4 + static_cast<double>(samples.size()) / 8);
   const ProcessResult result =
@@ -80,6 +59,31 @@ std::string run_shard(const Draw& draw, const Samples& samples) {
 }
 
 }  // namespace
+
+/// First whatever adds a row to its family, then others with a new solution.
+Samples sanitized_samples(const Draw& draw) {
+  Samples shuffled = draw.all();  // or the built-in kernels, which are drawn early, would take most places
+  Dice(draw.options.seed).shuffle(shuffled);
+  Samples chosen;
+  std::set<std::size_t> groups;
+  std::array<Marks, all_families.size()> seen;
+  for (const bool covers : {true, false}) {
+    for (const Sample* each : shuffled) {
+      const Sample& sample = *each;
+      if (sample.products > max_sanitized_products || sample.operand_bytes > max_sanitized_bytes) continue;
+      Marks& marks = seen.at(static_cast<int>(sample.family));
+      const bool is_new = covers
+                              ? (sample.marks & ~marks).any() && (sample.family != Family::plain || chosen.size() < 8)
+                              : sample.family != Family::plain && !groups.contains(sample.group);
+      const bool is_needed = (sample.marks & ~marks & path_marks()).any();
+      if (!is_needed && (!is_new || std::ssize(chosen) >= draw.options.memcheck_problems)) continue;
+      marks |= sample.marks;
+      groups.insert(sample.group);
+      chosen.push_back(&sample);
+    }
+  }
+  return chosen;
+}
 
 bool check_memory(const Draw& draw) {
   if (!run_process({sanitizer, "--version"}, Scratch()).succeeded) {
@@ -109,9 +113,11 @@ bool check_file(const std::string& device, const std::string& path) {
   const auto testbed = harness::open_testbed(handle.device());
   std::ifstream file(path);
   int passed = 0;
-  for (std::string solution, keys; std::getline(std::getline(file, solution, '\t'), keys); ++passed) {
-    fmt::print("{}{}\n", announcement, command_for(device, keys, solution));
-    if (const std::string fault = fault_in(handle, *testbed, keys, solution); !fault.empty()) {
+  Trial trial;
+  for (int origin = 0; std::getline(file >> origin >> trial.solution >> std::ws, trial.keys); ++passed) {
+    trial.origin = static_cast<Origin>(origin);
+    fmt::print("{}{}\n", announcement, command_for(device, trial));
+    if (const std::string fault = fault_in(handle, *testbed, trial); !fault.empty()) {
       fmt::print("{}\n", fault);
       return false;
     }

@@ -93,6 +93,7 @@ void OperationForm::draw_product(Dice& dice, i64 side) {
   if (kind_ == triangular) {
     keys_ += fmt::format(", triangular: {{uplo: {}, solve: {}, unit: {}}}", uplo(dice), truth(dice), truth(dice));
   }
+  if (kind_ == triangle || kind_ == triangular) keys_ += fmt::format(", in_place: {}", truth(dice));
   if (kind_ == sparse) {
     keys_ += fmt::format(", sparse: {{per_row: {}, pattern: {}, type: {}}}", dice.pick({1, 4, 40}),
                          dice.pick({"uniform", "stencil", "power-law"}), index_type(dice));

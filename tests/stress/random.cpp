@@ -14,17 +14,21 @@
 namespace gemmsmith::stress {
 namespace {
 
-/// They mostly wait for the GPU, but spin as they do, so more would starve the compilers.
-constexpr int max_checking_threads = 4;
+/// Checking threads spin as they wait for the GPU, so only a few have work until the compilers are done.
+constexpr int max_checks_beside_compilers = 4;
+constexpr int max_checking_threads = 12;
+
+/// Each thread keeps the blocks that it has used.
+constexpr i64 device_bytes_of_a_thread = i64{6} << 30;
 
 constexpr double starting_s = 120;
 constexpr double progress_every_s = 20;
 constexpr int max_breakdowns = 6;
 constexpr std::size_t max_failures_shown = 30;
 
-/// Answers each sample's place with {"checked", place, fault, kernels loaded}, after a first {"ready"}. The last answer
-/// may be {"broken", why}.
-void serve_checks(const tune::Channel& parent, const Draw& draw, int threads) {
+/// Answers each sample's place with {"checked", place, fault, kernels loaded, built-in ones loaded}, after a first
+/// {"ready", threads}. The last answer may be {"broken", why}.
+void serve_checks(const tune::Channel& parent, const Draw& draw) {
   std::mutex receiving, sending;
   const auto send = [&](const tune::Message& message) {
     const std::scoped_lock lock(sending);
@@ -45,16 +49,19 @@ void serve_checks(const tune::Channel& parent, const Draw& draw, int threads) {
     const api::Handle handle(draw.device.name);
     // This compiles the harness's own kernels, once.
     harness::open_testbed(handle.device()).reset();
-    send({"ready"});
+    const i64 room = handle.device().memory_bytes / device_bytes_of_a_thread;
+    const int threads = std::min(draw.options.jobs,
+                                 std::clamp(static_cast<int>(room), max_checks_beside_compilers, max_checking_threads));
+    send({"ready", std::to_string(threads)});
     parallel_for(threads, threads, [&](std::size_t) {
       guarded([&] {
         const auto testbed = harness::open_testbed(handle.device(), harness::Blocks::recycled);
         while (const std::optional<tune::Message> message = receive()) {
-          const Sample& sample = draw.samples[std::stoul(message->front())];
-          const std::string fault = fault_in(handle, *testbed, sample.keys, sample.forced);
+          const std::string fault = fault_in(handle, *testbed, draw.samples[std::stoul(message->front())]);
           const i64 loaded =
               handle.counter(GEMMSMITH_COUNTER_KERNELS_COMPILED) + handle.counter(GEMMSMITH_COUNTER_KERNELS_FROM_CACHE);
-          send({"checked", message->front(), fault, std::to_string(loaded)});
+          send({"checked", message->front(), fault, std::to_string(loaded),
+                std::to_string(handle.counter(GEMMSMITH_COUNTER_KERNELS_FROM_LIBRARY))});
         }
       });
     });
@@ -63,8 +70,7 @@ void serve_checks(const tune::Channel& parent, const Draw& draw, int threads) {
 
 class RandomStage {
  public:
-  explicit RandomStage(const Draw& draw)
-      : draw_(draw), foundry_(draw, draw.all()), threads_(std::min(draw.options.jobs, max_checking_threads)) {}
+  explicit RandomStage(const Draw& draw) : draw_(draw), foundry_(draw, draw.all()) {}
 
   bool run() {
     double reported_s = tune::now_s();
@@ -85,9 +91,9 @@ class RandomStage {
 
  private:
   void start_checker() {
-    checker_.emplace([this](const tune::Channel& parent) { serve_checks(parent, draw_, threads_); });
+    checker_.emplace([this](const tune::Channel& parent) { serve_checks(parent, draw_); });
     started_s_ = tune::now_s();
-    is_ready_ = false;
+    threads_ = 0;
   }
 
   void hand_out() {
@@ -95,12 +101,13 @@ class RandomStage {
       flying_[place] = tune::now_s();
       checker_->channel().send({std::to_string(place)});
     };
-    if (!is_ready_) return;
+    if (threads_ == 0) return;
     if (!suspects_.empty()) {
       if (flying_.empty()) send(suspects_.front());
       return;
     }
-    for (; next_ < draw_.samples.size() && std::ssize(flying_) < 2 * threads_; ++next_) {
+    const int most_flying = foundry_.has_started_all() ? 2 * threads_ : max_checks_beside_compilers;
+    for (; next_ < draw_.samples.size() && std::ssize(flying_) < most_flying; ++next_) {
       const Sample& sample = draw_.samples[next_];
       if (deadly_groups_.contains(sample.group)) continue;
       const std::optional<std::string> obstacle = foundry_.verdict_on(sample);
@@ -114,15 +121,18 @@ class RandomStage {
       const std::optional<tune::Message> message = checker_->channel().receive();
       if (!message) return break_down(checker_->stop());
       if (message->front() == "broken") return break_down(message->at(1));
-      is_ready_ = true;
-      if (message->front() == "ready") continue;
+      if (message->front() == "ready") {
+        threads_ = std::stoi(message->at(1));
+        continue;
+      }
       loaded_ = std::max<i64>(loaded_, std::stol(message->at(3)));
+      builtin_loaded_ = std::max<i64>(builtin_loaded_, std::stol(message->at(4)));
       settle(std::stoul(message->at(1)), message->at(2));
     }
   }
 
   void watch_the_clock() {
-    if (!is_ready_ && tune::now_s() - started_s_ > starting_s) return break_down("the device does not open");
+    if (threads_ == 0 && tune::now_s() - started_s_ > starting_s) return break_down("the device does not open");
     for (const auto& [place, since_s] : flying_) {
       if (tune::now_s() - since_s < draw_.options.timeout_s) continue;
       return break_down(fmt::format("it hung: there was no result after {} s", draw_.options.timeout_s));
@@ -157,7 +167,7 @@ class RandomStage {
     if (fault.empty()) return passed_.push_back(&sample);
     ++failures_;
     if (failed_groups_.insert(sample.group).second && failed_groups_.size() <= max_failures_shown) {
-      fmt::print("FAILED: {}\n  {}\n", fault, command_for(draw_.device.name, sample.keys, sample.forced));
+      fmt::print("FAILED: {}\n  {}\n", fault, command_for(draw_.device.name, sample));
     }
   }
 
@@ -166,21 +176,22 @@ class RandomStage {
     const bool is_covered = report_coverage(draw_, passed_, Rows::all);
     if (!unexplained_.empty()) fmt::print("These were in flight at a failure that none of them repeats alone:\n");
     for (const std::size_t place : unexplained_) {
-      fmt::print("  {}\n", command_for(draw_.device.name, draw_.samples[place].keys, draw_.samples[place].forced));
+      fmt::print("  {}\n", command_for(draw_.device.name, draw_.samples[place]));
     }
     const auto not_run = options.problems - std::ssize(passed_) - failures_;
-    fmt::print("  {} problems passed, {} failed (of {} solutions) and {} did not run; {} kernels were loaded\n",
-               passed_.size(), failures_, failed_groups_.size(), not_run, loaded_);
-    if (loaded_ > options.kernels) fmt::print("FAILED: that is more than {} kernels\n", options.kernels);
-    return is_covered && !has_broken_ && std::ssize(passed_) == options.problems && loaded_ <= options.kernels;
+    fmt::print("  {} problems passed, {} failed (of {} solutions) and {} did not run\n", passed_.size(), failures_,
+               failed_groups_.size(), not_run);
+    fmt::print("  {} kernels were loaded, and {} built-in ones\n", loaded_, builtin_loaded_);
+    const bool is_as_drawn = loaded_ <= std::ssize(draw_.kernels);
+    if (!is_as_drawn) fmt::print("FAILED: that is more than the draw's {} kernels\n", draw_.kernels.size());
+    return is_covered && !has_broken_ && std::ssize(passed_) == options.problems && is_as_drawn;
   }
 
   const Draw& draw_;
   Foundry foundry_;
-  int threads_;
   std::optional<tune::Worker> checker_;
   double started_s_ = 0;
-  bool is_ready_ = false;
+  int threads_ = 0;  // of the checker, once it is ready
 
   // Samples go by their places in the draw.
   std::size_t next_ = 0;
@@ -191,6 +202,7 @@ class RandomStage {
   Samples passed_;
   i64 failures_ = 0;
   i64 loaded_ = 0;
+  i64 builtin_loaded_ = 0;
   int breakdowns_ = 0;
   bool has_broken_ = false;
   std::set<std::size_t> failed_groups_;  // only the first failure of each is shown

@@ -12,7 +12,6 @@
 #include <numeric>
 #include <span>
 
-#include "client/harness/evaluation.hpp"
 #include "client/harness/validator.hpp"
 #include "generator/support/parallel.hpp"
 #include "tests/stress/check.hpp"
@@ -92,7 +91,7 @@ class Soak {
   }
 
   /// Throws for a wrong result.
-  bool run(const std::function<void()>& tell_of_progress) {
+  bool run(const Progress& tell_of_progress) {
     on_all_threads([&](std::size_t thread) { prepare(thread); });
     fmt::print("  {} problems, {} threads and {} streams\n", samples_.size(), soak_threads, soak_streams);
     fmt::print("  {:>8}{:>10}{:>10}{:>11}{:>12}\n", "seconds", "calls", "plans", "host MiB", "device MiB");
@@ -180,7 +179,7 @@ class Soak {
     const Sample& sample = *samples_[problem];
     const harness::Verdict verdict = seats_[thread].validators[problem]->judge({"", defer, sample.workspace_bytes});
     if (verdict.passed()) return;
-    throw std::runtime_error(verdict.fault + "\n  " + command_for(draw_.device.name, sample.keys, sample.forced));
+    throw std::runtime_error(verdict.fault + "\n  " + command_for(draw_.device.name, sample));
   }
 
   void launch(std::size_t thread, const std::vector<Queued>& queued) {
@@ -198,18 +197,9 @@ class Soak {
     handle_.synchronize(stream);
   }
 
-  static harness::Call without_workspace(harness::Call call) {
-    call.workspace = nullptr;
-    call.workspace_bytes = 0;
-    return call;
-  }
-
   harness::Contender make_plan(std::size_t problem) {
-    const auto [contender, failure] =
-        harness::plan_all(handle_, cases_[problem], {samples_[problem]->forced}, harness::no_workspace_limit).front();
-    if (!contender) throw std::runtime_error(std::string("planning failed: ") + (failure ? failure->what() : ""));
     ++plans_made_;
-    return *contender;
+    return contender_for(handle_, cases_[problem], *samples_[problem]);
   }
 
   void replace_plan(std::size_t problem) {
@@ -246,25 +236,8 @@ bool soak(const Draw& draw) {
   }
   compile_ahead(draw, samples);
 
-  tune::Worker worker([&](const tune::Channel& parent) {
-    try {
-      parent.send({Soak(draw, samples).run([&] { parent.send({"lap"}); }) ? "passed" : "failed"});
-    } catch (const std::exception& error) {
-      parent.send({"broken", error.what()});
-    }
-  });
-  const double patience_s = draw.options.soak_s / laps + 2 * draw.options.timeout_s;
-  std::optional<tune::Message> news;
-  do {
-    tune::wait_for_news({worker.channel()}, patience_s);
-    news = worker.channel().has_news() ? worker.channel().receive() : tune::Message{"broken", "it hung"};
-  } while (news && news->front() == "lap");
-  if (news && news->front() != "broken") return news->front() == "passed";
-
-  fmt::print("FAILED: {}\nThe soak's problems were:\n", news ? news->at(1) : worker.stop());
-  for (const Sample* sample : samples)
-    fmt::print("  {}\n", command_for(draw.device.name, sample->keys, sample->forced));
-  return false;
+  return supervise(draw, samples, draw.options.soak_s / laps + 2 * draw.options.timeout_s,
+                   [&](const Progress& tell_of_progress) { return Soak(draw, samples).run(tell_of_progress); });
 }
 
 }  // namespace gemmsmith::stress

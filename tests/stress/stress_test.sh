@@ -7,7 +7,7 @@ PATH=$(dirname "$3"):$PATH
 folder=$(mktemp -d)
 trap 'rm -rf "$folder"' EXIT
 export GEMMSMITH_CACHE_DIR=$folder/cache
-tiny=(--device host --problems 30 --kernels 6 --max-products 4096 --jobs 2)
+tiny=(--device host --problems 30 --kernels 6 --max-products 4096 --jobs 2 --background-problems 1)
 
 # expect STATUS PATTERN COMMAND...
 expect() {
@@ -33,7 +33,7 @@ END
 
 case $name in
   PassesOnTheHostDevice)
-    expect 0 'random passed.*soak passed' "$stress" "${tiny[@]}" --allow-gaps --soak-seconds 1
+    expect 0 'random passed.*background passed.*soak passed' "$stress" "${tiny[@]}" --allow-gaps --soak-seconds 1
     expect 1 'no problem has: .*split stream-K' "$stress" "${tiny[@]}" random
     expect 1 'compute-sanitizer is not on the PATH' env PATH="$folder" "$stress" "${tiny[@]}" memcheck
     ;;
@@ -43,11 +43,19 @@ case $name in
       grep -qE "^  (operation)? +$operation .* [1-9]" "$folder/output" || { echo "no problem has $operation" && exit 1; }
     done
     ;;
+  SanitizesEveryFamily)
+    # So small a draw lacks some types, which memcheck does not ask for. The build may lack built-in kernels.
+    expect 1 'for memcheck' "$stress" --device host --problems 1500 --kernels 720 --max-products 1048576 --jobs 2 --dry-run
+    gaps=$(sed -n '1,/^for memcheck/d; s/.*no problem has: //p' "$folder/output")
+    if grep -q 'no built-in kernels' "$folder/output"; then allowed='built in dense; built in operations'; fi
+    [[ $gaps == "${allowed:-}" ]] || { echo "memcheck lacks: $gaps" && exit 1; }
+    ;;
   FailsOnAWrongResult)
     plant 'scalars.alpha = scalars.alpha + scalars.alpha'
     expect 1 'FAILED: .* values are wrong' "$stress" "${tiny[@]}" --allow-gaps random
     expect 1 'values are wrong' bash -c "$(grep -m1 'gemmsmith run' "$folder/output")"
     expect 1 'FAILED: .* values are wrong' "$stress" "${tiny[@]}" --allow-gaps --soak-seconds 1 soak
+    expect 1 'FAILED: .* values are wrong' "$stress" "${tiny[@]}" --allow-gaps background
     ;;
   FailsOnACrash)
     plant '__builtin_trap()'
