@@ -23,8 +23,8 @@ void compute(const Arguments<Scalar>& call) {
     ++controls.refusals;
     return;
   }
-  std::this_thread::sleep_for(
-      std::chrono::duration<double, std::micro>(controls.us_per_flop * 2 * call.m * call.n * call.k));
+  std::this_thread::sleep_for(std::chrono::duration<double, std::micro>(
+      controls.us_per_call + controls.us_per_flop * 2 * call.m * call.n * call.k));
   if (call.m < 16) plain_gemm(call);
 }
 

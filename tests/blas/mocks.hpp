@@ -11,6 +11,7 @@ struct MockBlas {
   std::atomic<int> calls = 0;  // each once, though one name may call another
   std::atomic<int> refusals = 0;
   std::atomic<double> us_per_flop = 0;  // which it sleeps. It computes only products with fewer than 16 rows
+  std::atomic<double> us_per_call = 0;  // likewise
 
   /// Calls dgemm_ from within this library, as a LAPACK that is linked with it would.
   void (*square_a_number)(double* number);

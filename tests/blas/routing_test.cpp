@@ -317,6 +317,15 @@ TEST_F(BlasOverMockDriver, AQuickBlasKeepsItsCallsWhenItSlowsDown) {
   });
 }
 
+TEST_F(BlasOverMockDriver, ABlasWhoseThreadsAreSlowToWakeKeepsItsLargeCalls) {
+  alone([] {
+    const MockGpu& gpu = load_gpu();
+    load_blas().us_per_call = 2500;
+    multiply_on_host(4000);
+    EXPECT_FALSE(gpu.has_started());
+  });
+}
+
 TEST_F(BlasOverMockDriver, ManyCoresKeepThinProductsAndThoseThatTheCardIsSlowAt) {
   alone([] {
     setenv("GEMMSMITH_BLAS_CPU_GFLOPS", "1000", 1);
@@ -372,6 +381,20 @@ TEST_F(BlasOverMockDriver, AThreadSeesADriverThatAnotherHasLoaded) {
     std::jthread([&] { multiply(1, map_square(1), map_square(1), on_device); }).join();
     EXPECT_GT(gpu.take_launches(), 0);
     EXPECT_EQ(blas.calls, 1);
+  });
+}
+
+TEST_F(BlasOverMockDriver, ADriverIsSeenAfterABurstOfCalls) {
+  alone([] {
+    provide_kernels();
+    const MockBlas& blas = load_blas();
+    double* const on_host = map_square(1);
+    for (int i = 0; i < 100; ++i) multiply(1, on_host, on_host, on_host);
+    const MockGpu& gpu = load_gpu();
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));  // a real one takes far longer to start
+    multiply(1, on_host, on_host, static_cast<double*>(gpu.allocate(8, false, 0)));
+    EXPECT_GT(gpu.take_launches(), 0);
+    EXPECT_EQ(blas.calls, 100);
   });
 }
 

@@ -10,8 +10,10 @@
 namespace gemmsmith::blas {
 namespace {
 
-/// Waking a hundred threads is a small part of it.
+// A sample that shows a BLAS at its best. Waking a hundred threads is a small part of the first length on an idle
+// machine, and of the second on a busy or virtual one, where it can take a tick of the scheduler.
 constexpr double long_sample_us = 2000;
+constexpr double longest_sample_us = 20'000;
 
 /// The first may have to start threads and touch buffers, and any may be interrupted.
 constexpr int runs_of_a_sample = 3;
@@ -36,7 +38,8 @@ CpuRate::Timing CpuRate::time(gemm::i64 order, gemmsmith_type type, const Sample
 }
 
 // Threads that come at once each time it, and none waits: the one that it waited for might be waiting for it.
-bool CpuRate::reaches(double flops_per_us, const char* name, gemmsmith_type type, const Sample& sample) {
+bool CpuRate::reaches(double flops_per_us, double device_us, const char* name, gemmsmith_type type,
+                      const Sample& sample) {
   for (std::size_t i = 0; i < orders.size(); ++i) {
     if (std::uint64_t untimed = 0; timings_[i] == untimed) {
       const Timing fresh = time(orders[i], type, sample);
@@ -47,7 +50,7 @@ bool CpuRate::reaches(double flops_per_us, const char* name, gemmsmith_type type
     }
     const auto timing = std::bit_cast<Timing>(timings_[i].load());
     if (timing.flops >= flops_per_us * timing.us) return true;
-    if (timing.us >= long_sample_us) break;
+    if (timing.us >= std::clamp(device_us, long_sample_us, longest_sample_us)) break;
   }
   return false;
 }

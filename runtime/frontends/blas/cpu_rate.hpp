@@ -17,7 +17,8 @@ class CpuRate {
 
   /// Times ever larger samples until one is that quick, or is long enough to show the BLAS at its best. So a quick
   /// BLAS is done with in microseconds. The first time of each order stands, and an answer therefore never changes.
-  bool reaches(double flops_per_us, const char* name, gemmsmith_type type, const Sample& sample);
+  /// The longer the call would take on the device, the more a wrong answer costs, and the longer a sample has to be.
+  bool reaches(double flops_per_us, double device_us, const char* name, gemmsmith_type type, const Sample& sample);
 
  private:
   struct Timing {

@@ -82,7 +82,8 @@ void look_for(const char* library, const char* symbol, std::atomic<Query*>& quer
   }
 }
 
-void look_for_drivers() {
+[[gnu::noinline]] void look_for_drivers() {
+  if (heap_start == unknown_heap_start) heap_start = find_heap_start();
   static constinit std::atomic<unsigned long long> loads_seen = 0;
   const ForkGuard guard;
   unsigned long long loads = 0;
@@ -98,32 +99,43 @@ void look_for_drivers() {
   loads_seen = loads;
 }
 
-/// The loader's count is behind a lock, at which threads that call at once would queue. So within one tick of the
-/// kernel's clock only the first thread to come reads it, at each of its calls, and the others go by what it found.
-/// A tick is 10 ms at the most, and no driver loads, starts and allocates in ten times that.
+/// The loader's count is behind a lock, which costs a tenth of LAPACK's smallest calls, and at which threads would
+/// queue. So within one tick of the kernel's clock only the first few calls read it, and the others go by what those
+/// found. A tick is 10 ms at the most, and no driver loads, starts and allocates in ten times that.
 void keep_drivers_up_to_date() {
-  static constinit std::atomic<std::int64_t> latest_ms = -1;
-  static thread_local std::int64_t own_ms = -1;
-  timespec now{};
+  constexpr int readings_in_a_tick = 16;
+  static constinit std::atomic<std::int64_t> latest_ns = -1;
+  static constinit std::atomic<int> readings = 0;
+  timespec now;
   clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
-  const std::int64_t ms = now.tv_sec * 1000 + now.tv_nsec / 1'000'000;
-  const bool is_first = latest_ms != ms;
-  if (is_first || own_ms == ms) look_for_drivers();
-  if (is_first && latest_ms.exchange(ms) != ms) own_ms = ms;
+  const std::int64_t ns = now.tv_sec * 1'000'000'000 + now.tv_nsec;
+  if (latest_ns == ns && readings >= readings_in_a_tick) return;
+  look_for_drivers();
+  if (latest_ns.exchange(ns) != ns) readings = 0;
+  ++readings;
+}
+
+/// All of a page is one kind of memory, and the operands of LAPACK's smallest calls often share one.
+bool share_a_page(const void* x, const void* y) {
+  constexpr std::uintptr_t smallest_page_bytes = 4096;
+  return (reinterpret_cast<std::uintptr_t>(x) ^ reinterpret_cast<std::uintptr_t>(y)) < smallest_page_bytes;
+}
+
+[[gnu::noinline]] bool ask_drivers(const void* a, const void* b, const void* c) {
+  CudaQuery* const cuda = cuda_query;
+  HsaQuery* const hsa = hsa_query;
+  const auto is_host = [&](const void* pointer) {
+    return is_on_heap(pointer) ||
+           ((cuda == nullptr || is_host_to(*cuda, pointer)) && (hsa == nullptr || is_host_to(*hsa, pointer)));
+  };
+  return is_host(a) && (share_a_page(b, a) || is_host(b)) && (share_a_page(c, a) || share_a_page(c, b) || is_host(c));
 }
 
 }  // namespace
 
 bool are_host_to_drivers(const void* a, const void* b, const void* c) {
-  if (heap_start == unknown_heap_start) heap_start = find_heap_start();
   keep_drivers_up_to_date();
-  CudaQuery* const cuda = cuda_query;
-  HsaQuery* const hsa = hsa_query;
-  if (cuda == nullptr && hsa == nullptr) return true;
-  return std::ranges::all_of(std::array{a, b, c}, [&](const void* pointer) {
-    return is_on_heap(pointer) ||
-           ((cuda == nullptr || is_host_to(*cuda, pointer)) && (hsa == nullptr || is_host_to(*hsa, pointer)));
-  });
+  return (cuda_query == nullptr && hsa_query == nullptr) || ask_drivers(a, b, c);
 }
 
 }  // namespace gemmsmith::blas

@@ -109,7 +109,7 @@ bool is_device_quicker(Symbol& symbol, const Work& work, const CpuRate::Sample& 
     const double break_even = work.flops / (least_speedup * device_us + least_saving_us);
     if (break_even <= slowest_cpu_flops_per_us) return false;
     if (policy().cpu_flops_per_us > 0) return policy().cpu_flops_per_us < break_even;
-    return !symbol.cpu_rate.reaches(break_even, symbol.next.name(), work.type, sample);
+    return !symbol.cpu_rate.reaches(break_even, device_us, symbol.next.name(), work.type, sample);
   };
   const double copy_us = work.copied_elements * gemm::bytes_of(work.type) / link_bytes_per_us;
   if (!beats_cpu(copy_us)) return false;
