@@ -1,11 +1,16 @@
 add_executable(gemmsmith_builtin_set builtin_set.cpp)
 target_link_libraries(gemmsmith_builtin_set PRIVATE gemmsmith_fit)
 
+set(lapack_modules lapack_switch)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
-  add_library(wheel_lapack MODULE wheel_lapack.c)
-  set_target_properties(wheel_lapack PROPERTIES C_VISIBILITY_PRESET default
-                                                LIBRARY_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/benchmark)
+  list(APPEND lapack_modules wheel_lapack)
 endif()
+foreach(name ${lapack_modules})
+  add_library(${name} MODULE ${name}.c)
+  set_target_properties(${name} PROPERTIES C_VISIBILITY_PRESET default
+                                           LIBRARY_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/benchmark)
+endforeach()
+target_link_libraries(lapack_switch PRIVATE ${CMAKE_DL_LIBS})
 
 find_package(benchmark QUIET)
 if(NOT benchmark_FOUND)

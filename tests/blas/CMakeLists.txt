@@ -32,4 +32,4 @@ endforeach()
 add_test(NAME Blas.LapackBenchmark
          COMMAND ${PROJECT_SOURCE_DIR}/tests/python/run.sh ${CMAKE_CURRENT_SOURCE_DIR}/test_lapack_benchmark.py)
 set_tests_properties(Blas.LapackBenchmark PROPERTIES SKIP_RETURN_CODE 77
-                     ENVIRONMENT BLAS_LIBRARY=$<TARGET_FILE:gemmsmith_blas>)
+                     ENVIRONMENT "BLAS_LIBRARY=$<TARGET_FILE:gemmsmith_blas>;GEMMSMITH_CACHE_DIR=${PROJECT_BINARY_DIR}/kernel-cache")

@@ -16,9 +16,9 @@ NETLIB = next(Path("/usr/lib").glob("*/lapack/liblapack.so.3"), None)
 WHEEL = next(Path(numpy.__file__).parents[1].glob("numpy.libs/libscipy_openblas64_*.so"), None)
 
 
-def benchmark(*arguments: str) -> subprocess.CompletedProcess[str]:
-    environment = os.environ | {"GEMMSMITH_DEVICE": "", "OPENBLAS_NUM_THREADS": "1"}
-    command = [sys.executable, str(SCRIPT), "--orders=40", "--seconds=600", *arguments]
+def benchmark(*arguments: str, device: str = "") -> subprocess.CompletedProcess[str]:
+    environment = os.environ | {"GEMMSMITH_DEVICE": device}
+    command = [sys.executable, str(SCRIPT), "--orders=40", "--seconds=600", "--threads=1", *arguments]
     return subprocess.run(command, env=environment, capture_output=True, text=True)
 
 
@@ -33,6 +33,16 @@ def test_every_routine_reaches_the_library_and_gives_the_same_result(source: str
     rows = [line.split() for line in run.stdout.splitlines()[2:]]
     assert [row[0].rstrip("2") for row in rows] == ["dgemm", "dgetrf", "dgeqrf", "dsyevd"]
     assert all(float(row[3]) > 0 and float(row[4]) > 0 for row in rows)
+    assert [int(row[7]) > 0 for row in rows] == [True, True, False, True], "so small a QR is not blocked"
+    assert [row[8] for row in rows] == ["0"] * 4
+
+
+def test_calls_that_run_on_the_device_are_counted() -> None:
+    if not NETLIB:
+        pytest.skip("Netlib's LAPACK is not installed")
+    run = benchmark(f"--library={LIBRARY}", f"--lapack={NETLIB}", "--orders=2", "--seconds=0", device="host")
+    assert run.returncode == 0, run.stderr
+    assert run.stdout.splitlines()[2].split()[7:9] == ["1", "1"]
 
 
 def test_a_preload_that_the_loader_ignores_is_not_timed() -> None:
