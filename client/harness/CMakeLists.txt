@@ -13,8 +13,8 @@ configure_file(passes_source.cpp.in passes_source.cpp @ONLY)
 add_library(gemmsmith_harness STATIC
   buffer_sets.cpp contents.cpp cublas.cpp cuda_gpu.cpp cusparse.cpp device_arguments.cpp evaluation.cpp
   expectation.cpp fill.cpp gemm_call.cpp gemm_list.cpp geometry.cpp gpu_testbed.cpp hip_gpu.cpp layout.cpp
-  operands.cpp peers.cpp pieces.cpp plans.cpp race.cpp reference.cpp rocblas.cpp spot_check.cpp tables.cpp testbed.cpp
-  validator.cpp
+  operands.cpp peers.cpp pieces.cpp plans.cpp race.cpp reference.cpp rocblas.cpp spot_check.cpp statement.cpp
+  tables.cpp testbed.cpp validator.cpp
   ${CMAKE_CURRENT_BINARY_DIR}/passes_source.cpp)
 
 # From the runtime's insides it takes only helpers, such as the driver's loader: plans come from the C API.

@@ -1,30 +1,23 @@
 #include "client/harness/cublas_library.hpp"
 
-#include <climits>
+#include "client/harness/cuda_types.hpp"
 
 namespace gemmsmith::harness::cublas {
 namespace {
 
-SharedLibrary open_library(const std::string& name) {
-  SharedLibrary library(cuda_paths(name, cuda_majors_for("libcublasLt")));
-  if (!library.is_open()) throw Error(ErrorKind::unsupported, "cuBLAS was not found: " + library.failure());
-  return library;
+VendorLibrary open_library(const std::string& file) {
+  return {"cuBLAS", cuda_paths(file, cuda_majors_for("libcublasLt"))};
 }
 
-const SharedLibrary& lt_library() {
-  static const SharedLibrary opened = open_library("libcublasLt");
+const VendorLibrary& lt_library() {
+  static const VendorLibrary opened = open_library("libcublasLt");
   return opened;
 }
 
 Functions open_functions() {
-  const SharedLibrary& lt = lt_library();
-  const SharedLibrary& plain = library();
-  const auto bind = [](const SharedLibrary& source, const char* name, auto*& function) {
-    if (!source.find(name, function)) throw Error(ErrorKind::unsupported, std::string("cuBLAS lacks ") + name);
-  };
   Functions functions;
-#define GS_BIND(name) bind(plain, #name, functions.name);
-#define GS_BIND_LT(name) bind(lt, #name, functions.name);
+#define GS_BIND(name) library().bind(#name, functions.name);
+#define GS_BIND_LT(name) lt_library().bind(#name, functions.name);
   GS_CUBLAS_FUNCTIONS(GS_BIND)
   GS_BIND(cublasGemmEx)
   GS_BIND(cublasGemmStridedBatchedEx)
@@ -45,9 +38,9 @@ cublasComputeType_t compute_type(const Problem& problem) {
 
 }  // namespace
 
-const SharedLibrary& library() {
+const VendorLibrary& library() {
   lt_library();  // first, so that cuBLAS finds it wherever it is
-  static const SharedLibrary opened = open_library("libcublas");
+  static const VendorLibrary opened = open_library("libcublas");
   return opened;
 }
 
@@ -58,9 +51,8 @@ const Functions& functions() {
 
 void check(cublasStatus_t status, const char* call) {
   if (status == CUBLAS_STATUS_SUCCESS) return;
-  const bool refused = status == CUBLAS_STATUS_NOT_SUPPORTED || status == CUBLAS_STATUS_INVALID_VALUE;
-  throw Error(refused ? ErrorKind::unsupported : ErrorKind::device_failure,
-              std::string(call) + " failed: " + functions().cublasGetStatusName(status));
+  fail_call(call, functions().cublasGetStatusName(status),
+            status == CUBLAS_STATUS_NOT_SUPPORTED || status == CUBLAS_STATUS_INVALID_VALUE);
 }
 
 void enter(cublasHandle_t handle, const Call& call) {
@@ -69,24 +61,8 @@ void enter(cublasHandle_t handle, const Call& call) {
 }
 
 cudaDataType data_type(Type type) {
-  switch (type) {
-    case Type::f16: return CUDA_R_16F;
-    case Type::bf16: return CUDA_R_16BF;
-    case Type::f32: return CUDA_R_32F;
-    case Type::f64: return CUDA_R_64F;
-    case Type::c64: return CUDA_C_32F;
-    case Type::c128: return CUDA_C_64F;
-    case Type::i8: return CUDA_R_8I;
-    case Type::i32: return CUDA_R_32I;
-    case Type::e4m3: return CUDA_R_8F_E4M3;
-    case Type::e5m2: return CUDA_R_8F_E5M2;
-    default: throw Error(ErrorKind::unsupported, "cuBLAS has no type " + std::string(name_of(type)));
-  }
-}
-
-int narrow(i64 size) {
-  if (size > INT_MAX) throw Error(ErrorKind::unsupported, std::to_string(size) + " is beyond cuBLAS's 32-bit sizes");
-  return static_cast<int>(size);
+  if (const std::optional<cudaDataType> known = cuda_type(type)) return *known;
+  throw Error(ErrorKind::unsupported, "cuBLAS has no type " + std::string(name_of(type)));
 }
 
 cublasOperation_t operation_of(const GemmMatrix& matrix) {

@@ -6,9 +6,9 @@
 
 #include "client/harness/gemm_call.hpp"
 #include "client/harness/vendor.hpp"
+#include "client/harness/vendor_library.hpp"
 #include "generator/model/types.hpp"
 #include "generator/support/error.hpp"
-#include "generator/support/shared_library.hpp"
 
 namespace gemmsmith::harness::cublas {
 
@@ -34,23 +34,21 @@ using BatchedGemmEx = Exported<const void*, cudaDataType, int, long long, const 
                                const void*, void*, cudaDataType, int, long long, int>::Gemm;
 
 struct Functions {
-#define GS_DECLARE(name) decltype(&::name) name = nullptr;  // NOLINT(bugprone-macro-parentheses)
-  GS_CUBLAS_FUNCTIONS(GS_DECLARE)
-  GS_CUBLAS_LT_FUNCTIONS(GS_DECLARE)
-#undef GS_DECLARE
+  GS_CUBLAS_FUNCTIONS(GS_VENDOR_FUNCTION)
+  GS_CUBLAS_LT_FUNCTIONS(GS_VENDOR_FUNCTION)
   decltype(static_cast<GemmEx>(&::cublasGemmEx)) cublasGemmEx = nullptr;
   decltype(static_cast<BatchedGemmEx>(&::cublasGemmStridedBatchedEx)) cublasGemmStridedBatchedEx = nullptr;
 };
 
 // These throw `unsupported` if cuBLAS is not installed.
-const SharedLibrary& library();
+const VendorLibrary& library();
 const Functions& functions();
 
 /// For a function that differs by type or that older releases lack.
 template <class Function>
 Function* function_named(const std::string& name) {
   Function* function = nullptr;
-  if (!library().find(name.c_str(), function)) throw Error(ErrorKind::unsupported, "cuBLAS lacks " + name);
+  library().bind(name, function);
   return function;
 }
 
@@ -65,7 +63,7 @@ using Shared = std::shared_ptr<std::remove_pointer_t<Handle>>;
 void enter(cublasHandle_t handle, const Call& call);
 
 cudaDataType data_type(Type type);
-int narrow(i64 size);
+inline int narrow(i64 size) { return narrow_for("cuBLAS", size); }
 cublasOperation_t operation_of(const GemmMatrix& matrix);
 
 /// One operand in cuBLAS's terms.

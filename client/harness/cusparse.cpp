@@ -8,9 +8,10 @@
 
 #include <map>
 
+#include "client/harness/cuda_types.hpp"
 #include "client/harness/geometry.hpp"
+#include "client/harness/vendor_library.hpp"
 #include "generator/model/types.hpp"
-#include "generator/support/shared_library.hpp"
 
 namespace gemmsmith::harness {
 namespace cusparse {
@@ -24,18 +25,14 @@ namespace {
 // clang-format on
 
 struct Functions {
-#define GS_DECLARE(name) decltype(&::name) name = nullptr;  // NOLINT(bugprone-macro-parentheses)
-  GS_CUSPARSE_FUNCTIONS(GS_DECLARE)
-#undef GS_DECLARE
+  GS_CUSPARSE_FUNCTIONS(GS_VENDOR_FUNCTION)
 };
 
 Functions open_functions() {
   // Its own version is not CUDA's: it is 12 under both 12 and 13.
-  const SharedLibrary library(cuda_paths("libcusparse", {CUSPARSE_VER_MAJOR}));
-  if (!library.is_open()) throw Error(ErrorKind::unsupported, "cuSPARSE was not found: " + library.failure());
+  const VendorLibrary library("cuSPARSE", cuda_paths("libcusparse", {CUSPARSE_VER_MAJOR}));
   Functions functions;
-#define GS_BIND(name) \
-  if (!library.find(#name, functions.name)) throw Error(ErrorKind::unsupported, "cuSPARSE lacks " #name);
+#define GS_BIND(name) library.bind(#name, functions.name);
   GS_CUSPARSE_FUNCTIONS(GS_BIND)
 #undef GS_BIND
   return functions;
@@ -48,9 +45,8 @@ const Functions& functions() {
 
 void check(cusparseStatus_t status, const char* call) {
   if (status == CUSPARSE_STATUS_SUCCESS) return;
-  const bool refused = status == CUSPARSE_STATUS_NOT_SUPPORTED || status == CUSPARSE_STATUS_INVALID_VALUE;
-  throw Error(refused ? ErrorKind::unsupported : ErrorKind::device_failure,
-              std::string(call) + " failed: " + functions().cusparseGetErrorName(status));
+  fail_call(call, functions().cusparseGetErrorName(status),
+            status == CUSPARSE_STATUS_NOT_SUPPORTED || status == CUSPARSE_STATUS_INVALID_VALUE);
 }
 
 #define GS_CUSPARSE_CALL(name, ...) check(functions().name(__VA_ARGS__), #name)
@@ -58,15 +54,9 @@ void check(cusparseStatus_t status, const char* call) {
 [[noreturn]] void refuse(const std::string& why) { throw Error(ErrorKind::unsupported, "not one SpMM: " + why); }
 
 cudaDataType data_type(Type type) {
-  switch (type) {
-    case Type::f16: return CUDA_R_16F;
-    case Type::bf16: return CUDA_R_16BF;
-    case Type::f32: return CUDA_R_32F;
-    case Type::f64: return CUDA_R_64F;
-    case Type::c64: return CUDA_C_32F;
-    case Type::c128: return CUDA_C_64F;
-    default: refuse("it has the type " + std::string(name_of(type)));
-  }
+  const std::optional<cudaDataType> known = cuda_type(type);
+  if (!known || bytes_of(type) == 1 || type == Type::i32) refuse("it has the type " + std::string(name_of(type)));
+  return *known;
 }
 
 /// B or D, whose rows are along `label`.

@@ -1,12 +1,10 @@
 // The baseline on AMD GPUs: rocBLAS's general GEMM. Its few functions and constants are declared here, so that a build
 // needs no rocBLAS to use it.
-#include <climits>
-
 #include "client/harness/gemm_list.hpp"
 #include "client/harness/vendor.hpp"
+#include "client/harness/vendor_library.hpp"
 #include "generator/model/types.hpp"
 #include "generator/support/error.hpp"
-#include "generator/support/shared_library.hpp"
 
 namespace gemmsmith::harness {
 namespace {
@@ -29,10 +27,7 @@ DataType data_type(Type type) {
   }
 }
 
-int narrow(i64 size) {
-  if (size > INT_MAX) throw Error(ErrorKind::unsupported, std::to_string(size) + " is beyond rocBLAS's 32-bit sizes");
-  return static_cast<int>(size);
-}
+int narrow(i64 size) { return narrow_for("rocBLAS", size); }
 
 /// One operand in rocBLAS's terms.
 struct Matrix {
@@ -55,19 +50,15 @@ struct Matrix {
 class Rocblas final : public Vendor {
  public:
   Rocblas() {
-    const SharedLibrary library(rocm_paths("librocblas", {5, 4, 3, 0}));
-    if (!library.is_open()) throw Error(ErrorKind::unsupported, "rocBLAS was not found: " + library.failure());
-    const auto bind = [&](const char* name, auto*& function) {
-      if (!library.find(name, function)) throw Error(ErrorKind::unsupported, std::string("rocBLAS lacks ") + name);
-    };
+    const VendorLibrary library("rocBLAS", rocm_paths("librocblas", {5, 4, 3, 0}));
     Status (*create)(void**) = nullptr;
     Status (*destroy)(void*) = nullptr;
-    bind("rocblas_create_handle", create);
-    bind("rocblas_destroy_handle", destroy);
-    bind("rocblas_status_to_string", status_text_);
-    bind("rocblas_set_stream", set_stream_);
-    bind("rocblas_set_workspace", set_workspace_);
-    bind("rocblas_gemm_strided_batched_ex", gemm_);
+    library.bind("rocblas_create_handle", create);
+    library.bind("rocblas_destroy_handle", destroy);
+    library.bind("rocblas_status_to_string", status_text_);
+    library.bind("rocblas_set_stream", set_stream_);
+    library.bind("rocblas_set_workspace", set_workspace_);
+    library.bind("rocblas_gemm_strided_batched_ex", gemm_);
     void* handle = nullptr;
     check(create(&handle), "rocblas_create_handle");
     handle_.reset(handle, destroy);
@@ -123,10 +114,8 @@ class Rocblas final : public Vendor {
 
   void check(Status status, const char* call) const {
     if (status == Status::success) return;
-    const bool refused =
-        status == Status::not_implemented || status == Status::invalid_size || status == Status::invalid_value;
-    throw Error(refused ? ErrorKind::unsupported : ErrorKind::device_failure,
-                std::string(call) + " failed: " + status_text_(status));
+    fail_call(call, status_text_(status),
+              status == Status::not_implemented || status == Status::invalid_size || status == Status::invalid_value);
   }
 
   const char* (*status_text_)(Status) = nullptr;
