@@ -1,7 +1,7 @@
 """`contract`: two operands, with everything that a kernel can fuse."""
 
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from ._contraction import run_contraction
@@ -74,25 +74,23 @@ def contract(
         raise TypeError(f"subscripts must be a string, not {type(subscripts).__name__}")
     jit = jit_mode(jit)
     scales = None if scale_a is scale_b is scale_c is scale_d is None else (scale_a, scale_b, scale_c, scale_d)
+    run: Callable[..., Any] = run_request
     is_further = gate is not None or epilogue is not None or tensors is not None or triangle is not None
-    if is_further or is_special(a) or is_special(b):
-        return run_request(
-            subscripts, a, b, Further(gate, triangle, epilogue, tensors), out=out, c=c, alpha=alpha, beta=beta,
-            conj_a=conj_a, conj_b=conj_b, compute=compute, out_dtype=out_dtype, bias=bias, activation=activation,
-            scales=scales, jit=jit, default_jit="wait",
-        )  # fmt: skip
-
-    values = (a, b, out, c, bias, alpha, beta, scale_a, scale_b, scale_c, scale_d)
-    tensor = getattr(sys.modules.get("torch"), "Tensor", ())
-    if seen := [x for x in values if x is not None and isinstance(x, tensor)]:
-        framework = framework_named("torch")
-        if out is None and compute is None and seen[0] is a:
-            a, b = framework.autocast((a, b))
-        if framework.must_see(seen):
-            return framework.contract(
-                subscripts, a, b, out=out, c=c, alpha=alpha, beta=beta, conj_a=conj_a, conj_b=conj_b, compute=compute,
-                out_dtype=out_dtype, bias=bias, activation=activation, scales=scales, jit=jit, default_jit="wait",
+    if not (is_further or is_special(a) or is_special(b)):
+        values = (a, b, out, c, bias, alpha, beta, scale_a, scale_b, scale_c, scale_d)
+        tensor = getattr(sys.modules.get("torch"), "Tensor", ())
+        if seen := [x for x in values if x is not None and isinstance(x, tensor)]:
+            framework = framework_named("torch")
+            if out is None and compute is None and seen[0] is a:
+                a, b = framework.autocast((a, b))
+        if not (seen and framework.must_see(seen)):
+            return run_contraction(
+                subscripts, a, b, out, c, alpha, beta, conj_a, conj_b, compute, out_dtype, bias, activation, scales,
+                jit, "wait",
             )  # fmt: skip
-    return run_contraction(
-        subscripts, a, b, out, c, alpha, beta, conj_a, conj_b, compute, out_dtype, bias, activation, scales, jit, "wait"
-    )
+        run = framework.contract
+    return run(
+        subscripts, a, b, further=Further(gate, triangle, epilogue, tensors), out=out, c=c, alpha=alpha, beta=beta,
+        conj_a=conj_a, conj_b=conj_b, compute=compute, out_dtype=out_dtype, bias=bias, activation=activation,
+        scales=scales, jit=jit, default_jit="wait",
+    )  # fmt: skip
