@@ -230,7 +230,7 @@ using Counts = std::array<i64, all_families.size()>;
 
 Counts count_by_family(const Samples& samples, const std::function<bool(const Sample&)>& counts) {
   Counts all{};
-  for (const Sample* sample : samples) all[static_cast<int>(sample->family)] += counts(*sample) ? 1 : 0;
+  for (const Sample* sample : samples) all.at(static_cast<int>(sample->family)) += counts(*sample) ? 1 : 0;
   return all;
 }
 
