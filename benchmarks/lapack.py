@@ -239,7 +239,7 @@ def main() -> None:
     costs = {}
     for names, cost in zip(ROUTINES, COSTS, strict=True):
         reaching = (name for name in names if Problem(lapack, name, ORDER_THAT_CALLS_GEMM).run(preloaded=False).calls)
-        costs[next(reaching, None) or sys.exit(f"{names[0]} never calls {options.library}")] = cost
+        costs[next(reaching, "") or sys.exit(f"{names[0]} never calls {options.library}")] = cost
     print(f"{options.lapack or wheel_library()} on {options.threads} threads; each routine reaches the preload")
     print(
         f"{'routine':9}{'order':>6}{'rounds':>7}{'CPU ms':>11}{'preload ms':>12}{'speedup':>9}{'control':>9}"
