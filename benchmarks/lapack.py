@@ -172,8 +172,9 @@ def quiet_times(sides: list[list[Run]]) -> list[float]:
 def row_of(sides: list[list[Run]]) -> str:
     cpu, ours, control = quiet_times(sides)
     speedup = (cpu + control) / 2 / ours
-    noise = abs(cpu / control - 1)
-    verdict = "noisy" if noise > max(MOST_NOISE, abs(speedup - BAR)) else "loss" if speedup < BAR else "ok"
+    noise = abs(math.log(cpu / control))
+    is_noisy = noise > max(MOST_NOISE, abs(math.log(speedup / BAR)) / 2)
+    verdict = "noisy" if is_noisy else "loss" if speedup < BAR else "ok"
     last = sides[1][-1]
     return (
         f"{len(sides[0]):7}{(cpu + control) / 2 * 1e3:11.3f}{ours * 1e3:12.3f}{speedup:8.3f}x{cpu / control:8.3f}x"

@@ -135,7 +135,10 @@ def names_in(cell: str) -> list[str]:
 
 def problem_of(row: Row, type_name: str, sizes: dict[str, int]) -> dict[str, Any]:
     keys: dict[str, Any] = {"contraction": "mk,nk->mn", **EXAMPLES[row["Operation"]].keys}
-    keys |= {"types": {"a": type_name, **keys["types"]}} if "types" in keys else {"type": type_name}
+    if "types" in keys:
+        keys["types"] = {"a": type_name, **keys["types"]}
+    else:
+        keys["type"] = type_name
     used = {letter: extent for letter, extent in sizes.items() if letter in keys["contraction"]}
     return {"name": f"{row['Operation']} in {type_name}", "sizes": used, **keys}
 
