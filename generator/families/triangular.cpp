@@ -28,7 +28,10 @@ struct Rows {
 
 /// One of the GEMMs takes no workspace. A generated kernel is chosen for the architecture's usual card, so that a
 /// library's code objects serve every card.
-BuiltinChoice choose_gemm(const Contraction& gemm, bool general, const Target& target) {
+BuiltinChoice choose_gemm(Contraction gemm, bool general, const Target& target) {
+  // The key does not tell ample alignments apart, so the choice must not either.
+  for (Storage& storage : gemm.operands)
+    storage.alignment_bytes = std::min(storage.alignment_bytes, useful_alignment_bytes);
   const Conditions conditions{.workspace_limit_bytes = 0, .expect_beta = true};
   if (general) return builtin_choices(gemm, conditions, target, false).at(0);
   return LruCache<std::string, BuiltinChoice>::lasting<Rows>(1024).get(
