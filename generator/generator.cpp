@@ -52,13 +52,17 @@ int adapted_split(const Contraction& canonical, const Solution& solution, i64 tu
              : adapt(canonical, solution, tuned_outputs, target);
 }
 
-Refusal make_program(Contraction canonical, const Solution& solution, const Conditions& conditions,
+Refusal make_program(const Contraction& canonical, const Solution& solution, const Conditions& conditions,
                      const Target& target, Program& program) {
   if (canonical.outputs() == 0) return {};
   // The same solution must give the same kernels at any ample alignment, or a library would lack them.
-  for (int operand = 0; operand < canonical.operand_end(); ++operand) {
-    int& alignment_bytes = canonical.storage(operand).alignment_bytes;
-    alignment_bytes = std::min(alignment_bytes, useful_alignment_bytes);
+  const auto is_ample = [](const Storage& storage) { return storage.alignment_bytes > useful_alignment_bytes; };
+  if (std::ranges::any_of(canonical.operands, is_ample) || std::ranges::any_of(canonical.extras, is_ample)) {
+    Contraction lowered = canonical;
+    for (int operand = 0; operand < lowered.operand_end(); ++operand) {
+      if (is_ample(lowered.storage(operand))) lowered.storage(operand).alignment_bytes = useful_alignment_bytes;
+    }
+    return make_program(lowered, solution, conditions, target, program);
   }
   const KernelFamily& family = family_for(canonical, solution);
   if (!family.serves(canonical)) return "its family is not for such problems";

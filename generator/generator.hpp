@@ -26,7 +26,7 @@ inline std::vector<Candidate> rank_candidates(const Problem& problem, const Cond
 int adapted_split(const Contraction& canonical, const Solution& solution, i64 tuned_outputs, const Target& target);
 
 /// Fills in an empty program, or says why the solution cannot run the problem.
-Refusal make_program(Contraction canonical, const Solution& solution, const Conditions& conditions,
+Refusal make_program(const Contraction& canonical, const Solution& solution, const Conditions& conditions,
                      const Target& target, Program& program);
 
 // These take a solution as text, and throw `invalid_argument` if it cannot be read.

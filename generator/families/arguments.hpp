@@ -12,10 +12,7 @@ namespace gemmsmith {
 template <class Arguments>
 class ArgumentWriter {
  public:
-  explicit ArgumentWriter(Launch& launch) : launch_(launch), base_(launch.arguments.size()) {
-    launch.pointers.reserve(8);
-    launch.scalars.reserve(2);
-  }
+  explicit ArgumentWriter(Launch& launch) : launch_(launch), base_(launch.arguments.size()) {}
 
   Arguments& operator*() { return arguments_; }
   Arguments* operator->() { return &arguments_; }
@@ -28,6 +25,7 @@ class ArgumentWriter {
     launch_.scalars.push_back({offset_of(&scalar), which});
   }
   void bind(const kernels::TensorMap& map, Location location, const TensorMapShape& shape) {
+    if (launch_.tensor_maps.empty()) launch_.tensor_maps.reserve(operand_count);
     launch_.tensor_maps.push_back({offset_of(&map), location, shape});
   }
 

@@ -25,40 +25,44 @@ class ArgumentBytes {
   void append(const Arguments& arguments) {
     static_assert(sizeof(Arguments) >= piece_bytes);
     const auto* const bytes = reinterpret_cast<const std::byte*>(&arguments);
-    std::array<std::size_t, sizeof(Arguments) / piece_bytes + 1> starts;
-    std::size_t count = 0;
-    for (std::size_t next = 0; next < sizeof(Arguments); next += piece_bytes) {
-      starts[count] = std::min(next, sizeof(Arguments) - piece_bytes);  // the last may overlap the one before
-      const Words words = words_at(bytes + starts[count]);
-      count += (words[0] | words[1] | words[2] | words[3]) != 0 ? 1 : 0;
-    }
-    pieces_.reserve(pieces_.size() + count);
-    for (std::size_t i = 0; i < count; ++i) pieces_.push_back({size_ + starts[i], words_at(bytes + starts[i])});
+    std::array<Piece, sizeof(Arguments) / piece_bytes + 1> found;
+    Piece* end = found.data();
+    const auto take = [&](std::size_t start) {
+      if (is_blank(bytes + start)) return;
+      end->at = static_cast<std::uint32_t>(size_ + start);
+      std::memcpy(end++->bytes.data(), bytes + start, piece_bytes);
+    };
+#pragma GCC unroll 8
+    for (std::size_t i = 0; i < sizeof(Arguments) / piece_bytes; ++i) take(i * piece_bytes);
+    if (sizeof(Arguments) % piece_bytes != 0) take(sizeof(Arguments) - piece_bytes);  // it overlaps the one before
+    pieces_.insert(pieces_.end(), found.data(), end);
     size_ += sizeof(Arguments);
   }
 
   void copy_to(std::byte* bytes) const {
     std::memset(bytes, 0, size_);
-    for (const Piece& piece : pieces_) std::memcpy(bytes + piece.at, piece.words.data(), piece_bytes);
+    for (const Piece& piece : pieces_) std::memcpy(bytes + piece.at, piece.bytes.data(), piece_bytes);
   }
 
   bool operator==(const ArgumentBytes&) const = default;
 
  private:
-  using Words = std::array<std::uint64_t, 4>;
-  static constexpr std::size_t piece_bytes = sizeof(Words);
+  static constexpr std::size_t piece_bytes = 32;
 
   struct Piece {
-    std::size_t at;
-    Words words;
+    std::uint32_t at;
+    std::array<std::byte, piece_bytes> bytes;
 
     bool operator==(const Piece&) const = default;
   };
 
-  static Words words_at(const std::byte* bytes) {
-    Words words;
-    std::memcpy(words.data(), bytes, piece_bytes);
-    return words;
+  static bool is_blank(const std::byte* piece) {
+    const auto word = [&](int number) {
+      std::uint64_t value = 0;
+      std::memcpy(&value, piece + number * sizeof value, sizeof value);
+      return value;
+    };
+    return (word(0) | word(1) | word(2) | word(3)) == 0;
   }
 
   std::size_t size_ = 0;

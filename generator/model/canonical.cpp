@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <map>
 #include <set>
 #include <span>
 #include <tuple>
@@ -12,6 +11,7 @@
 #include "generator/model/types.hpp"
 #include "generator/model/view.hpp"
 #include "generator/support/error.hpp"
+#include "generator/support/small_vector.hpp"
 
 namespace gemmsmith {
 namespace {
@@ -55,37 +55,49 @@ Group group_by_label(const Problem& problem, Label label) {
 }
 
 /// A window is a view whose rows overlap, and which starts in the padding.
-void slide_windows(const Problem& problem, std::map<Label, Mode>& by_label, Contraction& contraction) {
+void slide_windows(const Problem& problem, std::vector<Mode>& modes, Contraction& contraction) {
+  const auto mode_of = [&](Label label) { return std::ranges::find(modes, std::optional(label), &Mode::label); };
   for (const Window& window : problem.structure.windows) {
-    i64& stride = by_label.at(window.position).stride[window.operand];
+    i64& stride = mode_of(window.position)->stride[window.operand];
     Storage& storage = contraction.operands[window.operand];
     storage.location.offset_bytes -= window.padding * stride * bytes_of(storage.type);
-    by_label.at(window.tap).stride[window.operand] = stride * window.dilation;
+    mode_of(window.tap)->stride[window.operand] = stride * window.dilation;
     stride *= window.stride;
   }
 }
 
-/// One mode for each index that takes more than one value, with the strides of a diagonal added up.
+/// One mode for each index, with the strides of a diagonal added up. One that no operand varies along has extent 1.
 std::vector<Mode> modes_of(const Problem& problem, const std::vector<Listed>& listed, Contraction& contraction) {
-  std::map<Label, Mode> by_label;
-  for (const Label label : contraction.usual ? std::set<Label>() : structured_labels(problem))
-    by_label[label] = {.group = group_by_label(problem, label), .extent = problem.extents.at(label), .label = label};
+  struct Index {
+    Label label;
+    i64 extent;
+  };
+  SmallVector<Index, 8> indices;
+  for (const auto& [label, extent] : problem.extents) indices.push_back({label, extent});
+  const auto place_of = [&](Label label) { return std::ranges::find(indices, label, &Index::label) - indices.begin(); };
+  std::vector<Mode> modes(indices.size(), {Group::k});
+  for (const Label label : contraction.usual ? std::set<Label>() : structured_labels(problem)) {
+    modes.at(place_of(label)) = {
+        .group = group_by_label(problem, label), .extent = problem.extents.at(label), .label = label};
+  }
   for (int operand = 0; operand < contraction.operand_end(); ++operand) {
     Storage& storage = contraction.storage(operand);
     const auto role = static_cast<Operand>(storage.location.buffer);
     const Tensor& tensor = problem.tensor(role);
     for (std::size_t i = 0; i < tensor.labels.size(); ++i) {
       const Label label = tensor.labels[i];
-      const i64 extent = problem.extents.at(label);
+      const std::size_t place = place_of(label);
+      Mode& mode = modes.at(place);
+      const i64 extent = indices[place].extent;
       const i64 table_stride = label == problem.pointer_batch ? storage.table_stride : 0;
       const bool stretches = operand >= operand_count && problem.own_extent(role, i) == 1;
-      if (stretches || (extent == 1 && table_stride == 0 && !by_label.contains(label))) continue;
+      if (stretches || (extent == 1 && table_stride == 0 && !mode.label)) continue;
       if (label == problem.structure.gate && role >= operand_bias && role <= operand_scales_b && !storage.within_sum) {
         storage.location.offset_bytes =
             listed[operand - operand_count].gate * tensor.strides[i] * bytes_of(tensor.type);
         continue;
       }
-      Mode& mode = by_label.try_emplace(label, Mode{Group::k, extent}).first->second;
+      mode.extent = extent;
       // An empty tensor may have any strides, so this sum can wrap; it is then never used.
       mode.stride[operand] = static_cast<i64>(static_cast<u64>(mode.stride[operand]) + tensor.strides[i]);
       if (table_stride != 0) mode.stride[operand] = table_stride;
@@ -93,10 +105,7 @@ std::vector<Mode> modes_of(const Problem& problem, const std::vector<Listed>& li
         mode.group = output_group(mode.stride[operand_a], mode.stride[operand_b]);
     }
   }
-  slide_windows(problem, by_label, contraction);
-  std::vector<Mode> modes;
-  modes.reserve(by_label.size());
-  for (const auto& [label, mode] : by_label) modes.push_back(mode);
+  slide_windows(problem, modes, contraction);
   return modes;
 }
 
@@ -145,13 +154,16 @@ void prefer_positive_strides(Mode& mode, Contraction& contraction) {
   }
 }
 
+bool may_fold(const Mode& inner, const Mode& outer, int operands) {
+  if (outer.group != inner.group || &outer == &inner || outer.label || inner.label) return false;
+  int operand = 0;
+  while (operand < operands && continues(inner, outer, all_tensors[operand])) ++operand;
+  return operand == operands;
+}
+
 bool fold_one_pair(std::vector<Mode>& modes, int operands) {
   for (Mode& inner : modes) {
-    const auto outer = std::find_if(modes.begin(), modes.end(), [&](const Mode& mode) {
-      return &mode != &inner && mode.group == inner.group && !mode.label && !inner.label &&
-             std::all_of(all_tensors.begin(), all_tensors.begin() + operands,
-                         [&](Operand operand) { return continues(inner, mode, operand); });
-    });
+    const auto outer = std::ranges::find_if(modes, [&](const Mode& mode) { return may_fold(inner, mode, operands); });
     if (outer == modes.end()) continue;
     inner.extent *= outer->extent;
     modes.erase(outer);
@@ -174,11 +186,6 @@ void refuse_endless(const Contraction& contraction) {
 }
 
 }  // namespace
-
-bool Contraction::picks_pointer(const Mode& mode) const {
-  return std::ranges::any_of(std::array{operand_a, operand_b, operand_c, operand_d},
-                             [&](Operand operand) { return picks_pointer(mode, operand); });
-}
 
 std::optional<Operand> Contraction::place_of(Operand role) const {
   for (int operand = operand_count; operand < operand_end(); ++operand) {
@@ -297,7 +304,8 @@ Contraction canonical_form(const Problem& problem, const Conditions& conditions)
   }
   fold_modes(contraction);
   const Mode* fastest = contraction.fastest_mode(operand_d);
-  return fastest != nullptr && fastest->group == Group::m ? swap_operands(contraction) : contraction;
+  if (fastest != nullptr && fastest->group == Group::m) contraction = swap_operands(std::move(contraction));
+  return contraction;
 }
 
 std::string describe(const Contraction& contraction) {

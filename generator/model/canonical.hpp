@@ -121,7 +121,10 @@ struct Contraction {
   [[nodiscard]] bool picks_pointer(const Mode& mode, Operand operand) const {
     return storage(operand).table_stride != 0 && mode.stride[operand] == storage(operand).table_stride;
   }
-  [[nodiscard]] bool picks_pointer(const Mode& mode) const;
+  [[nodiscard]] bool picks_pointer(const Mode& mode) const {
+    return picks_pointer(mode, operand_a) || picks_pointer(mode, operand_b) || picks_pointer(mode, operand_c) ||
+           picks_pointer(mode, operand_d);
+  }
 
   /// The product of the group's extents.
   [[nodiscard]] i64 extent(Group group) const;

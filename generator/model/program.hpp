@@ -9,6 +9,7 @@
 #include "generator/kernels/base.hpp"
 #include "generator/kernels/operand.hpp"
 #include "generator/model/argument_bytes.hpp"
+#include "generator/support/small_vector.hpp"
 
 namespace gemmsmith {
 
@@ -75,9 +76,9 @@ struct Launch {
   bool persistent = false;  // blocks loop over the work, so any whole number of clusters computes the same
   bool packs_c = false;     // and so is left out when beta is zero
   ArgumentBytes arguments;  // the kernel's one parameter, which needs an alignment of 128
-  std::vector<PointerSlot> pointers;
+  SmallVector<PointerSlot, 5> pointers;
   std::vector<TensorMapSlot> tensor_maps;
-  std::vector<ScalarSlot> scalars;
+  SmallVector<ScalarSlot, 2> scalars;
 };
 
 /// What the host writes at the start of the workspace, ahead of the launches: a record for each member of a list.

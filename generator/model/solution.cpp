@@ -54,25 +54,23 @@ std::size_t parse_numbers(std::string_view text, std::span<int> numbers) {
   return count;
 }
 
-// Every plan prints its solution, so printing keeps off the heap where it can.
-std::string numbers_text(std::span<const int> numbers, bool trim_ones) {
+void print_numbers(std::span<const int> numbers, bool trim_ones, std::string& text) {
   while (trim_ones && numbers.size() > 1 && numbers.back() == 1) numbers = numbers.first(numbers.size() - 1);
-  std::string text;
-  for (const int number : numbers) {
-    if (!text.empty()) text += 'x';
-    text += std::to_string(number);
+  for (const int& number : numbers) {
+    if (&number != numbers.data()) text += 'x';
+    for (const char digit : std::to_string(number)) text += digit;
   }
-  return text;
 }
 
-// Each kind of field prints and parses itself.
+// Each kind of field prints and parses itself. Its `summary` is a number that tells its default from any other value.
 
 template <class Enum>
 struct Choice {
   Enum& value;
   std::span<const std::string_view> names;
 
-  [[nodiscard]] std::string print() const { return std::string(names[static_cast<int>(value)]); }
+  [[nodiscard]] int summary() const { return static_cast<int>(value); }
+  void print(std::string& text) const { text += names[static_cast<int>(value)]; }
   void parse(std::string_view text) const {
     const auto found = std::find(names.begin(), names.end(), text);
     if (found == names.end()) refuse(fmt::format("'{}' is not one of {}", text, fmt::join(names, ", ")));
@@ -83,14 +81,16 @@ struct Choice {
 struct Number {
   int& value;
 
-  [[nodiscard]] std::string print() const { return std::to_string(value); }
+  [[nodiscard]] int summary() const { return value; }
+  void print(std::string& text) const { print_numbers({&value, 1}, false, text); }
   void parse(std::string_view text) const { value = parse_number(text); }
 };
 
 struct Count {
   int& value;
 
-  [[nodiscard]] std::string print() const { return std::to_string(value); }
+  [[nodiscard]] int summary() const { return value; }
+  void print(std::string& text) const { print_numbers({&value, 1}, false, text); }
   void parse(std::string_view text) const { value = text == "0" ? 0 : parse_number(text); }
 };
 
@@ -99,10 +99,13 @@ template <std::size_t Size>
 struct Grid {
   std::array<int*, Size> values;
 
-  [[nodiscard]] std::string print() const {
+  [[nodiscard]] int summary() const {
+    return std::ranges::count(values, 1, [](const int* value) { return *value; });
+  }
+  void print(std::string& text) const {
     std::array<int, Size> numbers{};
     for (std::size_t i = 0; i < Size; ++i) numbers[i] = *values[i];
-    return numbers_text(numbers, true);
+    print_numbers(numbers, true, text);
   }
   void parse(std::string_view text) const {
     std::array<int, Size> numbers{};
@@ -115,7 +118,8 @@ struct Grid {
 struct SideList {
   Sides& sides;
 
-  [[nodiscard]] std::string print() const { return numbers_text(sides, false); }
+  [[nodiscard]] int summary() const { return std::ssize(sides); }
+  void print(std::string& text) const { print_numbers(sides, false, text); }
   void parse(std::string_view text) const {
     std::array<int, kernels::max_modes> numbers{};
     sides.assign(numbers.data(), numbers.data() + parse_numbers(text, numbers));
@@ -125,12 +129,12 @@ struct SideList {
 struct SharingList {
   std::vector<kernels::Sharing>& list;
 
-  [[nodiscard]] std::string print() const {
-    std::vector<std::string> parts;
-    parts.reserve(list.size());
-    for (const kernels::Sharing& each : list)
-      parts.push_back(numbers_text(std::array{each.vector, each.threads, each.repeat}, true));
-    return fmt::format("{}", fmt::join(parts, "/"));
+  [[nodiscard]] int summary() const { return std::ssize(list); }
+  void print(std::string& text) const {
+    for (const kernels::Sharing& each : list) {
+      if (&each != list.data()) text += '/';
+      print_numbers(std::array{each.vector, each.threads, each.repeat}, true, text);
+    }
   }
   void parse(std::string_view text) const {
     for_parts(text, '/', [this](std::string_view part) {
@@ -211,24 +215,23 @@ int product_of(const Sides& sides) {
 std::string_view name_of(Family family) { return family_names[static_cast<int>(family)]; }
 
 std::string to_string(const Solution& solution) {
-  static const auto default_values = [] {
-    std::array<std::array<std::array<char, 8>, most_keys>, family_names.size()> values{};
-    for (std::size_t family = 0; family < values.size(); ++family) {
-      Solution defaults{.family = static_cast<Family>(family)};
-      auto* value = values[family].data();
-      for_fields(defaults,
-                 [&](std::string_view /*key*/, const auto& field) { field.print().copy(value++->data(), 7); });
+  static const auto defaults = [] {
+    std::array<std::array<int, most_keys>, family_names.size()> summaries{};
+    for (std::size_t family = 0; family < summaries.size(); ++family) {
+      Solution blank{.family = static_cast<Family>(family)};
+      int* summary = summaries[family].data();
+      for_fields(blank, [&](std::string_view /*key*/, const auto& field) { *summary++ = field.summary(); });
     }
-    return values;
+    return summaries;
   }();
 
-  Solution copy = solution;
-  std::string text(name_of(solution.family));
-  text.reserve(solution.family == Family::plain ? 0 : 128);
-  const auto* default_value = default_values[static_cast<int>(solution.family)].data();
-  for_fields(copy, [&](std::string_view key, const auto& field) {
-    const std::string value = field.print();
-    if (value != default_value++->data()) (((text += ',') += key) += '=') += value;
+  std::string text;
+  if (solution.family != Family::plain) text.reserve(128);
+  text += name_of(solution.family);
+  const int* default_summary = defaults[static_cast<int>(solution.family)].data();
+  // Only parsing writes to a field.
+  for_fields(const_cast<Solution&>(solution), [&](std::string_view key, const auto& field) {
+    if (field.summary() != *default_summary++) field.print(((text += ',') += key) += '=');
   });
   return text;
 }

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "generator/model/problem.hpp"
+#include "generator/support/small_vector.hpp"
 
 namespace gemmsmith {
 
@@ -27,8 +28,8 @@ struct View {
   };
 
   int element_bytes = 0;
-  bool empty = false;      // an extent is zero
-  std::vector<Axis> axes;  // none if it is empty
+  bool empty = false;         // an extent is zero
+  SmallVector<Axis, 6> axes;  // none if it is empty
   Span span;
 
   /// Whether its elements fill its span exactly, in whatever order.

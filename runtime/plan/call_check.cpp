@@ -48,10 +48,15 @@ CallCheck::CallCheck(const Problem& problem, const std::array<int, tensor_count>
     output_views.push_back(is_table(output) ? View{.empty = true} : view_of(problem, output));
   const i64 pointers = problem.pointer_batch ? problem.extents.at(*problem.pointer_batch) : 0;
 
-  pairs_.reserve((operand_count + problem.extras.size()) * (outputs.size() + (workspace_bytes > 0 ? 1 : 0)));
+  pairs_.reserve((operand_count + problem.extras.size()) * (outputs.size() + (workspace_bytes > 0 ? 1 : 0)) -
+                 outputs.size());
   for (const Operand operand : problem.operands()) {
     const Type type = problem.tensor(operand).type;
-    const View view = is_table(operand) ? view_of_bytes(pointers * pointer_bytes) : view_of(problem, operand);
+    const bool is_like_d =
+        operand == operand_d || (operand == operand_c && problem.tensors[operand_c] == problem.tensors[operand_d]);
+    const View view = is_table(operand) ? view_of_bytes(pointers * pointer_bytes)
+                      : is_like_d       ? output_views[0]
+                                        : view_of(problem, operand);
     facts_[operand] = {bytes_of(type), alignment_bytes[operand], view.empty && !is_table(operand), is_packed(type)};
     if (workspace_bytes > 0) pairs_.push_back({operand, std::nullopt, false, {view, workspace}});
     // Each element of these is read before the one in its place is written.

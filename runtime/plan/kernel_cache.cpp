@@ -8,9 +8,8 @@
 
 namespace gemmsmith {
 
-std::vector<const Kernel*> kernels_of(const Program& program) {
-  std::vector<const Kernel*> kernels;
-  kernels.reserve(program.launches.size() + program.zero_alpha.size());
+SmallVector<const Kernel*, 8> kernels_of(const Program& program) {
+  SmallVector<const Kernel*, 8> kernels;
   for (const std::vector<Launch>* launches : {&program.launches, &program.zero_alpha}) {
     for (const Launch& launch : *launches) kernels.push_back(&launch.kernel);
   }
@@ -35,7 +34,7 @@ const Function& KernelCache::get(const Kernel& kernel, Reach::Limit limit) {
 }
 
 std::vector<const Function*> KernelCache::get_all(const Program& program, Reach::Limit limit) {
-  const std::vector<const Kernel*> kernels = kernels_of(program);
+  const auto kernels = kernels_of(program);
   std::vector<const Function*> functions(kernels.size());
   std::vector<std::future<void>> loads;
   for (std::size_t i = 0; i < kernels.size(); ++i) {

@@ -19,7 +19,7 @@
 namespace gemmsmith {
 
 /// Those of the launches and then of `zero_alpha`.
-std::vector<const Kernel*> kernels_of(const Program& program);
+SmallVector<const Kernel*, 8> kernels_of(const Program& program);
 
 class KernelCache {
  public:

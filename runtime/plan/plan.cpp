@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 #include <new>
+#include <span>
 #include <stdexcept>
 
 #include "generator/model/types.hpp"
@@ -36,34 +37,27 @@ Plan::Plan(std::shared_ptr<Handle> handle, Problem problem, const Conditions& co
       problem_(std::move(problem)),
       scalar_type_(problem_.scalar_type()),
       empty_sum_(has_empty_sum(problem_)),
-      workspace_bytes_(program.workspace_bytes),
-      check_(problem_, conditions.alignment_bytes, workspace_bytes_),
-      table_(std::move(program.table)) {
+      program_(std::move(program)),
+      check_(problem_, conditions.alignment_bytes, workspace_bytes()) {
   if (const std::string& record = handle_->settings().record; !record.empty()) {
     tally_ = tally_for(record, problem_, conditions);
   }
-  const std::vector<const Function*> functions = handle_->kernels().get_all(program, limit);
-  steps_ = bind(std::move(program.launches), functions);
-  zero_alpha_steps_ = bind(std::move(program.zero_alpha), std::span(functions).subspan(steps_.size()));
-}
-
-std::vector<Plan::Step> Plan::bind(std::vector<Launch> launches, std::span<const Function* const> functions) const {
-  std::vector<Step> steps;
-  steps.reserve(launches.size());
-  for (Launch& launch : launches) {
-    if (launch.arguments.size() > max_argument_bytes) {
-      throw std::logic_error("the arguments of " + launch.kernel.name + " pass the limit");
+  functions_ = handle_->kernels().get_all(program_, limit);
+  auto function = functions_.begin();
+  for (std::vector<Launch>* launches : {&program_.launches, &program_.zero_alpha}) {
+    for (Launch& launch : *launches) {
+      if (launch.arguments.size() > max_argument_bytes)
+        throw std::logic_error("the arguments of " + launch.kernel.name + " pass the limit");
+      if (launch.persistent) launch.blocks = handle_->device().persistent_blocks(**function, launch);
+      ++function;
+      std::string().swap(launch.kernel.source);  // programs keep plans by the thousand, and new memory is slow to touch
     }
-    const Function& function = *functions[steps.size()];
-    if (launch.persistent) launch.blocks = handle_->device().persistent_blocks(function, launch);
-    std::string().swap(launch.kernel.source);  // programs keep plans by the thousand, and new memory is slow to touch
-    steps.push_back({.launch = std::move(launch), .function = &function});
   }
-  return steps;
+  program_.on_other_cards.clear();
 }
 
 void Plan::execute(const Inputs& inputs) const {
-  if (steps_.empty()) return;
+  if (program_.launches.empty()) return;
   if (inputs.alpha == nullptr) refuse("alpha is null");
   if (inputs.beta == nullptr) refuse("beta is null");
   const bool zero_alpha = !problem_.device_scalars && is_zero(scalar_type_, inputs.alpha);
@@ -71,22 +65,24 @@ void Plan::execute(const Inputs& inputs) const {
   if (tally_) ++(*tally_)[call.operands[operand_c] == nullptr ? 0 : 1];
 
   try {
-    enqueue(zero_alpha ? zero_alpha_steps_ : steps_, call, inputs);
+    enqueue(zero_alpha, call, inputs);
   } catch (const Error& error) {
     // Every other kind promises that D is as it was, and callers rely on that to try another way.
     throw call.has_launched ? Error(ErrorKind::device_failure, error.what()) : error;
   }
 }
 
-void Plan::enqueue(const std::vector<Step>& steps, Call& call, const Inputs& inputs) const {
+void Plan::enqueue(bool zero_alpha, Call& call, const Inputs& inputs) const {
   Device& device = handle_->device();
   const DeviceScope scope(device);
   const std::vector<std::byte> table = filled_table(call);
   const auto run_all = [&] {
     if (!table.empty()) device.upload(call.workspace, table, call.stream);
-    for (const Step& step : steps) {
-      if (step.launch.packs_c && call.operands[operand_c] == nullptr) continue;
-      run(step, call, inputs);
+    std::size_t next = zero_alpha ? program_.launches.size() : 0;
+    for (const Launch& launch : zero_alpha ? program_.zero_alpha : program_.launches) {
+      const Function& function = *functions_[next++];
+      if (launch.packs_c && call.operands[operand_c] == nullptr) continue;
+      run(launch, function, call, inputs);
       call.has_launched = true;
     }
   };
@@ -123,10 +119,10 @@ Call Plan::checked_call(const Inputs& inputs, bool zero_alpha) const {
   }
   if (problem_.device_scalars) call.scalars = {inputs.alpha, inputs.beta};
   call.scales = inputs.scales;
-  if ((!zero_alpha || !table_.bytes.empty()) && workspace_bytes_ > 0) {
+  if ((!zero_alpha || !program_.table.bytes.empty()) && workspace_bytes() > 0) {
     if (inputs.workspace != nullptr) check_.check_workspace(inputs.workspace, inputs.workspace_bytes);
     call.workspace = inputs.workspace;
-    call.workspace_bytes = workspace_bytes_;
+    call.workspace_bytes = workspace_bytes();
   }
   check_.check_scalars(call);
   check_.check_overlaps(call);
@@ -134,22 +130,21 @@ Call Plan::checked_call(const Inputs& inputs, bool zero_alpha) const {
 }
 
 std::vector<std::byte> Plan::filled_table(const Call& call) const {
-  std::vector<std::byte> bytes = table_.bytes;
-  for (const Table::Slot& slot : table_.slots) {
+  std::vector<std::byte> bytes = program_.table.bytes;
+  for (const Table::Slot& slot : program_.table.slots) {
     std::array<const void*, operand_count> pointers{};
     for (const Operand operand : {operand_a, operand_b, operand_c, operand_d}) {
       if (call.operands[operand] == nullptr || (operand <= operand_b && !slot.has_terms)) continue;
       pointers[operand] = static_cast<const void* const*>(call.operands[operand])[slot.member];
       check_.check_member(operand, slot.member, pointers[operand]);
     }
-    if (table_.swapped) std::swap(pointers[operand_a], pointers[operand_b]);
+    if (program_.table.swapped) std::swap(pointers[operand_a], pointers[operand_b]);
     std::memcpy(bytes.data() + slot.at, pointers.data(), sizeof pointers);
   }
   return bytes;
 }
 
-void Plan::run(const Step& step, const Call& call, const Inputs& inputs) const {
-  const Launch& launch = step.launch;
+void Plan::run(const Launch& launch, const Function& function, const Call& call, const Inputs& inputs) const {
   Device& device = handle_->device();
   alignas(kernels::TensorMap) std::byte arguments[max_argument_bytes];
   launch.arguments.copy_to(arguments);
@@ -169,7 +164,7 @@ void Plan::run(const Step& step, const Call& call, const Inputs& inputs) const {
     const void* scalar = slot.which == alpha ? inputs.alpha : slot.which == beta ? inputs.beta : &constant;
     std::memcpy(arguments + slot.at, scalar, bytes_of(scalar_type_));
   }
-  device.launch(*step.function, launch, arguments, call);
+  device.launch(function, launch, arguments, call);
 }
 
 }  // namespace gemmsmith

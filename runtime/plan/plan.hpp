@@ -2,7 +2,6 @@
 #pragma once
 
 #include <memory>
-#include <span>
 #include <string>
 #include <vector>
 
@@ -33,38 +32,30 @@ class Plan {
   Plan(std::shared_ptr<Handle> handle, Problem problem, const Conditions& conditions, Program program,
        Reach::Limit limit = Reach::compiler);
 
-  [[nodiscard]] i64 workspace_bytes() const { return workspace_bytes_; }
-  [[nodiscard]] int launch_count() const { return static_cast<int>(steps_.size()); }
+  [[nodiscard]] i64 workspace_bytes() const { return program_.workspace_bytes; }
+  [[nodiscard]] int launch_count() const { return static_cast<int>(program_.launches.size()); }
   [[nodiscard]] Type scalar_type() const { return scalar_type_; }
 
   [[nodiscard]] bool accepts_workspace(const Inputs& inputs) const {
-    return inputs.workspace == nullptr || workspace_bytes_ == 0 || inputs.workspace_bytes >= workspace_bytes_;
+    return inputs.workspace == nullptr || workspace_bytes() == 0 || inputs.workspace_bytes >= workspace_bytes();
   }
 
   void execute(const Inputs& inputs) const;
 
  private:
-  struct Step {
-    Launch launch;
-    const Function* function = nullptr;
-  };
-
-  [[nodiscard]] std::vector<Step> bind(std::vector<Launch> launches, std::span<const Function* const> functions) const;
   [[nodiscard]] Call checked_call(const Inputs& inputs, bool zero_alpha) const;
-  void enqueue(const std::vector<Step>& steps, Call& call, const Inputs& inputs) const;
+  void enqueue(bool zero_alpha, Call& call, const Inputs& inputs) const;
   [[nodiscard]] std::vector<std::byte> filled_table(const Call& call) const;
-  void run(const Step& step, const Call& call, const Inputs& inputs) const;
+  void run(const Launch& launch, const Function& function, const Call& call, const Inputs& inputs) const;
 
   std::shared_ptr<Handle> handle_;
   Problem problem_;
   Type scalar_type_;
-  bool empty_sum_;  // or an empty D, for which nothing runs
-  i64 workspace_bytes_;
+  bool empty_sum_;                          // or an empty D, for which nothing runs
+  Program program_;                         // without its kernels' sources
+  std::vector<const Function*> functions_;  // in the order of `kernels_of`
   CallCheck check_;
   std::shared_ptr<Tally> tally_;  // null unless recording
-  Table table_;
-  std::vector<Step> steps_;
-  std::vector<Step> zero_alpha_steps_;
 };
 
 }  // namespace gemmsmith

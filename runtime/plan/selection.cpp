@@ -57,11 +57,12 @@ std::string plain_warning(const Handle& handle, const Problem& problem, const Co
 
 Conditions conditions_for(const Problem& problem, const Options& options) {
   Conditions conditions = options.conditions;
-  for (const Operand operand : problem.operands()) {
-    const Type type = problem.tensor(operand).type;
+  const auto raise = [&](int operand, Type type) {
     int& alignment_bytes = conditions.alignment_bytes[operand];
     alignment_bytes = std::max(alignment_bytes, is_packed(type) ? useful_alignment_bytes : bytes_of(type));
-  }
+  };
+  for (int operand = 0; operand < operand_count; ++operand) raise(operand, problem.tensors[operand].type);
+  for (const auto& [operand, tensor] : problem.extras) raise(operand, tensor.type);
   return conditions;
 }
 

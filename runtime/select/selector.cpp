@@ -133,8 +133,10 @@ class Selector::Query {
 
   void add_builtin(bool all) {
     if (!reach_.builtin) return;
-    for (BuiltinChoice& choice : canonical_.usual ? builtin_choices(canonical_, modest_, target_, all)
-                                                  : operation_choices(canonical_, modest_, target_))
+    std::vector<BuiltinChoice> choices = canonical_.usual ? builtin_choices(canonical_, modest_, target_, all)
+                                                          : operation_choices(canonical_, modest_, target_);
+    options_.reserve(options_.size() + choices.size());
+    for (BuiltinChoice& choice : choices)
       add({Option::builtin, std::move(choice.solution), choice.prediction, choice.prediction.us});
   }
 
@@ -237,7 +239,7 @@ class Selector::Query {
   }
 
  private:
-  void add(Option option) {
+  void add(Option&& option) {
     options_.insert(std::ranges::upper_bound(options_, option.score, {}, &Option::score), std::move(option));
   }
 

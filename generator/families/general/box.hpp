@@ -5,6 +5,7 @@
 
 #include "generator/families/arguments.hpp"
 #include "generator/kernels/general/arguments.hpp"
+#include "generator/support/small_vector.hpp"
 
 namespace gemmsmith {
 
@@ -23,8 +24,10 @@ class Box {
     int index = 0;     // within the pool
     u32 coordinates = kernels::nowhere;
     u32 staged = 0;  // its part of a sum's place in shared memory
+    u64 key = 0;     // in the latest order
   };
-  using Order = std::vector<Bit*>;
+  static constexpr int usual_bits = 32;
+  using Order = SmallVector<Bit*, usual_bits>;
 
   /// A box of one element. The pass must outlive it.
   Box(const Contraction& pass, const Room& room);
@@ -32,7 +35,8 @@ class Box {
   /// Doubles the side along a mode so many times, and says whether that was possible.
   bool grow(const Mode& mode, int bits);
 
-  /// Spends the rest of the room: on long runs in the operands' memory, and on sides that divide their extents.
+  /// Spends the rest of the room: on long runs in the memory of up to three operands, and on sides that divide their
+  /// extents.
   Refusal complete(std::span<const Operand> operands);
 
   /// The bits of some pools, in the order of the operand's memory.
@@ -45,20 +49,24 @@ class Box {
   [[nodiscard]] u32 excess_of(const Mode& mode) const;
 
   template <class Arguments>
-  void write_walk(Operand operand, const Order& order, kernels::Walk& walk,
+  void write_walk(Operand operand, std::span<Bit* const> order, kernels::Walk& walk,
                   ArgumentWriter<Arguments>& arguments) const {
     const Storage& storage = pass_.storage(operand);
     arguments.bind(walk.data, storage.location);
     if (storage.table_stride != 0) arguments.bind(walk.table, {storage.location.buffer});
     walk.type = storage.type;
     walk.conjugate = storage.conjugate;
-    for (std::size_t i = 0; i < order.size(); ++i)
-      walk.bits[i] = {offset_of(*order[i], operand), order[i]->staged, order[i]->coordinates};
+    const i64 element_bytes = bytes_of(storage.type);
+    kernels::Place* place = walk.bits;
+    for (const Bit* bit : order) {
+      const i64 stride = bit->mode == nullptr ? 0 : bit->mode->stride[operand];
+      *place++ = {stride * element_bytes << bit->level, bit->staged, bit->coordinates};
+    }
   }
 
   /// Sums that go to workspace have no C.
   template <class Arguments>
-  void write_output(const Order& order, kernels::Output& output, ArgumentWriter<Arguments>& arguments) const {
+  void write_output(std::span<Bit* const> order, kernels::Output& output, ArgumentWriter<Arguments>& arguments) const {
     output.fusion = pass_.fusion;
     output.guards = guards_;
     write_walk(operand_d, order, output.d, arguments);
@@ -71,30 +79,37 @@ class Box {
 
  private:
   struct Side {
+    const Mode* mode;
+    Group pool;
+    bool is_open;  // it takes several boxes, and is no batch of pointers
+    i64 boxes;
     int bits = 0;
-    bool is_open = false;  // it takes several boxes, and is no batch of pointers
-    int field = -1;        // where its coordinate starts, if the last box passes the edge
+    int field = -1;  // where its coordinate starts, if the last box passes the edge
   };
 
-  /// The stretch of an operand's memory that the box covers without a gap, and the mode that would lengthen it.
+  /// The stretch of an operand's memory that the box covers without a gap.
   struct Run {
-    double bytes;
-    const Mode* next;
+    Operand operand = operand_a;
+    double weight = 0;
+    double cost = 0;             // of starting runs, for each byte that is moved
+    const Side* next = nullptr;  // that would lengthen it
+    i64 stride = 0;              // of that side
+    i64 before = 1;              // the elements that it has from the sides before that one
   };
 
   [[nodiscard]] Side& side(const Mode& mode) { return sides_[&mode - pass_.modes.data()]; }
   [[nodiscard]] const Side& side(const Mode& mode) const { return sides_[&mode - pass_.modes.data()]; }
-  [[nodiscard]] i64 boxes(const Mode& mode) const { return ((mode.extent - 1) >> side(mode).bits) + 1; }
-  [[nodiscard]] Group pool_of(const Mode& mode) const;
-  [[nodiscard]] bool may_grow(const Mode& mode) const;
-  [[nodiscard]] Run run_of(Operand operand) const;
-  [[nodiscard]] i64 offset_of(const Bit& bit, Operand operand) const;
+  [[nodiscard]] bool may_grow(const Side& own) const {
+    return own.is_open && room_.bits[static_cast<int>(own.pool)] > 0;
+  }
+  void double_side(Side& own);
+  void follow(Run& run) const;
   Refusal lay_out_fields();
 
   const Contraction& pass_;
   Room room_;  // that is left
-  std::vector<Side> sides_;
-  std::vector<Bit> bits_;
+  SmallVector<Side, 8> sides_;
+  SmallVector<Bit, usual_bits> bits_;
   u32 guards_ = ~(kernels::nowhere - 1);
 };
 

@@ -1,5 +1,5 @@
 // Prices every kernel of the set on every route that could lead to it, and takes the cheapest. Routes that pack come
-// after those that do not, and most are dropped for the cost of their passes alone.
+// after those that do not. Most routes and kernels are dropped unpriced, for a time that they cannot beat.
 #include "generator/families/general/builtin.hpp"
 
 #include <algorithm>
@@ -14,6 +14,7 @@
 #include "generator/model/types.hpp"
 #include "generator/support/error.hpp"
 #include "generator/support/lru_cache.hpp"
+#include "generator/support/small_vector.hpp"
 
 namespace gemmsmith {
 namespace {
@@ -32,8 +33,9 @@ struct Offer {
 };
 
 std::shared_ptr<const Offer> offer_for(const Factors& f, const Target& target) {
-  std::string key = target.arch + static_cast<char>(f.a) + static_cast<char>(f.b) + static_cast<char>(f.tf32) +
-                    static_cast<char>(target.f64_rate / 2) + static_cast<char>(target.shared_bytes >> 11);
+  std::string key{static_cast<char>(f.a), static_cast<char>(f.b), static_cast<char>(f.tf32),
+                  static_cast<char>(target.f64_rate / 2), static_cast<char>(target.shared_bytes >> 11)};
+  key += target.arch;
   return LruCache<std::string, std::shared_ptr<const Offer>>::lasting<Offer>(256).get(std::move(key), [&] {
     auto offer = std::make_shared<Offer>(Offer{BuiltinSet::of(target)});
     offer->members = offer->set->members(f, target);
@@ -67,11 +69,13 @@ struct Pick {
   }
 };
 
+using Picks = SmallVector<Pick, 1>;
+
 class Chooser {
  public:
   /// With `all`, `picks` keeps the best for each kernel, apart for routes with and without passes.
   Chooser(const Contraction& oriented, bool swap, const Conditions& conditions, const Target& target, bool all,
-          std::vector<Pick>& picks)
+          Picks& picks)
       : oriented_(oriented),
         swap_(swap),
         conditions_(conditions),
@@ -83,6 +87,7 @@ class Chooser {
   void try_thin(const Offer& offer) {
     constexpr int splits_worth_trying = 4;
     constexpr i64 fewest_terms = 256;  // of a slice
+    if (workloads_.least_thin_us(offer.thin) >= bound_us_) return;
     try_thin(offer, 1);
     const i64 most = std::min<i64>(oriented_.extent(Group::k) / fewest_terms, i64{8} * target_.sm_count);
     for (i64 split = most, tried = 0; split > 1 && tried < splits_worth_trying; split /= 4, ++tried)
@@ -90,8 +95,11 @@ class Chooser {
   }
 
   void try_tiles(const Offer& offer, bool widens) {
+    enter_members(offer);
+    if (entrants_.empty()) return;
+    pack_us_ = {};
     enum : unsigned { a = 1, b = 2, sums = 4, d = 8 };  // what passes through workspace
-    unsigned needless = (stores_by_tma_ && is_matrices_) || !may_pack_d(oriented_) ? d : 0U;
+    unsigned needless = (stores_by_tma_ && is_matrices_) || !may_pack_d_ ? d : 0U;
     if (!widens) needless |= (is_ready(operand_a, offer) ? a : 0U) | (is_ready(operand_b, offer) ? b : 0U);
     for (const unsigned passes : {0, 4, 1, 2, 3, 5, 6, 7, 8, 9, 10, 11}) {
       if ((passes & needless) != 0) continue;
@@ -105,26 +113,60 @@ class Chooser {
   }
 
  private:
-  [[nodiscard]] double bound_us() const { return all_ ? never : picks_[0].us; }
+  struct Entrant {
+    const Member* member;
+    bool stores_by_tma;
+    std::array<double, 2> least_us;  // by whether the route keeps its sums, and with their unpacking
+  };
 
-  void keep(const Pick& pick, const Matrices& matrices) {
+  /// Those that can store this D, and might win on some route.
+  void enter_members(const Offer& offer) {
+    entrants_ = {};
+    least_us_ = {never, never};
+    const double unpack_us = workloads_.least_unpack_us(offer.unpack);
+    const bool tma_may_store = stores_by_tma_ || may_pack_d_;
+    for (const Member& member : offer.members) {
+      const bool by_tma = member.shape.storer == Storer::tma;
+      const bool is_for_d = member.shape.swap == swap_ && member.factors.d == oriented_.operands[operand_d].type;
+      if (by_tma && !(tma_may_store && is_for_d)) continue;
+      auto [finishing_us, keeping_us] = workloads_.least_us(member);
+      keeping_us += unpack_us;
+      if (std::min(finishing_us, keeping_us) >= bound_us_) continue;
+      entrants_.push_back({&member, by_tma, {finishing_us, keeping_us}});
+      least_us_ = {std::min(least_us_[0], finishing_us), std::min(least_us_[1], keeping_us)};
+    }
+  }
+
+  /// D's is for both ways. Each is priced when a route first needs it.
+  double pack_us(const Offer& offer, Operand operand, bool widens) {
+    std::optional<double>& us = pack_us_[operand];
+    if (us) return *us;
+    if (operand == operand_d)
+      return us.emplace((conditions_.expect_beta ? 2 : 1) * offer.copy.time_us(workloads_.pack_of_d(), target_));
+    return us.emplace((widens ? offer.unpack : offer.copy).time_us(workloads_.pack(operand, widens), target_));
+  }
+
+  void keep(Pick pick, const Matrices& matrices) {
     const auto kind = [](const Pick& p) {
       return std::tuple(p.member, p.route.packs[0] || p.route.packs[1], p.route.via_workspace);
     };
-    auto place = all_ ? std::ranges::find(picks_, kind(pick), kind) : picks_.begin();
-    if ((place != picks_.end() && place->us <= pick.us) || !is_within_limits(oriented_, pick.route, pick.split)) return;
-    const i64 workspace_bytes = workspace_bytes_of(oriented_, pick.route, matrices, pick.split);
-    if (workspace_bytes > conditions_.workspace_limit_bytes) return;
-    if (place == picks_.end()) place = picks_.emplace(place);
+    Pick* const place = all_ ? std::ranges::find(picks_, kind(pick), kind) : picks_.begin();
+    if (place != picks_.end() && place->us <= pick.us) return;
+    if (pick.route.has_passes()) {
+      if (!is_within_limits(oriented_, pick.route, pick.split)) return;
+      pick.workspace_bytes = workspace_bytes_of(oriented_, pick.route, matrices, pick.split);
+    }
+    if (pick.workspace_bytes > conditions_.workspace_limit_bytes) return;
+    if (!all_) bound_us_ = pick.us;
+    if (place == picks_.end()) return picks_.push_back(pick);
     *place = pick;
-    place->workspace_bytes = workspace_bytes;
   }
 
   void try_thin(const Offer& offer, int split) {
     const Route route{.k_major = {true, true}, .via_workspace = split > 1};
     double us = offer.thin.time_us(workloads_.thin(split), target_);
-    if (split > 1 && us < bound_us()) us += offer.unpack.time_us(workloads_.unpack(split), target_);
-    if (us < bound_us()) keep({.us = us, .route = route, .split = split}, workloads_.matrices(route));
+    if (split > 1 && us < bound_us_) us += offer.unpack.time_us(workloads_.unpack(split), target_);
+    if (us < bound_us_) keep({.us = us, .route = route, .split = split}, workloads_.matrices(route));
   }
 
   /// Whether a pack could only give the operand what it has: it is a batch of matrices that TMA can load.
@@ -139,69 +181,72 @@ class Chooser {
 
   /// The layouts in which TMA could load A and B on this route.
   [[nodiscard]] unsigned tma_layouts(const Route& route) const {
-    unsigned layouts = 0;
-    for (const General layout : all_layouts) {
-      const auto suits = [&](Operand o) {
-        return route.packs[o] ||
-               (workloads_.lines(o, is_k_major(layout, o)).suits_tma && !oriented_.operands[o].conjugate);
-      };
-      layouts |= suits(operand_a) && suits(operand_b) ? bit_of(layout) : 0;
-    }
-    return layouts;
+    const auto suiting = [&](Operand o, unsigned k_major_layouts) {
+      if (route.packs[o]) return ~0U;
+      if (oriented_.operands[o].conjugate) return 0U;
+      return (workloads_.lines(o, true).suits_tma ? k_major_layouts : 0) |
+             (workloads_.lines(o, false).suits_tma ? ~k_major_layouts : 0);
+    };
+    return suiting(operand_a, bit_of(General::kk) | bit_of(General::kn)) &
+           suiting(operand_b, bit_of(General::kk) | bit_of(General::mk));
   }
 
   /// Whether TMA could store D, along the direction that the canonical form gives it.
   [[nodiscard]] bool may_store_by_tma() const {
     const Group along = swap_ ? Group::m : Group::n;
-    const Lines c = lines_of(oriented_, operand_c, along);
     const Lines d = lines_of(oriented_, operand_d, along);
+    if (!d.suits_tma || d.mode == nullptr || d.mode->extent * oriented_.element_bytes(operand_d) % 16 != 0)
+      return false;
+    const Lines c = lines_of(oriented_, operand_c, along);
     return oriented_.fusion == Fusion{} && oriented_.operands[operand_c].type == oriented_.operands[operand_d].type &&
-           c.suits_tma && d.suits_tma && d.mode != nullptr && d.mode == c.mode &&
-           d.mode->extent * oriented_.element_bytes(operand_d) % 16 == 0;
+           c.suits_tma && c.mode == d.mode;
   }
 
   /// Of some layouts, the one most like the operands' own.
   [[nodiscard]] General likest(unsigned layouts) const {
     const int own = static_cast<int>(own_layout_) - static_cast<int>(General::kk);
-    for (const int change : {0, 1, 2, 3}) {
+    for (int change = 0; change < std::ssize(all_layouts); ++change) {
       if ((layouts & bit_of(all_layouts[own ^ change])) != 0) return all_layouts[own ^ change];
     }
     return General::no;
   }
 
   void try_route(const Offer& offer, Route route) {
+    const int keeps = route.keeps_sums() ? 1 : 0;
     double passes_us = route.keeps_sums() ? offer.unpack.start_us : 0;
-    if (route.packs_d)
-      passes_us += (conditions_.expect_beta ? 2 : 1) * offer.copy.time_us(workloads_.pack_of_d(), target_);
-    for (const Operand operand : {operand_a, operand_b}) {
-      if (route.packs[operand])
-        passes_us += (route.widens ? offer.unpack : offer.copy).time_us(workloads_.pack(operand, route), target_);
-    }
-    if (passes_us + 1 + workloads_.input_us() >= bound_us()) return;
+    const auto may_win = [&] {
+      return passes_us + least_us_[keeps] < bound_us_ && passes_us + 1 + workloads_.input_us() < bound_us_;
+    };
+    if (route.packs_d && may_win()) passes_us += pack_us(offer, operand_d, route.widens);
+    if (route.packs[operand_a] && may_win()) passes_us += pack_us(offer, operand_a, route.widens);
+    if (route.packs[operand_b] && may_win()) passes_us += pack_us(offer, operand_b, route.widens);
+    if (!may_win()) return;
     const unsigned by_tma = tma_layouts(route);
     const bool suits_threads =
         route.via_workspace ? route.keeps_sums() : has_outputs(route.input_type(oriented_, operand_a), oriented_);
     const bool suits_tma = route.via_workspace ? route.packs_d : stores_by_tma_;
-    std::array<std::optional<Matrices>, all_layouts.size()> matrices;
+    SmallVector<Supply, all_layouts.size()> supplies;
+    std::array<const Supply*, all_layouts.size()> by_layout{};
 
-    for (const Member& member : offer.members) {
-      if (passes_us + workloads_.least_us(member, route.keeps_sums()) >= bound_us()) continue;
-      const Solution& shape = member.shape;
-      const bool is_for_d = shape.swap == swap_ && member.factors.d == oriented_.operands[operand_d].type;
-      if (shape.storer == Storer::tma ? !suits_tma || !is_for_d : !suits_threads) continue;
-      const General layout = likest(member.row->layouts & (shape.producers > 0 ? by_tma : ~0U));
+    for (const auto& [member, stores_by_tma, least_us] : entrants_) {
+      if (!(stores_by_tma ? suits_tma : suits_threads) || passes_us + least_us[keeps] >= bound_us_) continue;
+      const bool loads_by_tma = member->shape.producers > 0;
+      const General layout = likest(member->row->layouts & (loads_by_tma ? by_tma : ~0U));
       if (layout == General::no) continue;
-      route.k_major = {is_k_major(layout, operand_a), is_k_major(layout, operand_b)};
-      std::optional<Matrices>& view = matrices[static_cast<int>(layout) - static_cast<int>(General::kk)];
-      if (!view) view = workloads_.matrices(route);
-      if (shape.producers == 0 || view->suits_tma) try_member(offer, member, route, *view, passes_us);
+      const Supply*& supply = by_layout[static_cast<int>(layout) - static_cast<int>(General::kk)];
+      if (supply == nullptr) {
+        route.k_major = {is_k_major(layout, operand_a), is_k_major(layout, operand_b)};
+        supplies.push_back(workloads_.supply(route));
+        supply = supplies.end() - 1;
+      }
+      if (!loads_by_tma || supply->matrices.suits_tma) try_member(offer, *member, *supply, passes_us);
     }
   }
 
-  void try_member(const Offer& offer, const Member& member, const Route& route, const Matrices& matrices,
-                  double passes_us) {
+  void try_member(const Offer& offer, const Member& member, const Supply& supply, double passes_us) {
     constexpr double most_items = 0x1p29;
-    Workload load = workloads_.tiled(member, route, matrices);
+    const Route& route = supply.route;
+    Workload load = workloads_.tiled(member, supply);
     if (load.items > most_items || load.steps > most_items) return;
     Pick pick{.member = &member, .swap = swap_, .route = route};
     if (route.keeps_sums()) {
@@ -211,10 +256,10 @@ class Chooser {
       load = workloads_.split(load, pick.split);
     }
     pick.us = passes_us + member.row->prices.time_us(load, target_);
-    if (pick.us >= bound_us()) return;
+    if (pick.us >= bound_us_) return;
     if (route.keeps_sums())
       pick.us += offer.unpack.time_us(workloads_.unpack(pick.split), target_) - offer.unpack.start_us;
-    keep(pick, matrices);
+    keep(pick, supply.matrices);
   }
 
   [[nodiscard]] bool is_k_fastest(Operand operand) const {
@@ -227,8 +272,13 @@ class Chooser {
   const Conditions& conditions_;
   const Target& target_;
   bool all_;
-  std::vector<Pick>& picks_;
+  Picks& picks_;
+  double bound_us_ = all_ || picks_.empty() ? never : picks_[0].us;  // that a pick must beat
   Workloads workloads_;
+  SmallVector<Entrant, 32> entrants_;
+  std::array<double, 2> least_us_{};  // of them all
+  std::array<std::optional<double>, operand_count> pack_us_;
+  bool may_pack_d_ = may_pack_d(oriented_);
   bool is_matrices_ = std::ranges::adjacent_find(oriented_.modes, {}, &Mode::group) == oriented_.modes.end();
   bool stores_by_tma_ = may_store_by_tma();
   General own_layout_ = layout_with({is_k_fastest(operand_a), is_k_fastest(operand_b)});
@@ -241,23 +291,24 @@ struct Scope {
 
 std::vector<BuiltinChoice> choices_for(const Contraction& canonical, const Conditions& conditions, const Target& target,
                                        const Scope& scope) {
-  std::vector<Pick> picks(scope.all ? 0 : 1);
-  std::vector<std::shared_ptr<const Offer>> offers;  // which the picks point into
-  const auto try_all = [&](const Contraction& oriented, bool swap) {
-    const Factors factors = Factors::of(oriented);
+  // The picks point into these.
+  const Factors factors = Factors::of(canonical);
+  const std::shared_ptr<const Offer> offer = offer_for(factors, target);
+  const auto swapped_offer = factors.a == factors.b ? offer : offer_for({factors.b, factors.a}, target);
+  const auto widened_offer = is_fp8(factors.a) ? offer_for({Type::bf16, Type::bf16}, target) : nullptr;
+
+  Picks picks;
+  const auto try_all = [&](const Contraction& oriented, bool swap, const Offer& own) {
     Chooser chooser(oriented, swap, conditions, target, scope.all, picks);
-    offers.push_back(offer_for(factors, target));
-    if (scope.tiles) chooser.try_tiles(*offers.back(), false);
-    if (scope.thin && !swap) chooser.try_thin(*offers.back());
-    if (scope.tiles && is_fp8(factors.a))
-      chooser.try_tiles(*offers.emplace_back(offer_for({Type::bf16, Type::bf16}, target)), true);
+    if (scope.tiles) chooser.try_tiles(own, false);
+    if (scope.thin && !swap) chooser.try_thin(own);
+    if (scope.tiles && widened_offer) chooser.try_tiles(*widened_offer, true);
   };
-  try_all(canonical, false);
-  if (scope.tiles) try_all(swap_operands(canonical), true);
+  try_all(canonical, false, *offer);
+  if (scope.tiles) try_all(swap_operands(canonical), true, *swapped_offer);
   std::vector<BuiltinChoice> choices;
-  for (const Pick& pick : picks) {
-    if (pick.us < never) choices.push_back(pick.choice());
-  }
+  choices.reserve(picks.size() + 1);  // for the plain kernel
+  for (const Pick& pick : picks) choices.push_back(pick.choice());
   return choices;
 }
 

@@ -147,16 +147,22 @@ std::shared_ptr<const KernelForm> form_of(const Solution& s, const Factors& fact
                            s.subtiles,
                            s.buffers,
                            number(s.stream),
-                           number(gathers(s)),
+                           s.lead,
+                           number(s.producers > 0 && gathers(s)),
                            number(factors.a),
                            number(factors.b),
                            by_tma ? 2 * number(factors.d) + number(s.swap) : -1,
                            number(factors.tf32),
                            target.shared_bytes,
                            number(target.f64_rate)};
-  std::string key(reinterpret_cast<const char*>(numbers.data()), sizeof numbers);
-  return LruCache<std::string, std::shared_ptr<const KernelForm>>::lasting<KernelForm>(1024).get(
-      std::move(key += target.arch), [&] { return std::make_shared<const KernelForm>(make_form(s, factors, target)); });
+  using Key = std::pair<std::remove_const_t<decltype(numbers)>, std::string>;
+  struct Hash {
+    std::size_t operator()(const Key& key) const {
+      return std::hash<std::string_view>{}({reinterpret_cast<const char*>(key.first.data()), sizeof key.first});
+    }
+  };
+  return LruCache<Key, std::shared_ptr<const KernelForm>, Hash>::lasting<KernelForm>(1024).get(
+      {numbers, target.arch}, [&] { return std::make_shared<const KernelForm>(make_form(s, factors, target)); });
 }
 
 Kernel thin_kernel(Type sum_type) {
@@ -170,7 +176,9 @@ Kernel thin_kernel(Type sum_type) {
 }
 
 Kernel copy_kernel(int element_bytes) {
-  return fixed_kernel("general/copy", std::to_string(element_bytes), fmt::format("CopyKernel<{}>", element_bytes));
+  return LruCache<int, Kernel>::lasting<Kernel>(8).get(element_bytes, [&] {
+    return fixed_kernel("general/copy", std::to_string(element_bytes), fmt::format("CopyKernel<{}>", element_bytes));
+  });
 }
 
 }  // namespace gemmsmith

@@ -41,15 +41,14 @@ Refusal make_copy(const Contraction& pass, const Target& target, Launch& launch)
   const bool wide = rows.whole_words && box.grow(*rows.mode, word_bits);
   if (Refusal refusal = box.complete(copy_operands); !refusal.empty()) return refusal;
   const Box::Order loads = box.order(operand_a, {Group::m});
-  Box::Order stores = box.order(operand_d, {Group::m});
+  const Box::Order stores = box.order(operand_d, {Group::m});
   Box::stage(stores, loads, element_bytes);
-  if (wide) stores.erase(stores.begin(), stores.begin() + word_bits);
 
   launch = {.kernel = copy_kernel(element_bytes), .shared_bytes = element_bytes << bits};
   BoxWriter arguments(launch);
   arguments->output.d.wide = wide;
   box.write_walk(operand_a, loads, arguments->inputs[operand_a], arguments);
-  box.write_output(stores, arguments->output, arguments);
+  box.write_output(std::span(stores).subspan(wide ? word_bits : 0), arguments->output, arguments);
   return finish_box_launch(box, 1, target, arguments, launch);
 }
 
@@ -66,7 +65,7 @@ Refusal make_thin(const Contraction& pass, int slices, i64 slice_bytes, const Ta
   if (!refusal.empty()) return refusal;
   const Box::Order loads = box.order(larger_input(pass), {Group::m, Group::k});
   Box::Order stores = box.order(operand_d, {Group::m});
-  std::ranges::copy(box.order(operand_a, {Group::k}), std::back_inserter(stores));
+  stores.append(box.order(operand_a, {Group::k}));
   const int sum_bytes = bytes_of(pass.sum_type());
   Box::stage(stores, loads, sum_bytes);
 
@@ -105,11 +104,11 @@ void write_tile_output(Box& box, const Box::Order& rows, const Box::Order& colum
                        int sum_bytes, kernels::Output& output, ArgumentWriter<Arguments>& arguments) {
   const int own_columns = bits_of(spec.columns.size());
   Box::Order stores = box.order(operand_d, {Group::m, Group::n, Group::batch});
-  std::erase_if(stores, [&](const Box::Bit* bit) { return bit->pool == Group::n && bit->index >= own_columns; });
+  stores.erase_if([&](const Box::Bit* bit) { return bit->pool == Group::n && bit->index >= own_columns; });
   // As the lanes hold their sums in most atoms.
   const std::array lanes{columns[1], columns[2], rows[0], rows[1], rows[2]};
   Box::stage(stores, lanes, sum_bytes);
-  stores.insert(stores.end(), columns.begin() + own_columns, columns.end());
+  stores.append(std::span(columns).subspan(own_columns));
   box.write_output(stores, output, arguments);
   u32* staged = output.staged;
   for (const Box::Bit* bit : rows) *staged++ = bit->staged;
@@ -123,15 +122,16 @@ void write_tile_input(Box& box, Operand operand, const Mode* wide, const kernels
   const Group outer = outer_group_of(operand);
   const int word_bits = bits_of(16 / layout.element_bytes);
   Box::Order loads = box.order(operand, {outer, Group::k, Group::batch});
-  if (wide != nullptr)
-    std::erase_if(loads, [&](const Box::Bit* bit) { return bit->mode == wide && bit->level < word_bits; });
+  if (wide != nullptr) loads.erase_if([&](const Box::Bit* bit) { return bit->mode == wide && bit->level < word_bits; });
   kernels::Walk& walk = arguments->inputs[operand];
   box.write_walk(operand, loads, walk, arguments);
   walk.wide = wide != nullptr;
-  for (std::size_t i = 0; i < loads.size(); ++i) {
-    const int step = (loads[i]->pool == Group::batch ? spec.space.size(outer) : 1) << loads[i]->index;
-    const bool along = (loads[i]->pool == Group::k) == spec.k_major(operand);
-    walk.bits[i].shared = layout.offset(along ? step : 0, along ? 0 : step);
+  const bool k_major = spec.k_major(operand);
+  kernels::Place* place = walk.bits;
+  for (const Box::Bit* bit : loads) {
+    const int step = (bit->pool == Group::batch ? spec.space.size(outer) : 1) << bit->index;
+    const bool along = (bit->pool == Group::k) == k_major;
+    place++->shared = layout.offset(along ? step : 0, along ? 0 : step);
   }
 }
 
@@ -158,7 +158,7 @@ Refusal make_gathered_product(const GeneralPasses& passes, const KernelForm& for
   Box::Order terms = box.order(b_leads ? operand_b : operand_a, {Group::k});
   Box::Order batch = box.order(operand_d, {Group::batch});
   for (Box::Order* bits : {&rows, &columns, &terms, &batch}) numbered(*bits);
-  rows.insert(rows.end(), batch.begin(), batch.end());
+  rows.append(batch);
 
   launch = {
       .kernel = form.kernel, .threads = spec.threads(), .shared_bytes = spec.shared.total_bytes, .persistent = true};
@@ -301,13 +301,13 @@ int thin_sum_bits(const Contraction& pass, int split, const Target& target) {
 }
 
 Refusal add_general(const Contraction& canonical, const Solution& solution, const Target& target, Program& program) {
-  const std::optional<Contraction> swapped = solution.swap ? std::optional(swap_operands(canonical)) : std::nullopt;
-  const Contraction& oriented = swapped ? *swapped : canonical;
+  Contraction oriented = solution.swap ? swap_operands(canonical) : canonical;
   const Route route = Route::of(solution);
   Refusal refusal = check_route(oriented, solution, route);
   if (!refusal.empty()) return refusal;
-  const GeneralPasses passes = passes_of(oriented, route, solution.split);
-  program.launches.reserve(program.launches.size() + passes.packs.size() + 3);
+  const GeneralPasses passes = passes_of(std::move(oriented), route, solution.split);
+  program.launches.reserve(program.launches.size() + passes.packs.size() + (passes.pack_of_c ? 1 : 0) + 1 +
+                           (passes.unpack ? 1 : 0));
   for (const Contraction& pack : passes.packs) {
     Launch& launch = program.launches.emplace_back();
     if (refusal.empty())

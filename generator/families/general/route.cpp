@@ -61,6 +61,7 @@ Contraction copy_pass(const Contraction& source, Operand from, const Contraction
   Contraction pass{.operands = {source.operands[from], source.operands[from], target.operands[to], target.operands[to]},
                    .unary = true};
   pass.operands[operand_b].table_stride = 0;
+  pass.modes.reserve(source.modes.size());
   for (std::size_t i = 0; i < source.modes.size(); ++i) {
     const i64 read = source.modes[i].stride[from];
     const i64 written = target.modes[i].stride[to];
@@ -168,9 +169,9 @@ bool may_pack_d(const Contraction& oriented) {
          oriented.extent(Group::broadcast) == 1 && oriented.extent(Group::m) > 1 && oriented.extent(Group::n) > 1;
 }
 
-GeneralPasses passes_of(const Contraction& oriented, const Route& route, int split) {
+GeneralPasses passes_of(Contraction oriented, const Route& route, int split) {
+  if (!route.has_passes()) return {.product = std::move(oriented)};
   GeneralPasses passes{.product = oriented};
-  if (route.packs == std::array{false, false} && !route.via_workspace) return passes;
   const Matrices matrices = matrices_of(
       oriented, route,
       {lines_of(oriented, operand_a, route.along(operand_a)), lines_of(oriented, operand_b, route.along(operand_b))});
@@ -198,7 +199,9 @@ GeneralPasses passes_of(const Contraction& oriented, const Route& route, int spl
     passes.unpack = copy_pass(product, operand_d, oriented, operand_d);
   } else if (route.via_workspace) {
     const i64 slice_elements = move_to_workspace(operand_d, split);
-    std::vector<Mode> unpacked{{Group::k, split, {slice_elements}}};
+    std::vector<Mode> unpacked;
+    unpacked.reserve(oriented.modes.size() + 1);
+    unpacked.push_back({Group::k, split, {slice_elements}});
     for (std::size_t i = 0; i < oriented.modes.size(); ++i) {
       Mode& mode = product.modes[i];
       mode.stride[operand_c] = mode.stride[operand_d];

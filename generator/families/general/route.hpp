@@ -26,6 +26,7 @@ struct Route {
 
   static Route of(const Solution& solution);
 
+  [[nodiscard]] bool has_passes() const { return packs[operand_a] || packs[operand_b] || via_workspace; }
   [[nodiscard]] bool keeps_sums() const { return via_workspace && !packs_d; }
   [[nodiscard]] Group along(Operand operand) const { return k_major[operand] ? Group::k : outer_group_of(operand); }
   [[nodiscard]] Type input_type(const Contraction& oriented, Operand operand) const {
@@ -71,7 +72,7 @@ struct GeneralPasses {
 };
 
 /// Takes a contraction that is small enough for the route: see `max_workspace_elements`.
-GeneralPasses passes_of(const Contraction& oriented, const Route& route, int split);
+GeneralPasses passes_of(Contraction oriented, const Route& route, int split);
 
 /// Whether no pass of the route would move more than `max_workspace_elements`.
 bool is_within_limits(const Contraction& oriented, const Route& route, int split);

@@ -43,8 +43,8 @@ bool is_outdone(const Solution& shape, const Tiling& tiling, const Target& usual
 
 double Prices::time_us(const Workload& load, const Target& target) const {
   const double average = load.items / target.sm_count;
-  const double busiest = std::ceil(average);
-  const double rounds = load.blocks_per_sm == 1 ? busiest : std::ceil(average / load.blocks_per_sm);
+  const double busiest = whole(average);
+  const double rounds = load.blocks_per_sm == 1 ? busiest : whole(average / load.blocks_per_sm);
   const double shares = load.blocks_per_sm == 1 ? average : busiest;
   const double step_weight =
       load.load_weight * (load.k_major[operand_a] ? 1 : m_major) * (load.k_major[operand_b] ? 1 : n_major);
@@ -112,7 +112,9 @@ std::vector<Member> BuiltinSet::members(const Factors& inputs, const Target& tar
     const double least_weight = std::min(prices.m_major, 1.0) * std::min(prices.n_major, 1.0);
     const double step_clocks = least_weight * (prices.step / member.blocks_per_sm + prices.shared_step);
     member.tensor_clocks = m * n * k * batch / tiling.atom.products_per_clock;
-    member.least_term_clocks = least_weight * prices.step / k;
+    const double least_shares = member.blocks_per_sm == 1 ? 0 : 1;
+    member.least_item_clocks = prices.item + least_shares * prices.shared_item;
+    member.least_term_clocks = least_weight * (prices.step + least_shares * prices.shared_step) / k;
     member.least_product_clocks = std::max(step_clocks, member.tensor_clocks) / (m * n * k * batch);
     members.push_back(std::move(member));
   }

@@ -9,6 +9,12 @@
 
 namespace gemmsmith {
 
+/// Rounds a count up. It is exact below 2^52, and much quicker than `std::ceil` where that is no single instruction.
+inline double whole(double count) {
+  const double nearest = count + 0x1p52 - 0x1p52;
+  return nearest + (nearest < count ? 1 : 0);
+}
+
 /// What one launch has to do.
 struct Workload {
   double items = 0;                         // boxes or tiles, times slices
@@ -55,7 +61,8 @@ struct Member {
   std::array<double, 4> sides;  // by `Group`
   int blocks_per_sm;
   double tensor_clocks;
-  double least_term_clocks;     // on the longest path, for each term of a sum
+  double least_item_clocks;     // on the longest path
+  double least_term_clocks;     // likewise, for each term of a sum
   double least_product_clocks;  // of a full SM
 };
 

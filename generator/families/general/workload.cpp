@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include "generator/families/footprint.hpp"
 #include "generator/families/general/general.hpp"
@@ -18,13 +19,15 @@ constexpr double surcharge_for_split_sectors = 0.6;
 constexpr double surcharge_for_crossed_sums = 4;
 constexpr double cost_of_a_run_bytes = 12;
 
+constexpr double safety = 1 - 1e-9;  // keeps a bound below the price, however the two are rounded
+
 constexpr double thin_size = 1 << kernels::thin_bits;
 
 /// Of a thin kernel with so many outputs and terms, whose box has `sum_bits` along the sum.
 Workload thin_load(double outputs, double terms, int sum_bits, Type sum_type) {
   const double box_terms = 1 << sum_bits;
-  return {.items = std::ceil(outputs * box_terms / thin_size),
-          .steps = std::ceil(terms / box_terms),
+  return {.items = whole(outputs * box_terms / thin_size),
+          .steps = whole(terms / box_terms),
           .blocks_per_sm = kernels::thin_blocks_per_sm(bytes_of(sum_type))};
 }
 
@@ -48,10 +51,13 @@ Workloads::Workloads(const Contraction& oriented, const Conditions& conditions, 
     if (operand == operand_d) continue;
     lines_[operand] = {lines_of(oriented, operand, outer_group_of(operand)), lines_of(oriented, operand, Group::k)};
     splits_sectors_[operand] = splits_sectors(oriented, operand);
+    input_element_bytes_[operand] = oriented.element_bytes(operand);
   }
   input_us_ = (bytes_[operand_a] + bytes_[operand_b]) / target.memory_bytes_per_us;
   bytes_[operand_c] = conditions.expect_beta ? bytes_[operand_d] : 0;
   sum_bytes_ = real(Group::m) * real(Group::n) * real(Group::batch) * bytes_of(oriented.sum_type());
+  output_us_ = {(bytes_[operand_c] + bytes_[operand_d]) / target.memory_bytes_per_us,
+                sum_bytes_ / target.memory_bytes_per_us};
 }
 
 /// How many times as many sectors a warp touches as it would in a contiguous operand.
@@ -59,14 +65,15 @@ double Workloads::spread(Operand operand, bool tiles_batch) const {
   const double element_bytes = oriented_.element_bytes(operand);
   double closest = sector_bytes;  // in elements, along a mode of the tile
   double run = 1;                 // that the batch would break
-  const Mode* const fastest = oriented_.fastest_mode(operand);
+  bool varies = false;
   for (const Mode& mode : oriented_.modes) {
     const auto stride = static_cast<double>(std::abs(mode.stride[operand]));
+    varies = varies || stride != 0;
     if (stride == 0 || (mode.group == Group::batch && !tiles_batch)) continue;
     closest = std::min(closest, stride);
     run *= static_cast<double>(mode.extent);
   }
-  if (fastest == nullptr) return 1;
+  if (!varies) return 1;
   return std::clamp(std::max(closest, sector_bytes / element_bytes / run), 1.0, sector_bytes / element_bytes);
 }
 
@@ -80,12 +87,12 @@ double Workloads::product_bytes(const Route& route) const {
   return bytes;
 }
 
-Workload Workloads::pack(Operand operand, const Route& route) const {
+Workload Workloads::pack(Operand operand, bool widens) const {
   const double elements = real(outer_group_of(operand)) * real(Group::k) * real(Group::batch);
-  const int element_bytes = bytes_of(route.input_type(oriented_, operand));
-  Workload load = route.widens ? thin_load(elements, 1, 0, Type::f32)
-                               : Workload{.items = std::ceil(elements / (1 << kernels::copy_bits(element_bytes))),
-                                          .blocks_per_sm = kernels::copy_blocks_per_sm(element_bytes)};
+  const int element_bytes = bytes_of(Route{.widens = widens}.input_type(oriented_, operand));
+  Workload load = widens ? thin_load(elements, 1, 0, Type::f32)
+                         : Workload{.items = whole(elements / (1 << kernels::copy_bits(element_bytes))),
+                                    .blocks_per_sm = kernels::copy_blocks_per_sm(element_bytes)};
   load.bytes = bytes_[operand] * spreads_[operand][1] + elements * element_bytes;
   return load;
 }
@@ -95,7 +102,7 @@ Workload Workloads::pack_of_d() const {
   const int element_bytes = oriented_.element_bytes(operand_d);
   const Mode* const fastest = oriented_.fastest_mode(operand_d);
   const bool is_narrow = element_bytes < 4 && !lines_of(oriented_, operand_d, fastest->group).whole_words;
-  return {.items = std::ceil(bytes_[operand_d] / (element_bytes << kernels::copy_bits(element_bytes))),
+  return {.items = whole(bytes_[operand_d] / (element_bytes << kernels::copy_bits(element_bytes))),
           .blocks_per_sm = kernels::copy_blocks_per_sm(element_bytes),
           .epilogue_weight = is_narrow ? weight_of_narrow_stores : 1,
           .bytes = bytes_[operand_d] * (1 + spreads_[operand_d][1])};
@@ -120,56 +127,95 @@ Workload Workloads::thin(int split) const {
   return this->split(load, split);
 }
 
-Workload Workloads::tiled(const Member& member, const Route& route, const Matrices& matrices) const {
+std::array<double, 2> Workloads::least_us(const Member& member) const {
   const auto [m, n, k, batch] = member.sides;
-  Workload load{
-      .blocks_per_sm = member.blocks_per_sm, .tensor_clocks = member.tensor_clocks, .bytes = product_bytes(route)};
-  load.k_major = route.k_major;
-  if (!route.keeps_sums()) load.epilogue_weight = epilogue_weight_;
+  const Prices& prices = member.row->prices;
+  const double terms = std::max(real(Group::k), k);
+  const double products = std::max(real(Group::m), m) * std::max(real(Group::n), n) * terms * real(Group::batch);
+  const auto time_with = [&](double path_terms, double output_us) {
+    const double sm_us = std::max(products * member.least_product_clocks * us_per_shared_clock_,
+                                  (member.least_item_clocks + path_terms * member.least_term_clocks) * us_per_clock_);
+    return prices.start_us + safety * overlapped(sm_us, prices.memory * (input_us_ + output_us));
+  };
+  const bool may_keep = member.shape.storer != Storer::tma;
+  return {time_with(terms, output_us_[0]),
+          may_keep ? time_with(k, output_us_[1]) : std::numeric_limits<double>::infinity()};
+}
+
+double Workloads::least_thin_us(const Prices& prices) const {
+  const double accesses = real(Group::m) * real(Group::n) * real(Group::k) * real(Group::batch) / lanes *
+                          (spreads_[operand_a][1] + spreads_[operand_b][1]);
+  return prices.start_us + safety * std::max(accesses * prices.narrow * us_per_shared_clock_,
+                                             (prices.item + prices.step) * us_per_clock_);
+}
+
+double Workloads::least_unpack_us(const Prices& prices) const {
+  return safety *
+         overlapped((prices.item + prices.step) * us_per_clock_, prices.memory * (output_us_[0] + output_us_[1]));
+}
+
+Supply Workloads::supply(const Route& route) const {
+  Supply supply{route, matrices(route), product_bytes(route)};
+  const Mode* wide_sum = nullptr;  // only one mode of K can come first in the tile
+  for (const Operand operand : {operand_a, operand_b}) {
+    const Lines& own = lines(operand, route.k_major[operand]);
+    bool wide = own.whole_words;
+    if (route.packs[operand]) {
+      const int word = 16 / bytes_of(route.input_type(oriented_, operand));
+      wide = word > 1 && (!route.k_major[operand] || supply.matrices.extents[2] % word == 0);
+    } else if (wide && route.k_major[operand]) {
+      wide = wide_sum == nullptr || wide_sum == own.mode;
+      wide_sum = own.mode;
+    }
+    supply.is_narrow[operand] = !wide;
+  }
+  // The tile's K is then shared between two modes, and each operand comes in runs of a sector or less.
+  if (!route.packs[operand_a] && !route.packs[operand_b] && route.k_major[operand_a] && route.k_major[operand_b] &&
+      lines(operand_a, true).mode != lines(operand_b, true).mode)
+    supply.crossed_bytes = (bytes_[operand_a] + bytes_[operand_b]) * surcharge_for_crossed_sums;
+  return supply;
+}
+
+Workload Workloads::tiled(const Member& member, const Supply& supply) const {
+  const auto& [route, matrices, bytes, crossed_bytes, is_narrow] = supply;
+  const auto [m, n, k, batch] = member.sides;
+  Workload load{.blocks_per_sm = member.blocks_per_sm,
+                .tensor_clocks = member.tensor_clocks,
+                .epilogue_weight = route.keeps_sums() ? 1 : epilogue_weight_,
+                .k_major = route.k_major,
+                .bytes = bytes};
+  const bool by_threads = member.shape.producers == 0;
+  const int tiles_batch = batch > 1 ? 1 : 0;
+#pragma GCC unroll 2
   for (const Operand operand : {operand_a, operand_b}) {
     const double side = operand == operand_a ? m : n;
-    const double run_bytes = (route.k_major[operand] ? k : side) * oriented_.element_bytes(operand);
+    const double run_bytes = (route.k_major[operand] ? k : side) * input_element_bytes_[operand];
     load.bytes += bytes_[operand] * cost_of_a_run_bytes / run_bytes;
     if (splits_sectors_[operand] && !route.packs[operand])
       load.load_weight += surcharge_for_split_sectors * side / (m + n);
+    if (by_threads && is_narrow[operand])
+      load.narrow += side * k * batch / lanes * (route.packs[operand] ? 1 : spreads_[operand][tiles_batch]);
   }
-  if (member.shape.producers > 0) {
+  if (!by_threads) {
     const auto blocks = [&](Group group, double side, int cluster) {
-      return std::ceil(static_cast<double>(matrices.extents[static_cast<int>(group)]) / (side * cluster)) * cluster;
+      return whole(static_cast<double>(supply.matrices.extents[static_cast<int>(group)]) / (side * cluster)) * cluster;
     };
     load.items = blocks(Group::m, m, member.shape.cluster_m) * blocks(Group::n, n, member.shape.cluster_n) *
                  static_cast<double>(matrices.repeats);
     load.steps = blocks(Group::k, k, 1) * static_cast<double>(matrices.sum_repeats);
     return load;
   }
-  load.items = std::ceil(real(Group::m) * (route.via_workspace ? 1 : real(Group::broadcast)) / m) *
-               std::ceil(real(Group::n) / n) * std::ceil(real(Group::batch) / batch);
-  load.steps = std::ceil(real(Group::k) / k);
-  const int tiles_batch = batch > 1 ? 1 : 0;
-  const Mode* wide_sum = nullptr;  // only one mode of K can come first in the tile
-  for (const Operand operand : {operand_a, operand_b}) {
-    const int word = 16 / bytes_of(route.input_type(oriented_, operand));
-    const Lines& own = lines(operand, route.k_major[operand]);
-    bool wide = route.packs[operand] ? word > 1 && (!route.k_major[operand] || matrices.extents[2] % word == 0)
-                                     : own.whole_words;
-    if (wide && route.k_major[operand] && !route.packs[operand]) {
-      wide = wide_sum == nullptr || wide_sum == own.mode;
-      wide_sum = own.mode;
-    }
-    const double spread = route.packs[operand] ? 1 : spreads_[operand][tiles_batch];
-    if (!wide) load.narrow += (operand == operand_a ? m : n) * k * batch / lanes * spread;
-  }
-  // The tile's K is then shared between two modes, and each operand comes in runs of a sector or less.
-  if (route.packs == std::array{false, false} && route.k_major == std::array{true, true} &&
-      lines(operand_a, true).mode != lines(operand_b, true).mode)
-    load.bytes += (bytes_[operand_a] + bytes_[operand_b]) * surcharge_for_crossed_sums;
+  load.items = whole(real(Group::m) * (route.via_workspace ? 1 : real(Group::broadcast)) / m) *
+               whole(real(Group::n) / n) * whole(real(Group::batch) / batch);
+  load.steps = whole(real(Group::k) / k);
+  load.bytes += crossed_bytes;
   if (!route.via_workspace) load.narrow += m * n * batch / lanes * (spreads_[operand_d][tiles_batch] - 1) / load.steps;
   return load;
 }
 
 Workload Workloads::split(Workload load, int slices) const {
   load.items *= slices;
-  load.steps = std::ceil(load.steps / slices);
+  load.steps = whole(load.steps / slices);
   load.bytes += sum_bytes_ * (slices - 1);
   return load;
 }
@@ -182,7 +228,7 @@ std::vector<PricedLoad> workloads_of(const Contraction& canonical, const Solutio
   std::vector<PricedLoad> loads;
   for (const Operand operand : {operand_a, operand_b}) {
     if (route.packs[operand])
-      loads.push_back({&set.row_named(route.widens ? "unpack" : "copy"), workloads.pack(operand, route)});
+      loads.push_back({&set.row_named(route.widens ? "unpack" : "copy"), workloads.pack(operand, route.widens)});
   }
   if (route.packs_d) {
     loads.insert(loads.end(), conditions.expect_beta ? 2 : 1, {&set.row_named("copy"), workloads.pack_of_d()});
@@ -209,8 +255,7 @@ std::vector<PricedLoad> workloads_of(const Contraction& canonical, const Solutio
   };
   const auto member = std::ranges::min_element(members, {}, difference);
   if (member == members.end()) return {};
-  loads.push_back(
-      {member->row, workloads.split(workloads.tiled(*member, route, workloads.matrices(route)), solution.split)});
+  loads.push_back({member->row, workloads.split(workloads.tiled(*member, workloads.supply(route)), solution.split)});
   return loads;
 }
 

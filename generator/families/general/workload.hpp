@@ -6,6 +6,15 @@
 
 namespace gemmsmith {
 
+/// What a route gives every kernel that lies at its end.
+struct Supply {
+  Route route;
+  Matrices matrices;
+  double bytes = 0;                 // that the product moves at least
+  double crossed_bytes = 0;         // more, for threads
+  std::array<bool, 2> is_narrow{};  // threads load A or B element by element
+};
+
 /// For one orientation of one problem.
 class Workloads {
  public:
@@ -15,28 +24,29 @@ class Workloads {
   [[nodiscard]] Matrices matrices(const Route& route) const {
     return matrices_of(oriented_, route, {lines(operand_a, route.k_major[0]), lines(operand_b, route.k_major[1])});
   }
+  [[nodiscard]] Supply supply(const Route& route) const;
 
-  [[nodiscard]] Workload pack(Operand operand, const Route& route) const;
+  [[nodiscard]] Workload pack(Operand operand, bool widens) const;
   [[nodiscard]] Workload pack_of_d() const;  // either way
   [[nodiscard]] Workload unpack(int split) const;
   [[nodiscard]] Workload thin(int split) const;
 
-  /// A time that the member cannot beat on any route, which is much quicker to find than its price.
-  [[nodiscard]] double least_us(const Member& member, bool may_split) const {
-    const auto [m, n, k, batch] = member.sides;
-    const Prices& prices = member.row->prices;
-    const double terms = std::max(real(Group::k), k);
-    const double products = std::max(real(Group::m), m) * std::max(real(Group::n), n) * terms * real(Group::batch);
-    const double path = prices.item + (may_split ? k : terms) * member.least_term_clocks;
-    return prices.start_us + std::max({products * member.least_product_clocks * us_per_shared_clock_,
-                                       path * us_per_clock_, prices.memory * input_us_});
-  }
+  // Times that cannot be beaten, and are much quicker to find than a price.
+
+  /// Of the member on any route that finishes its sums, and on any that keeps them in workspace.
+  [[nodiscard]] std::array<double, 2> least_us(const Member& member) const;
+
+  /// Of the thin kernel, however its sum is split.
+  [[nodiscard]] double least_thin_us(const Prices& prices) const;
+
+  /// Of the pass that unpacks the sums, beyond its start.
+  [[nodiscard]] double least_unpack_us(const Prices& prices) const;
 
   /// For memory to deliver A and B once.
   [[nodiscard]] double input_us() const { return input_us_; }
 
   /// With its sum unsplit.
-  [[nodiscard]] Workload tiled(const Member& member, const Route& route, const Matrices& matrices) const;
+  [[nodiscard]] Workload tiled(const Member& member, const Supply& supply) const;
 
   /// The same with its sum in slices.
   [[nodiscard]] Workload split(Workload load, int slices) const;
@@ -53,11 +63,13 @@ class Workloads {
   std::array<double, operand_count> bytes_{};  // C's count only if beta is expected
   std::array<std::array<double, 2>, operand_count> spreads_{};
   std::array<bool, 2> splits_sectors_{};  // an input's rows start within them
+  std::array<double, 2> input_element_bytes_{};
   double epilogue_weight_;
   double us_per_clock_ = 1 / target_.clocks_per_us;
   double us_per_shared_clock_ = us_per_clock_ / target_.sm_count;
   double input_us_;
-  double sum_bytes_;  // of one slice in workspace
+  std::array<double, 2> output_us_{};  // for memory to take D, and the sums
+  double sum_bytes_;                   // of one slice in workspace
 };
 
 struct PricedLoad {
