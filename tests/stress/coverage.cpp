@@ -237,10 +237,10 @@ Counts count_by_family(const Samples& samples, const std::function<bool(const Sa
 }  // namespace
 
 bool supports(const Target& target, Family family, const Mix& mix) {
-  if (family == Family::modular) {
-    const Type type = mix.types[operand_a];
-    return mix.compute == Compute::split && (type == Type::f64 || type == Type::c128);
-  }
+  const Type type = mix.types[operand_a];
+  const bool splits = mix.compute == Compute::split;
+  if (family == Family::modular) return splits && (type == Type::f64 || type == Type::c128);
+  if (family == Family::halves) return splits && (type == Type::f32 || type == Type::c64) && target.has_wgmma;
   Contraction contraction{.compute = mix.compute};
   for (int i = 0; i < operand_count; ++i) contraction.operands[i].type = mix.types[i];
   return is_tiled_family(family) ? atom_for(family, contraction, target).has_value() : family < Family::wgmma;

@@ -7,8 +7,9 @@
 
 namespace gemmsmith::stress {
 
-inline constexpr std::array all_families{Family::plain, Family::direct,     Family::wgmma,  Family::mma,
-                                         Family::fma,   Family::triangular, Family::sparse, Family::modular};
+inline constexpr std::array all_families{Family::plain,  Family::direct,  Family::wgmma,
+                                         Family::mma,    Family::fma,     Family::triangular,
+                                         Family::sparse, Family::modular, Family::halves};
 
 /// For a dense product.
 bool supports(const Target& target, Family family, const Mix& mix);

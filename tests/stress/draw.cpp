@@ -205,13 +205,15 @@ class Drawer {
     number % 4 == 3 ? try_general("", leader) : try_as_it_is("", Origin::builtin, leader);
   }
 
-  /// General kernels, presums and modular products, which the search seldom proposes.
+  /// General kernels, presums and splits, which the search seldom proposes.
   void rare_leader(std::size_t number, Leader& leader) const {
     Dice& dice = leader.cohort.dice;
     for (int attempt = 0; attempt < 100 && !leader.draft; ++attempt) {
       if (number % 3 == 0) {
-        const Type type = dice.pick({Type::f64, Type::c128});
-        try_leader({{type, type, type, type}, Compute::split}, Origin::forced, Family::modular, leader);
+        const bool is_wide = number % 2 == 0 || !target_.has_wgmma;
+        const Type type = is_wide ? dice.pick({Type::f64, Type::c128}) : dice.pick({Type::f32, Type::c64});
+        try_leader({{type, type, type, type}, Compute::split}, Origin::forced,
+                   is_wide ? Family::modular : Family::halves, leader);
       } else {
         leader.cohort.problem = problems_of(Form(dice, random_mix(dice), draw_.options.max_products));
         number % 3 == 1 ? try_general(general_families[number / 3 % general_families.size()], leader)
@@ -306,6 +308,7 @@ class Drawer {
 
   static std::string any_solution(Dice& dice, const Subject& subject, Family family) {
     if (family == Family::direct) return random_direct_solution(dice, subject.item);
+    if (family == Family::halves) return "halves";
     if (family == Family::modular) return dice.pick({"modular", "modular", "modular,panels=2", "modular,panels=4"});
     while (true) {
       std::string solution = random_tiled_solution(dice, subject.item);
