@@ -126,7 +126,9 @@ struct DirectCosts {
 struct PassCosts {
   GEMMSMITH_CONSTANTS(
       start_us, efficiency,
-      cached_speed_up  // what a pass reads or writes of workspace is often in the L2
+      cached_speed_up,  // what a pass reads or writes of workspace is often in the L2
+      transposing_weight,  // of a pack that changes the order
+      unpacking_weight  // likewise, of a reduction
   )
 };
 

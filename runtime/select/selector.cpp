@@ -158,7 +158,21 @@ class Selector::Query {
     for (const IndexLine* line : sources_[0]->catalogue.distinct_solutions()) borrow(*sources_[0], *line, max_distance);
   }
 
+  /// The set's prices and the generator's model differ by more than a compile has to gain. So a built-in kernel that
+  /// the model knows, as it stands, is not believed to be quicker than the model says.
+  void reprice_builtin() {
+    for (Option& option : options_) {
+      Solution twin = option.solution;
+      twin.general = General::no;
+      if (option.kind != Option::builtin || twin.producers == 0 || std::ranges::any_of(twin.loaders, packs)) continue;
+      if (const std::optional<Prediction> prediction = predict(canonical_, twin, modest_, target_))
+        option.score = std::max(option.score, prediction->us);
+    }
+    std::ranges::stable_sort(options_, {}, &Option::score);
+  }
+
   void add_search() {
+    reprice_builtin();
     for (const Candidate& candidate : rank_candidates(canonical_, conditions_, target_)) {
       Solution solution = parse_solution(candidate.solution);
       // Without built-in kernels, the plain one is all that needs no compiling.

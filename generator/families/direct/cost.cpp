@@ -160,13 +160,21 @@ double predict_direct_us(const DirectPlan& plan, const Target& target) {
          overlapped(sm_us, memory_bytes * (1 + costs.in_flight_bytes / in_flight) / target.memory_bytes_per_us);
 }
 
+bool transposes(const Contraction& pass) {
+  const Mode* const fastest = pass.fastest_mode(operand_d);
+  return fastest != pass.fastest_mode(operand_a) || (fastest != nullptr && fastest->extent < pass.outputs() &&
+                                                     fastest->extent * pass.element_bytes(operand_d) < 32);
+}
+
 double predict_pass_us(const Contraction& pass, const Target& target) {
-  const auto& [start_us, efficiency, cached_speed_up] = target.costs->pass;
+  const auto& [start_us, efficiency, cached_speed_up, transposing_weight, unpacking_weight] = target.costs->pass;
   const double bytes =
       pass.distinct_bytes(operand_a) + pass.distinct_bytes(operand_d) * pass.operands[operand_d].planes.count();
   const bool cached = bytes < 0.5 * static_cast<double>(target.l2_bytes);
   const double slices_us = 0.03 * std::min<double>(static_cast<double>(pass.extent(Group::k)), 32);
-  return start_us + slices_us + bytes / (target.memory_bytes_per_us * efficiency * (cached ? cached_speed_up : 1));
+  const double weight = !transposes(pass) ? 1 : pass.unary ? unpacking_weight : transposing_weight;
+  return start_us + slices_us +
+         weight * bytes / (target.memory_bytes_per_us * efficiency * (cached ? cached_speed_up : 1));
 }
 
 }  // namespace gemmsmith

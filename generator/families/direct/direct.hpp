@@ -64,6 +64,9 @@ inline double spare_us(double program_us) { return 0.5 + 0.03 * program_us; }
 /// A quick estimate of that launch's time.
 double predict_pass_us(const Contraction& pass, const Target& target);
 
+/// Whether a pass cannot both read and write whole sectors in one order.
+bool transposes(const Contraction& pass);
+
 // As `KernelFamily` describes them.
 Refusal add_direct(const Contraction& canonical, const Solution& solution, const Target& target, Program& program);
 std::optional<Prediction> predict_direct(const Contraction& canonical, const Solution& solution,

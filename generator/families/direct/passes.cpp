@@ -48,8 +48,9 @@ struct PassChoice {
 PassChoice search_sharings(const Contraction& pass, DirectRole role, const Target& target) {
   PassChoice choice;
   for (const Solution& each : propose_sharings(pass, role, target, false)) {
-    // Slices lie in the order of D, so a stage would only add a wait.
-    if (role == DirectRole::copy || each.staged == Staged::none) choice.consider(each, pass, role, target);
+    // Where slices lie in the order of D, a stage would only add a wait.
+    if (role == DirectRole::copy || each.staged == Staged::none || transposes(pass))
+      choice.consider(each, pass, role, target);
   }
   return choice;
 }
