@@ -7,10 +7,13 @@
 namespace gemmsmith {
 
 bool suits_guarded_passes(const Contraction& c) {
+  const auto extent = [&](Group group) { return static_cast<double>(c.extent(group)); };
+  const double m = extent(Group::m), n = extent(Group::n);
+  const double most_elements = std::max(m * n, std::max(m, n) * extent(Group::k)) * extent(Group::batch);
   return c.compute == Compute::split && c.usual && !c.epilogue && c.modes.size() <= kernels::ModeList::max_rank &&
          c.extent(Group::broadcast) == 1 && c.extent(Group::k) <= max_axis_extent / 2 &&
          std::max(c.extent(Group::m), c.extent(Group::n)) <= max_axis_extent / c.extent(Group::batch) &&
-         static_cast<double>(c.outputs()) <= max_workspace_elements &&
+         most_elements <= max_workspace_elements &&
          std::ranges::none_of(c.modes, [&](const Mode& mode) { return c.picks_pointer(mode); });
 }
 

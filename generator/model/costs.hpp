@@ -34,9 +34,10 @@ struct TiledCosts {
       step_overhead,
       lone_step_overhead,  // more, where no other warpgroup covers it
       min_step,
-      shallow_ring,  // the part of a load's latency that shows through the ring
+      shallow_ring,  // what a step loses with only two stages
+      shallow_exposure,  // likewise, of the memory's time
       cluster_step,  // a block waits for its peers
-      lead_step,  // a lead leaves the ring shallower
+      lead_depth,  // how much shallower a lead leaves the ring
       lead_gain,  // the part of the time that it holds back which is saved
       promotion_weight,  // for each sum that a warp adds to its totals, in all four schedulers
       promotion_wait,  // where no other warpgroup covers it
@@ -52,6 +53,8 @@ struct TiledCosts {
       block_step_overhead,  // of uniform warps, less where other blocks cover it
       own_gather_weight,  // the part of their gathers that shows
       copy_weight,  // likewise, of a producer's
+      shallow_copy_weight,  // more, with only two stages
+      filling_weight,  // of a gather's instructions, in the time that a stage takes to fill
       uniform_latency, uniform_start,
 
       // Sums that blocks share.

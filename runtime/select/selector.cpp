@@ -166,7 +166,7 @@ class Selector::Query {
       twin.general = General::no;
       if (option.kind != Option::builtin || twin.producers == 0 || std::ranges::any_of(twin.loaders, packs)) continue;
       if (const std::optional<Prediction> prediction = predict(canonical_, twin, modest_, target_))
-        option.score = std::max(option.score, prediction->us);
+        option.score = option.prediction.us = std::max(option.score, prediction->us);
     }
     std::ranges::stable_sort(options_, {}, &Option::score);
   }

@@ -49,7 +49,7 @@ class Model : TiledCosts {
     const double memory = memory_bytes() / target_.memory_bytes_per_us * (1 + idle_memory_weight * idle * idle);
     double us =
         launch_us + (spec_.cluster() > 1 ? cluster_launch_us : 0) + (spec_.blocks_per_sm == 1 ? full_sm_launch_us : 0);
-    us += closely_overlapped(sm, memory) + memory_exposure * std::min(sm, memory);
+    us += closely_overlapped(sm, memory) + (memory_exposure + shallow_exposure * shallowness()) * std::min(sm, memory);
     if (tiling_.tail.items > 0) us += tail_launch_us + finishing_clocks() / target_.clocks_per_us;
     if (spec_.structure.ragged >= 0) us += tail_launch_us;
     if (tiling_.has_ragged_output())
@@ -68,6 +68,14 @@ class Model : TiledCosts {
       return spec_.operands[o].resident ? std::min(spec_.stages / (waves_ * tiling_.steps.total), 1.0) : 1;
     };
     return cost(operand_a) * share(operand_a) + cost(operand_b) * share(operand_b);
+  }
+
+  /// That loads can be ahead of the products.
+  [[nodiscard]] double steps_ahead() const { return (spec_.stages - 1) / (1 + lead_depth * spec_.lead / spec_.stages); }
+
+  /// How badly the ring evens out the loads' delays. One that holds all of a block's steps has none to even out.
+  [[nodiscard]] double shallowness() const {
+    return spec_.producers > 0 && waves_ * steps_ > spec_.stages ? 1 / (steps_ahead() * steps_ahead()) : 0;
   }
 
   /// Of one step, with all busy SMs at it.
@@ -137,7 +145,7 @@ class Model : TiledCosts {
     const double clocks = neighbours_ * busy * (warps * neighbours_ <= 4 ? 1 + lone_warp_weight : 1) +
                           warp_step_overhead * 4 / (warps * neighbours_);
     const double gathers = gather_clocks(operand_a) + gather_clocks(operand_b);
-    if (spec_.producers > 0) return clocks + copy_weight * gathers;
+    if (spec_.producers > 0) return clocks + gathers * (copy_weight + shallow_copy_weight / (spec_.stages - 1));
     return clocks + block_step_overhead / neighbours_ + own_gather_weight * gathers;
   }
 
@@ -164,8 +172,8 @@ class Model : TiledCosts {
                         (spec_.warps_m == 4 ? 0.8 : 0.3) * std::min(tensor_clocks(), decode_clocks()) +
                         promotion_clocks() + shared_power * shared + l2_power * l2_clocks();
     return busy * (1 - idle_power * (1 - busy_sms_ / target_.sm_count)) + step_overhead +
-           (spec_.warps_m == 4 ? lone_step_overhead : 0) + shallow_ring * latency / (spec_.stages - 1) +
-           (spec_.lead > 0 ? lead_step : 0) + (spec_.cluster_m * spec_.cluster_n > 1 ? cluster_step : 0);
+           (spec_.warps_m == 4 ? lone_step_overhead : 0) + shallow_ring * busy * shallowness() +
+           (spec_.cluster_m * spec_.cluster_n > 1 ? cluster_step : 0);
   }
 
   [[nodiscard]] double load_clocks() const {
@@ -174,7 +182,7 @@ class Model : TiledCosts {
     const double throughput =
         std::max({l2_clocks(), bytes / sm_bytes_per_clock, tma_clocks(), issue, scattered_clocks()}) + queue_clocks();
     if (spec_.producers == 0) return std::max(neighbours_ * throughput, uniform_latency / (spec_.stages - 1));
-    const double round_trip = (latency + bytes / sm_bytes_per_clock) / (spec_.stages - 1);
+    const double round_trip = (latency + bytes / sm_bytes_per_clock + filling_weight * issue) / steps_ahead();
     const double turn = spec_.only_copies() ? copy_stall * issue : gather_latency + gather_stall * issue;
     const double copied = both_inputs([&](Operand o) { return path(o) == Path::tma ? 0 : traffic_[o].sector_bytes; });
     const bool crowded = spec_.blocks_per_sm * spec_.shared.total_bytes > tiling_.uncrowded_shared_bytes(target_);
