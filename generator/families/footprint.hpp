@@ -10,6 +10,9 @@
 
 namespace gemmsmith {
 
+/// Up to a line of the L2. Plans promise 16 bytes by default, and such a pointer is nearly always an allocation's own.
+inline int likely_alignment(int promised_bytes) { return promised_bytes >= 16 ? 128 : promised_bytes; }
+
 /// The least that the L2 moves.
 constexpr int sector_bytes = 32;
 

@@ -103,7 +103,7 @@ struct DirectCosts {
       clock_weight,  // idle tensor cores leave power for a quicker clock
       launch_us,
       latency,  // of a load under traffic
-      in_flight_bytes,  // on an SM, with which memory gives half its bandwidth
+      memory_wait_us,  // for which the memory idles each time that the bytes in flight have arrived
       block_start, block_dispatch, barrier,
       serial_issue,  // a warp's own time for each instruction
       sectors_per_clock, line_clocks,

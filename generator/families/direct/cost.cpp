@@ -55,7 +55,7 @@ Traffic traffic_of(const DirectPlan& plan, Operand operand, const DirectCosts& c
     block.add(stride_bytes(axis), std::min<i64>(spec.sharing[axis].side(), plan.pass.modes[axis].extent));
   }
   int alignment = power_of_two_in(static_cast<i64>(block.run_bytes()),
-                                  power_of_two_in(plan.pass.operands[operand].alignment_bytes, 128));
+                                  likely_alignment(plan.pass.operands[operand].alignment_bytes));
   for (int axis = 0; axis < spec.space.rank; ++axis) {
     if (static_cast<double>(std::abs(stride_bytes(axis))) >= block.run_bytes())
       alignment = power_of_two_in(stride_bytes(axis), alignment);
@@ -155,9 +155,9 @@ double predict_direct_us(const DirectPlan& plan, const Target& target) {
       costs.block_start + steps * costs.latency + barriers * costs.barrier + issues * costs.serial_issue;
   const double sm_us = overlapped(blocks_per_sm * busy, std::max(blocks_per_sm / resident, 1.0) * lifetime) /
                        (costs.clock_weight * target.clocks_per_us);
-  const double in_flight = std::min(resident, items / target.sm_count) * step_bytes;
-  return costs.launch_us +
-         overlapped(sm_us, memory_bytes * (1 + costs.in_flight_bytes / in_flight) / target.memory_bytes_per_us);
+  const double in_flight_bytes = std::min(resident * target.sm_count, items) * step_bytes;
+  const double us_per_byte = 1 / target.memory_bytes_per_us + costs.memory_wait_us / in_flight_bytes;
+  return costs.launch_us + overlapped(sm_us, memory_bytes * us_per_byte);
 }
 
 bool transposes(const Contraction& pass) {

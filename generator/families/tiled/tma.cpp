@@ -79,8 +79,9 @@ class MapBuilder {
   [[nodiscard]] int longest_box(kernels::Span span) const {
     const bool has_edge = operand_ <= operand_b && structure_.windowed != operand_ && span.axis != structure_.ragged &&
                           tiling_.spec.space.axes[span.axis].group != Group::k;
+    const int columns = spec_.layout.bytes() / spec_.layout.column_bytes();
     for (const int side : {64, 56, 48, 40, 72, 88, 104}) {
-      if (has_edge && span.side % side == 0) return side;
+      if (has_edge && span.side % side == 0 && span.side / side * columns <= TmaBoxes::most_unrolled) return side;
     }
     return max_box_side;
   }

@@ -38,8 +38,8 @@ double moved_lines_of(const Tiling& tiling, int axis, Operand operand, i64 line,
 
 /// The power of two, up to 128, at multiples of which stretches of `run_bytes` start and end.
 int alignment_of(const Tiling& tiling, Operand operand, double run_bytes) {
-  int alignment = power_of_two_in(static_cast<i64>(run_bytes),
-                                  power_of_two_in(tiling.product.operands[operand].alignment_bytes, 128));
+  int alignment =
+      power_of_two_in(static_cast<i64>(run_bytes), likely_alignment(tiling.product.operands[operand].alignment_bytes));
   for (const Mode& mode : tiling.product.modes) {
     const i64 stride_bytes = mode.stride[operand] * tiling.product.element_bytes(operand);
     if (static_cast<double>(std::abs(stride_bytes)) >= run_bytes) alignment = power_of_two_in(stride_bytes, alignment);
@@ -95,7 +95,9 @@ Traffic traffic_of(const Tiling& tiling, Operand operand, double edge_weight) {
     const auto row_lines =
         static_cast<double>(round_up<i64>(tiling.extent(first), tiling.spec.space.axes[first].side)) *
         layout.element_bytes / layout.line_bytes;
-    traffic.boxes = spec.boxes.count();
+    constexpr double rolled_weight = 3;  // a loop works out each box's coordinates anew
+    const bool is_rolled = spec.boxes.count() > kernels::TmaBoxes::most_unrolled * spec.boxes.sharers;
+    traffic.boxes = spec.boxes.count() * (is_rolled ? rolled_weight : 1);
     traffic.lines = 1.0 * layout.bytes() / layout.line_bytes;
     if (const kernels::StructureSpec& structure = tiling.spec.structure; structure.windowed == operand)
       traffic.lines *= structure.windows[structure.window_count - 1].stride;  // TMA visits those that it skips too

@@ -61,6 +61,8 @@ struct TmaBoxes {
   /// address that wraps round. Moving the map's base instead would fault: it has to be mapped.
   static constexpr int rewind = -2;
   static constexpr int horizon = 1 << 30;
+  /// Of a block's own boxes: the compiler would keep the coordinates of more in as many registers.
+  static constexpr int most_unrolled = 8;
 
   int rank;
   int axes[5];

@@ -61,8 +61,7 @@ struct TmaMover {
       locate(at, args, origin, box);
       body(box, at);
     };
-    // The compiler would keep the coordinates of many boxes in as many registers.
-    if constexpr (own_boxes <= 8) {
+    if constexpr (own_boxes <= TmaBoxes::most_unrolled) {
       GS_UNROLL
       for (int i = 0; i < own_boxes; ++i) visit(i);
     } else {
