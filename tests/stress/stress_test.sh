@@ -34,7 +34,7 @@ END
 case $name in
   PassesOnTheHostDevice)
     expect 0 'random passed.*background passed.*soak passed' "$stress" "${tiny[@]}" --allow-gaps --soak-seconds 1
-    expect 1 'no problem has: .*split stream-K' "$stress" "${tiny[@]}" random
+    expect 1 'no problem has: .*size 4 tiles an SM' "$stress" "${tiny[@]}" random
     expect 1 'compute-sanitizer is not on the PATH' env PATH="$folder" "$stress" "${tiny[@]}" memcheck
     ;;
   DrawsEveryOperation)
