@@ -12,6 +12,8 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 source scripts/clang.sh
 # shellcheck source=scripts/cuda.sh
 source scripts/cuda.sh
+# shellcheck source=scripts/netlib.sh
+source scripts/netlib.sh
 # shellcheck source=scripts/rocm.sh
 source scripts/rocm.sh
 # shellcheck source=scripts/torch.sh
@@ -140,6 +142,7 @@ if $want_test; then # where these cannot be had, their tests say so and skip
   need_program pkg-config pkgconf
   need_venv
   (install_missing) || echo "Going on without ${missing[*]}" >&2
+  install_netlib || echo "Going on without Netlib's tester of GEMMT" >&2
 fi
 
 if $want_cuda; then install_cuda_wheels; fi

@@ -8,6 +8,8 @@ set -euo pipefail
 library=$1 suite=$2 type=$3 route=${4:-device}
 TYPE=${type^^}
 lib=/usr/lib/$(uname -m)-linux-gnu
+newer=$(realpath "$(dirname "${BASH_SOURCE[0]}")/../..")/.cache/netlib # from scripts/netlib.sh
+if [[ $suite =~ ^c?blas$ && -d $newer ]]; then lib=$newer$lib; fi
 
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
@@ -56,6 +58,7 @@ routines_in() {
   for line in 'gemm 9000 28' 'trsm 192 36' 'trmm 192 36' 'syrk 100 18' 'herk 100 18' 'gemmtr 100 18'; do
     if grep -qiE "^(cblas_)?$type${line%% *}[[:space:]]" "$1"; then echo "$line"; fi
   done
+  grep -qi gemmtr "$1" || echo "This tester is too old to have GEMMT, which is therefore left out" >&2
 }
 
 expect_no_failure() { expect 0 'FAILED.*\*|FATAL|SUSPECT|failed|\*\*\*\*\*\* |XERBLA WAS'; }
@@ -85,8 +88,10 @@ case $suite in
       rm -f "${type}blat3.out"
       run_level_3 "$lib/blas/xblat3$type" "$input" "$routine"
       cat "${type}blat3.out" >>output
-      expect 1 "$TYPE${routine^^} +PASSED THE TESTS OF ERROR-EXITS"
-      expect 1 "$TYPE${routine^^} +PASSED THE COMPUTATIONAL TESTS"
+      name=$TYPE${routine^^}
+      name="${name:0:6}R?" # some testers print only six letters of GEMMTR
+      expect 1 "$name +PASSED THE TESTS OF ERROR-EXITS"
+      expect 1 "$name +PASSED THE COMPUTATIONAL TESTS"
       expect_calls 1 "$run" "$refused"
       expect_no_failure
     done <routines
