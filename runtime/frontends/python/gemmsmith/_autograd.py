@@ -91,6 +91,13 @@ def _gradient(ctx: Any, side: int, grad: Any, other: Any) -> Any:
     return result if result.shape == shape else result.expand(shape)
 
 
+def tangent_factors(a: Any, b: Any, a_tangent: Any, b_tangent: Any) -> Iterator[tuple[Any, Any]]:
+    """The two factors of each term of the product rule."""
+    for x, y in ((a_tangent, b), (a, b_tangent)):
+        if x is not None and y is not None:
+            yield x.to(a.dtype), y.to(b.dtype)
+
+
 class _Product(torch.autograd.function._SingleLevelFunction):  # type: ignore[misc]
     """A product with no diagonal, plus a bias.
 
@@ -137,11 +144,7 @@ class _Product(torch.autograd.function._SingleLevelFunction):  # type: ignore[mi
         shape, dtype = ctx.result
         with forward_ad._set_fwd_grad_enabled(True):  # or an outer jvp would take these terms for constants
             a, b = (forward_ad.unpack_dual(saved).primal for saved in ctx.saved_tensors)
-            terms = [
-                multiply(ctx.product, x.to(a.dtype), y.to(b.dtype))
-                for x, y in ((a_tangent, b), (a, b_tangent))
-                if x is not None and y is not None
-            ]
+            terms = [multiply(ctx.product, x, y) for x, y in tangent_factors(a, b, a_tangent, b_tangent)]
             if bias_tangent is not None:
                 terms.append(bias_tangent.to(dtype).expand(shape).clone())
             return functools.reduce(torch.add, terms)

@@ -13,7 +13,6 @@ from ._subscripts import add_output, extents_of, output_shape, parse
 from ._types import sum_type, type_of, usual_output
 
 TORCH = framework_named("torch")
-SCALES = ("scale_a", "scale_b", "scale_c", "scale_d")
 
 
 @functools.cache

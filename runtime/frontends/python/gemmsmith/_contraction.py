@@ -8,7 +8,7 @@ from typing import Any
 
 from ._extras import NO_PARTS, Extras, Parts, resolved
 from ._frameworks import Framework, Layout, LayoutFields, Product, dtype_named, inspect, is_array
-from ._job import USEFUL_ALIGNMENT_BYTES, JitModes, Job, jit_modes, staging_device
+from ._job import USEFUL_ALIGNMENT_BYTES, JitModes, Job, jit_modes, make_room, staging_device
 from ._problem import Problem, Tensor
 from ._staging import View, staged, view_of
 from ._statement import (
@@ -164,9 +164,7 @@ def run_product(framework: Framework, product: Product, a: Any, b: Any) -> Any:
     key = (product, framework.signature(a, b))
     job = _products.get(key)
     if job is None:
-        if len(_products) >= _MAX_CACHED_LAYOUTS:
-            for old in list(_products)[::4]:  # not the oldest, which a long cycle of shapes is about to need again
-                _products.pop(old, None)
+        make_room(_products, _MAX_CACHED_LAYOUTS)
         layouts = Layout(*framework.inspect("a", a)[1]), Layout(*framework.inspect("b", b)[1])
         modes = jit_modes(product.jit, "background", framework.is_deterministic())
         job = _products[key] = _Contraction(product.subscripts, *layouts, product.compute, product.out_dtype, modes)

@@ -6,10 +6,9 @@ import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
-from ._frameworks import HOST, Framework, Layout, framework_named, framework_of, is_foreign
-from ._library import call as call_library
+from ._frameworks import Framework, Layout, framework_named, framework_of, is_foreign
+from ._job import synchronize
 from ._operand import Operand
-from ._plan import device_named
 from ._statement import assigned_names
 from ._windows import Windows
 
@@ -142,9 +141,8 @@ def call(function: Callable[..., Any], arguments: Sequence[Any], keywords: dict[
     if namespace:  # which may take no view but a dense one
         is_tensor = framework.module.__name__ == "torch"
         results = [x.contiguous() if is_tensor else framework.module.asarray(x, order="C") for x in results]
-    if (ordinal := Layout(*framework.inspect("a", views[0])[1]).device) != HOST:
-        # The inputs' owner knows nothing of our stream, and may use their memory again as soon as we return.
-        call_library("synchronize", device_named(f"{framework.back_end}:{ordinal}")._handle, framework.stream(ordinal))
+    # The inputs' owner knows nothing of our stream, and may use their memory again as soon as we return.
+    synchronize(framework, Layout(*framework.inspect("a", views[0])[1]).device)
     if namespace:
         results = list(map(namespace.from_dlpack, results))
     return results if isinstance(result, list) else results[0]

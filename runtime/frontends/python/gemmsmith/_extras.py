@@ -10,7 +10,7 @@ from ._statement import NO_STRUCTURE, OPERAND_NAMES, Structure, assigned_names, 
 from ._types import Type, as_number, scalar_bytes, type_named, type_of
 
 _F32 = type_named("f32")
-_SCALES = ("scale_a", "scale_b", "scale_c", "scale_d")
+SCALES = ("scale_a", "scale_b", "scale_c", "scale_d")
 
 
 class Parts(NamedTuple):
@@ -68,10 +68,10 @@ class Extras:
                     continue
                 if operand < 2 and has_blocks(scale):
                     if (role := "scales_" + "ab"[operand]) in operands:
-                        raise ValueError(f"packed weights have their own scales, so {_SCALES[operand]} is one number")
+                        raise ValueError(f"packed weights have their own scales, so {SCALES[operand]} is one number")
                     operands = {**operands, role: scale}
                 else:
-                    addresses[operand], scaled = self._place(_SCALES[operand], scale, like, _F32), True
+                    addresses[operand], scaled = self._place(SCALES[operand], scale, like, _F32), True
         self.bias, bias_layout = (0, None) if bias is None else self._keep("bias", bias)
         self.fusion: tuple[Any, ...] = (bias_layout, activation, scaled, scalars is not None)  # a Fusion's fields
         if operands or parts is not NO_PARTS:

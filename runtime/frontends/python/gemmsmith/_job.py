@@ -1,11 +1,12 @@
-"""What is kept for a call's layouts, so that repeating the call is a lookup."""
+"""Where a call runs, and what is kept for its layouts so that repeating it is a lookup."""
 
 import functools
 import operator
 import os
 from typing import Any
 
-from ._frameworks import HOST, Layout
+from ._frameworks import HOST, Framework, Layout
+from ._library import call
 from ._plan import Device, Plan, device_named
 from ._problem import Problem
 
@@ -26,6 +27,23 @@ def staging_device() -> Device:
     return device_named(os.environ.get("GEMMSMITH_DEVICE", ""))
 
 
+def gpu_of(framework: Framework, ordinal: int) -> Device:
+    return device_named(f"{framework.back_end}:{ordinal}")
+
+
+def synchronize(framework: Framework, ordinal: int) -> None:
+    """Waits for the framework's current stream, unless the arrays are on the host."""
+    if ordinal != HOST:
+        call("synchronize", gpu_of(framework, ordinal)._handle, framework.stream(ordinal))
+
+
+def make_room(jobs: dict[Any, Any], most: int) -> None:
+    """A full cache loses every fourth job: not the oldest, which a long cycle of shapes is about to need again."""
+    if len(jobs) >= most:
+        for old in list(jobs)[::4]:
+            jobs.pop(old, None)
+
+
 class Job:
     """A problem on the device of some arrays, and its plans by the alignment of the operands."""
 
@@ -33,7 +51,7 @@ class Job:
         self.problem = problem
         self.framework = like.framework
         self.ordinal = like.device
-        self.gpu = None if like.device == HOST else device_named(f"{like.framework.back_end}:{like.device}")
+        self.gpu = None if like.device == HOST else gpu_of(like.framework, like.device)
         self._modes = modes
         self._plans: dict[tuple[Any, ...], Plan] = {}
 

@@ -11,7 +11,7 @@ from typing import Any
 
 from ._entry import entry_point
 from ._frameworks import Framework, Layout, Piece, dtype_named, inspect, is_lazy, required_framework
-from ._job import USEFUL_ALIGNMENT_BYTES, JitModes, Job, jit_modes, staging_device
+from ._job import USEFUL_ALIGNMENT_BYTES, JitModes, Job, jit_modes, make_room, staging_device
 from ._plan import Device, Jit, jit_mode
 from ._problem import Problem, Tensor
 from ._request import Further, run_request
@@ -162,9 +162,7 @@ def _find(
     key = (framework, subscripts, keywords, jit, framework.is_deterministic(), *[layouts for _, layouts in surveys])
     job = _lists.get(key)
     if job is None:
-        if len(_lists) >= _MAX_CACHED_LISTS:
-            for old in list(_lists)[::4]:
-                _lists.pop(old, None)
+        make_room(_lists, _MAX_CACHED_LISTS)
         modes = jit_modes(jit, "background", framework.is_deterministic())
         job = _lists[key] = _List(subscripts, lists, keywords, modes)
     return job, [addresses for addresses, _ in surveys]

@@ -11,7 +11,8 @@ from typing import Any
 import torch
 
 from ._call import TORCH, Call
-from ._operand import Operand
+from ._extras import SCALES
+from ._operand import Operand, arrays_of
 from ._packing import PackedWeights
 from ._problem import Triangular
 from ._request import Further, run_untracked, summed_axes
@@ -25,7 +26,7 @@ _library.define(
 )
 _KEYWORDS = ("compute", "jit", "activation")
 _FURTHER = ("gate", "triangle", "ragged")
-_INPUTS = ("bias", "c", "device_alpha", "device_beta", "scale_a", "scale_b", "scale_c", "scale_d", "ends", "gather")
+_INPUTS = ("bias", "c", "device_alpha", "device_beta", *SCALES, "ends", "gather")
 _parsed = functools.lru_cache(1024)(json.loads)
 
 
@@ -66,7 +67,7 @@ def record(call: Call, further: Further, out: Any, conj_a: bool, conj_b: bool) -
             raise ValueError(
                 f"{name} is packed along axis {x.axis}, and a trace cannot pack it again; give axis={axis}"
             )
-    arrays = [x.arrays if isinstance(x, Operand) else [x] for x in operands]
+    arrays = list(map(arrays_of, operands))
     if out is None:
         like, shape = arrays[isinstance(call.a, PackedWeights)][0], call.result_shape()
         dtype = call._replace(a=like).result_dtype()

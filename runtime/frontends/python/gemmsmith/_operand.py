@@ -27,3 +27,8 @@ class Operand:  # no ABC, since each call asks `isinstance` many times and that 
         `side` is "a" or "b". `summed_axis` is None unless just one axis is summed with the other input.
         """
         raise NotImplementedError
+
+
+def arrays_of(value: Any) -> list[Any]:
+    """Of an `Operand` or a plain array."""
+    return value.arrays if isinstance(value, Operand) else [value]

@@ -10,10 +10,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from ._entry import entry_point
-from ._frameworks import HOST, Layout, inspect, is_array, required_framework
-from ._library import call
+from ._frameworks import Layout, inspect, is_array, required_framework
+from ._job import synchronize
 from ._operand import Operand
-from ._plan import device_named
 from ._statement import Reading, block_extents
 from ._types import as_number, name_of
 
@@ -129,8 +128,7 @@ class PackedWeights(Operand):
         repacked = _assemble(
             self.type, self.shape, axis, _pack(self.type, moveaxis(stored, axis, -1)), self.scales, self.zeros
         )
-        if ordinal != HOST:  # the caller cannot know of this work, and may turn to another stream
-            call("synchronize", device_named(f"{framework.back_end}:{ordinal}")._handle, framework.stream(ordinal))
+        synchronize(framework, ordinal)  # the caller cannot know of this work, and may turn to another stream
         return self._repacked.setdefault(axis, repacked)
 
     def state(self) -> dict[str, Any]:

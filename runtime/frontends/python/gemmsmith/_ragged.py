@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch.autograd import forward_ad
 
-from ._autograd import Modes, below_autograd
+from ._autograd import Modes, below_autograd, tangent_factors
 from ._call import Call, operator
 from ._frameworks import Product
 from ._subscripts import parse
@@ -53,11 +53,8 @@ class _RaggedProduct(torch.autograd.function._SingleLevelFunction):  # type: ign
     def jvp(ctx: Any, a_tangent: Any, b_tangent: Any, *_: Any) -> Any:
         with forward_ad._set_fwd_grad_enabled(True):  # or an outer jvp would take these terms for constants
             a, b, ends = (forward_ad.unpack_dual(saved).primal for saved in ctx.saved_tensors)
-            terms = [
-                _multiply(ctx.product, x.to(a.dtype), y.to(b.dtype), ends, ctx.ragged)
-                for x, y in ((a_tangent, b), (a, b_tangent))
-                if x is not None and y is not None
-            ]
+            factors = tangent_factors(a, b, a_tangent, b_tangent)
+            terms = [_multiply(ctx.product, x, y, ends, ctx.ragged) for x, y in factors]
             return functools.reduce(torch.add, terms)
 
 

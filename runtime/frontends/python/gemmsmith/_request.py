@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from ._contraction import run_contraction
 from ._extras import Parts
 from ._frameworks import framework_named, frameworks_by_class
-from ._operand import Operand
+from ._operand import Operand, arrays_of
 from ._problem import Triangular
 from ._sparse import Csr, is_sparse
 from ._statement import Reading, Structure
@@ -128,8 +128,7 @@ def run_request(subscripts: str, a: Any, b: Any, further: Further, **keywords: A
         b = Csr("b", b)
     if (torch := sys.modules.get("torch")) is not None:
         values = [further.ends, further.gather, *keywords.values(), *(keywords.get("scales") or ())]
-        for x in (a, b):
-            values += x.arrays if isinstance(x, Operand) else [x]
+        values += arrays_of(a) + arrays_of(b)
         if further.tensors:
             values += further.tensors.values()
         if seen := [x for x in values if x is not None and type(x) not in _PLAIN and isinstance(x, torch.Tensor)]:

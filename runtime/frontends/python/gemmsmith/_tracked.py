@@ -7,17 +7,16 @@ from typing import Any, NoReturn
 import torch
 
 from ._autograd import needs_derivative
-from ._call import SCALES, TORCH, Call, operator
+from ._call import TORCH, Call, operator
 from ._composed import differentiable
+from ._extras import SCALES
 from ._frameworks import framework_of
-from ._operand import Operand
+from ._operand import Operand, arrays_of
 from ._request import Further
 from ._sparse import Csr
 from ._tensors import is_intercepted
 from ._types import as_number, type_of
 from ._windows import Windows
-
-_NOTHING_FURTHER = Further()
 
 
 def _number_and_tensor(name: str, value: Any, default: int) -> tuple[Any, Any]:
@@ -72,7 +71,7 @@ def contract(
     a: Any,
     b: Any,
     *,
-    further: Further = _NOTHING_FURTHER,
+    further: Further,
     out: Any = None,
     c: Any = None,
     alpha: Any = 1,
@@ -89,7 +88,7 @@ def contract(
 ) -> Any:
     gate, triangle, epilogue, tensors, ends, ragged, gather, triangular = further
     optional = {"out": out, "c": c, "bias": bias, "offs": ends, "gather": gather}
-    named = [(name, y) for name, x in (("a", a), ("b", b)) for y in (x.arrays if isinstance(x, Operand) else [x])]
+    named = [(name, y) for name, x in (("a", a), ("b", b)) for y in arrays_of(x)]
     named += [*(tensors or {}).items(), *((name, x) for name, x in optional.items() if x is not None)]
     _check_tensors(named)
     alpha, device_alpha = _number_and_tensor("alpha", alpha, 1)
