@@ -5,13 +5,11 @@ The problems are so small that the GPU keeps up, and each lap is too short to fi
 """
 
 import statistics
-import time
-from collections.abc import Callable
 from functools import partial
 
 from racing import gemmsmith, torch
+from racing.timing import host_lap_us
 
-CALLS_IN_A_LAP = 200
 LAPS = 25
 
 PROBLEMS = (
@@ -19,14 +17,6 @@ PROBLEMS = (
     ("bqhd,bkhd->bhqk", (2, 128, 4, 64), (2, 128, 4, 64)),
     ("mk,k->m", (256, 256), (256,)),
 )
-
-
-def lap_us(call: Callable[[], object]) -> float:
-    torch.cuda.synchronize()
-    start = time.perf_counter()
-    for _ in range(CALLS_IN_A_LAP):
-        call()
-    return (time.perf_counter() - start) * 1e6 / CALLS_IN_A_LAP
 
 
 def main() -> None:
@@ -37,7 +27,7 @@ def main() -> None:
         out = ours()
         bias = out.new_ones(out.shape[-1])
         calls = (partial(torch.einsum, subscripts, a, b), ours, partial(ours, out=out), partial(ours, bias=bias))
-        laps = [[lap_us(call) for call in calls] for _ in range(LAPS)]
+        laps = [[host_lap_us(call) for call in calls] for _ in range(LAPS)]
         einsum, plain, with_out, with_bias = map(statistics.median, zip(*laps, strict=True))
         print(f"{subscripts:20}{einsum:10.1f}{plain:10.1f}{with_out:10.1f}{with_bias:11.1f}")
 

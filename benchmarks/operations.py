@@ -6,11 +6,8 @@ suite `gather` the peer is gemmsmith on rows that need no gathering. `gemmsmith 
 """
 
 import argparse
-import fnmatch
-import json
 import os
 import statistics
-import subprocess
 import sys
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
@@ -18,6 +15,7 @@ from typing import Any
 
 from racing import BUILD, Run, torch
 from racing.cases import MAX_BUFFER_SETS
+from racing.command import add_command_option, first_line, is_wanted, list_problems
 from racing.operations import OPERATIONS, Call, Operation, Source
 from racing.timing import Contender, race
 
@@ -26,20 +24,12 @@ TOLERANCES = {2: 2.0**-6, 4: 2.0**-12, 8: 2.0**-36}  # by a result's bytes; of i
 FAILURES = (RuntimeError, ValueError, TypeError, KeyError, MemoryError)
 
 
-def first_line(error: Exception) -> str:
-    return (str(error) or type(error).__name__).splitlines()[0]
-
-
 def read_entries(arguments: argparse.Namespace) -> list[dict[str, Any]]:
     entries = []
     for spec in SPECS:
-        listing = subprocess.check_output(
-            [arguments.command, "list", BUILD.parent / f"configs/{spec}.yaml", "--json", "-"]
-        )
-        for entry in json.loads(listing)["problems"]:
+        for entry in list_problems(arguments.command, BUILD.parent / f"configs/{spec}.yaml"):
             entry["name"] = f"{spec}/{entry['name']}"
-            is_wanted = any(fnmatch.fnmatchcase(entry["name"], glob) for glob in arguments.filter or ["*"])
-            if is_wanted and entry.keys() & OPERATIONS.keys():
+            if is_wanted(entry["name"], arguments.filter) and entry.keys() & OPERATIONS.keys():
                 entries.append(entry)
     return entries
 
@@ -115,7 +105,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--filter", action="append", metavar="GLOB", help="such as 'scaled/*'; repeatable")
     parser.add_argument("--seconds", type=float, default=0.2, help="of timing for each problem; default 0.2")
     parser.add_argument("--smoke", action="store_true", help="only validates, at tiny sizes on the host device")
-    parser.add_argument("--command", default=BUILD / "bin/gemmsmith", help="the gemmsmith command, which reads specs")
+    add_command_option(parser)
     return parser.parse_args()
 
 

@@ -23,16 +23,13 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from racing import BUILD, gemmsmith, torch
+from racing import gemmsmith, torch
 from racing.cases import Buffers, Case, read_cases
+from racing.command import add_command_option, first_line
 from racing.runs import blas_run, einsum_run, gemm_run, make_plan, our_run, validate
 from racing.timing import Contender, copy_bytes_per_us, race
 
 PEERS = ("einsum", "gemm", "blas", "copy")
-
-
-def first_line(error: Exception) -> str:
-    return (str(error) or type(error).__name__).splitlines()[0]
 
 
 def measure(case: Case, plan: Any, arguments: argparse.Namespace, bandwidth: float) -> dict[str, Any]:
@@ -97,7 +94,7 @@ def parse_arguments() -> argparse.Namespace:
     )
     parser.add_argument("--seconds", type=float, default=0.1, help="of timing for each problem; default 0.1")
     parser.add_argument("--json", metavar="FILE", help="writes the results; - is standard output")
-    parser.add_argument("--command", default=BUILD / "bin/gemmsmith", help="the gemmsmith command, which reads specs")
+    add_command_option(parser)
     arguments = parser.parse_args()
     if unknown := set(arguments.against) - set(PEERS):
         parser.error(f"unknown peers: {', '.join(sorted(unknown))}")

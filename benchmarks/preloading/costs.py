@@ -2,15 +2,14 @@
 
 import ctypes
 import functools
-import importlib
 import random
 import statistics
-import sys
-import time
 from collections.abc import Callable
 from typing import Any
 
-from . import BUILD
+from racing import gemmsmith
+from racing.timing import host_lap_us
+
 from .probes import device_ms, graph_of, set_policy, torch
 
 
@@ -43,10 +42,9 @@ def fusion_us() -> dict[str, float]:
 
 
 def host_us(policy: str) -> dict[str, float]:
-    """Bursts that are too short to fill the queue. The cost of Python is in every figure."""
+    """The cost of Python is in every figure."""
     set_policy(policy)
-    sys.path.append(str(BUILD / "python"))
-    contract = importlib.import_module("gemmsmith").contract
+    contract = gemmsmith.contract
     a, b, c = torch.randn(3, 256, 256, dtype=torch.bfloat16, device="cuda")
     bias = a[0].clone()
     major = torch.version.cuda.split(".")[0]
@@ -64,12 +62,4 @@ def host_us(policy: str) -> dict[str, float]:
         "torch.einsum": lambda: torch.einsum("mk,kn->mn", a, b),
         "gemmsmith.contract": lambda: contract("mk,kn->mn", a, b),
     }
-
-    def burst_us(call: Callable[[], Any]) -> float:
-        torch.cuda.synchronize()
-        start = time.perf_counter()
-        for _ in range(200):
-            call()
-        return (time.perf_counter() - start) * 1e6 / 200
-
-    return {name: statistics.median(burst_us(call) for _ in range(11)) for name, call in calls.items()}
+    return {name: statistics.median(host_lap_us(call) for _ in range(11)) for name, call in calls.items()}

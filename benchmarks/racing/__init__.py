@@ -1,4 +1,7 @@
-"""The parts of race.py, and for all benchmarks PyTorch and the built package: by name, as type checking has neither."""
+"""The parts of race.py and operations.py, which other benchmarks borrow.
+
+PyTorch and the built package are imported by name, since type checking has neither.
+"""
 
 import importlib
 import sys

@@ -1,15 +1,12 @@
 """The problems of a spec, and random operands for them."""
 
 import argparse
-import fnmatch
-import json
 import math
-import subprocess
-import sys
 from dataclasses import dataclass
 from typing import Any
 
 from . import torch, type_named
+from .command import is_wanted, list_problems
 
 MAX_BUFFER_SETS = 64
 
@@ -103,12 +100,10 @@ def read_case(entry: dict[str, Any]) -> Case:
 
 
 def read_cases(arguments: argparse.Namespace) -> list[Case]:
-    command = [str(arguments.command), "list", *arguments.specs, "--json", "-"]
-    listing = subprocess.run(command + (["--type", arguments.type] if arguments.type else []), stdout=subprocess.PIPE)
-    if listing.returncode != 0:
-        sys.exit(listing.returncode)
-    cases = [read_case(entry) for entry in json.loads(listing.stdout)["problems"]]
-    return [case for case in cases if any(fnmatch.fnmatchcase(case.name, glob) for glob in arguments.filter or ["*"])]
+    entries = list_problems(
+        arguments.command, *arguments.specs, *(["--type", arguments.type] if arguments.type else [])
+    )
+    return [case for case in map(read_case, entries) if is_wanted(case.name, arguments.filter)]
 
 
 def random_elements(count: int, dtype: Any) -> Any:

@@ -1,9 +1,10 @@
-"""Times from graphs that take turns."""
+"""The GPU's times, from graphs that take turns, and the host's."""
 
 import functools
 import itertools
 import math
 import statistics
+import time
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -11,6 +12,7 @@ from . import Run, torch
 
 MIN_GRAPH_US = 1000  # hides the cost of launching a graph
 MAX_GRAPH_US = 10_000
+HOST_LAP_CALLS = 200  # too few to fill the queue of launches, so the host never waits for the GPU
 
 
 def elapsed_us(actions: Sequence[Callable[[], object]]) -> list[float]:
@@ -21,6 +23,15 @@ def elapsed_us(actions: Sequence[Callable[[], object]]) -> list[float]:
         event.record()
     events[-1].synchronize()
     return [1000 * start.elapsed_time(end) for start, end in itertools.pairwise(events)]
+
+
+def host_lap_us(call: Callable[[], object]) -> float:
+    """The host's time for one call, over a lap that starts on an idle GPU."""
+    torch.cuda.synchronize()
+    start = time.perf_counter()
+    for _ in range(HOST_LAP_CALLS):
+        call()
+    return (time.perf_counter() - start) * 1e6 / HOST_LAP_CALLS
 
 
 def capture(run: Run, sets: Sequence[int]) -> Any:
