@@ -1,7 +1,6 @@
 // Calls any of the BLAS library's GEMM symbols alike, and checks what it computes.
 #pragma once
 
-#include <dlfcn.h>
 #include <gtest/gtest.h>
 
 #include <algorithm>
@@ -11,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "tests/blas/names.hpp"
 #include "tests/blas/plain_gemm.hpp"
 
 namespace gemmsmith::blas_test {
@@ -18,19 +18,15 @@ namespace gemmsmith::blas_test {
 template <class Scalar, class Int>
 struct GemmName {
   void operator()(const Arguments<Scalar>& call) const {
-    void* const function = dlsym(RTLD_DEFAULT, name.c_str());
-    ASSERT_NE(function, nullptr) << name;
     const Int m = call.m, n = call.n, k = call.k, lda = call.lda, ldb = call.ldb, ldc = call.ldc;
-    const auto run = [function]<class... Types>(Types... arguments) {
-      reinterpret_cast<void (*)(Types...)>(function)(arguments...);
-    };
     const auto by_cblas = [&](auto alpha, auto beta) {
-      run(call.layout, call.transa, call.transb, m, n, k, alpha, untyped(call.a), lda, untyped(call.b), ldb, beta,
-          static_cast<void*>(call.c), ldc);
+      call_symbol(name, call.layout, call.transa, call.transb, m, n, k, alpha, untyped(call.a), lda, untyped(call.b),
+                  ldb, beta, static_cast<void*>(call.c), ldc);
     };
     if (!is_cblas()) {
-      run(&"ntcr"[call.transa - no_transpose], &letters[call.transb - no_transpose], &m, &n, &k, untyped(&call.alpha),
-          untyped(call.a), &lda, untyped(call.b), &ldb, untyped(&call.beta), static_cast<void*>(call.c), &ldc);
+      call_symbol(name, &"ntcr"[call.transa - no_transpose], &letters[call.transb - no_transpose], &m, &n, &k,
+                  untyped(&call.alpha), untyped(call.a), &lda, untyped(call.b), &ldb, untyped(&call.beta),
+                  static_cast<void*>(call.c), &ldc);
     } else if constexpr (std::is_floating_point_v<Scalar>) {
       by_cblas(call.alpha, call.beta);
     } else {
@@ -47,11 +43,8 @@ struct GemmName {
 template <class Check>
 void for_each_name(const Check& check) {
   const auto of_type = [&]<class Scalar>(const std::string& routine, Scalar /*type*/) {
-    check(GemmName<Scalar, int>{routine + "_"});
-    check(GemmName<Scalar, int>{"cblas_" + routine});
-    for (const std::string& name : {routine + "_64_", "cblas_" + routine + "64_", "cblas_" + routine + "_64"}) {
-      check(GemmName<Scalar, std::int64_t>{name});
-    }
+    for_each_name_of(routine,
+                     [&]<class Int>(const std::string& name, Int /*type*/) { check(GemmName<Scalar, Int>{name}); });
   };
   of_type("sgemm", 0.F);
   of_type("dgemm", 0.0);
@@ -64,12 +57,7 @@ void for_each_name(const Check& check) {
 template <class Scalar, class Int>
 int expect_right_in_every_form(const GemmName<Scalar, Int>& gemm) {
   std::minstd_rand random(1);
-  const auto draw = [&] {
-    const auto part = [&] { return static_cast<float>(random() % 4 + 2); };
-    Scalar value = part();
-    if constexpr (!std::is_floating_point_v<Scalar>) value.imag(-part());
-    return value;
-  };
+  const auto draw = [&] { return small_integer<Scalar>(random); };
   int calls = 0;
   for (const int layout : gemm.is_cblas() ? std::vector{row_major, column_major} : std::vector{column_major}) {
     for (int form = 0; form < 32; ++form, ++calls) {

@@ -1,7 +1,6 @@
 // Calls any of the BLAS library's symbols with a triangle alike, and checks what it computes.
 #pragma once
 
-#include <dlfcn.h>
 #include <gtest/gtest.h>
 
 #include <algorithm>
@@ -9,6 +8,7 @@
 #include <random>
 #include <string>
 
+#include "tests/blas/names.hpp"
 #include "tests/blas/plain_triangles.hpp"
 
 namespace gemmsmith::blas_test {
@@ -23,29 +23,26 @@ struct TriangleName {
       const char *const uplo = &"uL"[call.uplo - upper], *const transa = &"ntcr"[call.transa - no_transpose];
       const void *const alpha = &call.alpha, *const beta = &call.beta;
       if (call.has_triangular_a()) {
-        return run(&"Lr"[call.side - left], uplo, transa, &"Nu"[call.diag - non_unit], &m, &n, alpha, a, &lda, c, &ldc);
+        return call_symbol(name, &"Lr"[call.side - left], uplo, transa, &"Nu"[call.diag - non_unit], &m, &n, alpha, a,
+                           &lda, c, &ldc);
       }
-      if (routine != Routine::gemmt) return run(uplo, transa, &n, &k, alpha, a, &lda, beta, c, &ldc);
-      return run(uplo, transa, &letters[call.transb - no_transpose], &n, &k, alpha, a, &lda, b, &ldb, beta, c, &ldc);
+      if (routine != Routine::gemmt) return call_symbol(name, uplo, transa, &n, &k, alpha, a, &lda, beta, c, &ldc);
+      return call_symbol(name, uplo, transa, &letters[call.transb - no_transpose], &n, &k, alpha, a, &lda, b, &ldb,
+                         beta, c, &ldc);
     }
     const auto by_cblas = [&](auto alpha, auto beta) {
       if (call.has_triangular_a()) {
-        return run(call.layout, call.side, call.uplo, call.transa, call.diag, m, n, alpha, a, lda, c, ldc);
+        return call_symbol(name, call.layout, call.side, call.uplo, call.transa, call.diag, m, n, alpha, a, lda, c,
+                           ldc);
       }
-      if (routine != Routine::gemmt) return run(call.layout, call.uplo, call.transa, n, k, alpha, a, lda, beta, c, ldc);
-      run(call.layout, call.uplo, call.transa, call.transb, n, k, alpha, a, lda, b, ldb, beta, c, ldc);
+      if (routine != Routine::gemmt)
+        return call_symbol(name, call.layout, call.uplo, call.transa, n, k, alpha, a, lda, beta, c, ldc);
+      call_symbol(name, call.layout, call.uplo, call.transa, call.transb, n, k, alpha, a, lda, b, ldb, beta, c, ldc);
     };
     if (std::is_floating_point_v<Scalar> || routine == Routine::herk) {
       return by_cblas(std::real(call.alpha), std::real(call.beta));
     }
     by_cblas(static_cast<const void*>(&call.alpha), static_cast<const void*>(&call.beta));
-  }
-
-  template <class... Types>
-  void run(Types... arguments) const {
-    void* const function = dlsym(RTLD_DEFAULT, name.c_str());
-    ASSERT_NE(function, nullptr) << name;
-    reinterpret_cast<void (*)(Types...)>(function)(arguments...);
   }
 
   [[nodiscard]] bool is_cblas() const { return name.starts_with("cblas_"); }
@@ -61,11 +58,9 @@ void for_each_triangle_name(const Check& check) {
          {std::pair("trsm", Routine::trsm), std::pair("trmm", Routine::trmm), std::pair("syrk", Routine::syrk),
           std::pair("herk", Routine::herk), std::pair("gemmt", Routine::gemmt), std::pair("gemmtr", Routine::gemmt)}) {
       if (routine == Routine::herk && std::is_floating_point_v<Scalar>) continue;
-      const std::string base = letter + stem;
-      for (const std::string& name : {base + "_", "cblas_" + base}) check(TriangleName<Scalar, int>{name, routine});
-      for (const std::string& name : {base + "_64_", "cblas_" + base + "64_", "cblas_" + base + "_64"}) {
-        check(TriangleName<Scalar, std::int64_t>{name, routine});
-      }
+      for_each_name_of(letter + stem, [&, routine = routine]<class Int>(const std::string& name, Int /*type*/) {
+        check(TriangleName<Scalar, Int>{name, routine});
+      });
     }
   };
   of_type("s", 0.F);
@@ -80,12 +75,7 @@ void for_each_triangle_name(const Check& check) {
 template <class Scalar, class Int>
 int expect_right_in_forms(const TriangleName<Scalar, Int>& name, int start = 0, int step = 1) {
   std::minstd_rand random(1);
-  const auto draw = [&] {
-    const auto part = [&] { return static_cast<float>(random() % 4 + 2); };
-    Scalar value = part();
-    if constexpr (!std::is_floating_point_v<Scalar>) value.imag(-part());
-    return value;
-  };
+  const auto draw = [&] { return small_integer<Scalar>(random); };
   const Routine routine = name.routine;
   int calls = 0;
   for (int form = start; form < (name.is_cblas() ? 64 : 32); form += step) {
