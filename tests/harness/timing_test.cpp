@@ -7,13 +7,14 @@
 #include "client/harness/race.hpp"
 #include "tests/harness/operation_stand_in.hpp"
 #include "tests/harness/stand_in.hpp"
+#include "tests/harness/timed_testbed.hpp"
 
 namespace gemmsmith::harness {
 namespace {
 
 constexpr gemmsmith_device_info small_gpu{.l2_bytes = 1 << 16, .memory_bytes = 1 << 24};
 
-class PretendGpu : public Testbed, public Stopwatch, public Vendor {
+class PretendGpu : public TimedTestbed, public Vendor {
  public:
   static constexpr double graph_overhead_us = 5;
   static constexpr double direct_overhead_us = 1000;
@@ -54,19 +55,7 @@ class PretendGpu : public Testbed, public Stopwatch, public Vendor {
     return offers;
   }
 
-  void enter() override {}
-  [[nodiscard]] gemmsmith_stream stream() const override { return nullptr; }
-  Stopwatch* stopwatch() override { return this; }
-  Memory allocate(i64 bytes) override { return host_->allocate(bytes); }
-  void set_bytes(void* start, u8 value, i64 bytes) override { host_->set_bytes(start, value, bytes); }
-  void upload(void* target, const void* source, i64 bytes) override { host_->upload(target, source, bytes); }
-  void download(void* target, const void* source, i64 bytes) override { host_->download(target, source, bytes); }
-  void synchronize() override {}
-
  private:
-  void launch(const char*, const void*, i64, const std::function<void()>& on_cpu) override { on_cpu(); }
-
-  std::unique_ptr<Testbed> host_ = open_host_testbed();
   std::shared_ptr<double> captured_us_;
 };
 

@@ -9,6 +9,7 @@
 #include "client/tune/budget.hpp"
 #include "client/tune/job.hpp"
 #include "client/tune/ranks.hpp"
+#include "tests/harness/timed_testbed.hpp"
 
 namespace gemmsmith::tune {
 namespace {
@@ -140,29 +141,14 @@ TEST(Ranks, ComeFromAStepButNotFromABatchScript) {
   EXPECT_THROW(rank_in({{"PMI_RANK", "x"}, {"PMI_SIZE", "2"}, {"MPI_LOCALRANKID", "0"}}), Error);
 }
 
-/// The host's testbed, on which every graph takes a millisecond.
-class TimedTestbed : public harness::Testbed, harness::Stopwatch {
- public:
-  void enter() override {}
-  [[nodiscard]] gemmsmith_stream stream() const override { return nullptr; }
-  Stopwatch* stopwatch() override { return this; }
-  harness::Memory allocate(i64 bytes) override { return host_->allocate(bytes); }
-  void set_bytes(void* start, u8 value, i64 bytes) override { host_->set_bytes(start, value, bytes); }
-  void upload(void* target, const void* source, i64 bytes) override { host_->upload(target, source, bytes); }
-  void download(void* target, const void* source, i64 bytes) override { host_->download(target, source, bytes); }
-  void synchronize() override {}
-
- private:
-  void launch(const char*, const void*, i64, const std::function<void()>& on_cpu) override { on_cpu(); }
+class MillisecondTestbed : public harness::TimedTestbed {
   Graph capture(const std::function<void()>& enqueue) override { return enqueue(), Graph(); }
   std::vector<double> replay(const std::vector<Graph>& graphs) override { return std::vector(graphs.size(), 1000.0); }
-
-  std::unique_ptr<Testbed> host_ = harness::open_host_testbed();
 };
 
 TEST(Profiler, RacesThoseThatCanRunAndNamesEachBeforeItRuns) {
   const auto profiler =
-      open_profiler(api::Handle("host"), harness::no_workspace_limit, std::make_unique<TimedTestbed>());
+      open_profiler(api::Handle("host"), harness::no_workspace_limit, std::make_unique<MillisecondTestbed>());
   const Case item = case_of("gemm: {m: 5, n: 4, k: 3}, type: f32, beta: 1");
   Texts blamed;
   const Blame blame = [&](const std::string& solution) { blamed.push_back(solution); };
