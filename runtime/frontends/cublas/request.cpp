@@ -1,47 +1,10 @@
 #include "runtime/frontends/cublas/request.hpp"
 
 #include <algorithm>
-#include <map>
-#include <mutex>
+
+#include "runtime/frontends/cublas/workspace.hpp"
 
 namespace gemmsmith::cublas {
-namespace {
-
-/// cuBLAS has no way to ask for a handle's workspace, so the calls that change it are watched.
-class Workspaces {
- public:
-  struct Workspace {
-    void* memory = nullptr;
-    i64 bytes = 0;
-  };
-
-  static Workspaces& instance() {
-    static auto* const workspaces = new Workspaces;  // never destroyed: handles are destroyed at exit too
-    return *workspaces;
-  }
-
-  void set(cublasHandle_t handle, Workspace workspace) {
-    const std::scoped_lock lock(mutex_);
-    by_handle_[handle] = workspace;
-  }
-
-  void forget(cublasHandle_t handle) {
-    const std::scoped_lock lock(mutex_);
-    by_handle_.erase(handle);
-  }
-
-  Workspace get(cublasHandle_t handle) {
-    const std::scoped_lock lock(mutex_);
-    const auto found = by_handle_.find(handle);
-    return found == by_handle_.end() ? Workspace{} : found->second;
-  }
-
- private:
-  std::mutex mutex_;
-  std::map<cublasHandle_t, Workspace> by_handle_;
-};
-
-}  // namespace
 
 Obstacle read_handle(cublasHandle_t handle, cublasComputeType_t compute, Call& call) {
   static Next get_stream("cublasGetStream_v2");
@@ -71,7 +34,7 @@ Obstacle read_handle(cublasHandle_t handle, cublasComputeType_t compute, Call& c
     default: return "a pedantic, down-converting or emulated math mode";
   }
 
-  const Workspaces::Workspace workspace = Workspaces::instance().get(handle);
+  const Workspace workspace = workspace_of(handle);
   call.arguments.workspace = workspace.memory;
   call.arguments.workspace_bytes = workspace.bytes;
   call.arguments.stream = stream;
@@ -108,27 +71,5 @@ Obstacle Request::operator()(Call& call) const {
   if (const Obstacle obstacle = read_product(call)) return obstacle;
   return set_scalars(call, alpha, beta, compute == CUBLAS_COMPUTE_16F);
 }
-
-// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
-extern "C" GEMMSMITH_API cublasStatus_t cublasSetWorkspace_v2(cublasHandle_t handle, void* memory, size_t bytes) {
-  static Next next("cublasSetWorkspace_v2");
-  const cublasStatus_t status = next(handle, memory, bytes);
-  if (status == CUBLAS_STATUS_SUCCESS) Workspaces::instance().set(handle, {memory, static_cast<i64>(bytes)});
-  return status;
-}
-
-/// It also gives the handle back its default workspace.
-extern "C" GEMMSMITH_API cublasStatus_t cublasSetStream_v2(cublasHandle_t handle, cudaStream_t stream) {
-  static Next next("cublasSetStream_v2");
-  Workspaces::instance().forget(handle);
-  return next(handle, stream);
-}
-
-extern "C" GEMMSMITH_API cublasStatus_t cublasDestroy_v2(cublasHandle_t handle) {
-  static Next next("cublasDestroy_v2");
-  Workspaces::instance().forget(handle);
-  return next(handle);
-}
-// NOLINTEND(readability-inconsistent-declaration-parameter-name)
 
 }  // namespace gemmsmith::cublas
