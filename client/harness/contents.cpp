@@ -80,7 +80,8 @@ std::shared_ptr<const client::SparsePattern> pattern_of(const client::Case& the_
   std::vector<double> weights(rows + 1);
   for (i64 row = 0; row < rows; ++row) weights[row + 1] = row_weight(pattern, row);
   const auto matrix = std::make_shared<client::SparsePattern>();
-  std::vector<i64>&row_starts = matrix->row_starts, &columns = matrix->columns;
+  std::vector<i64>& row_starts = matrix->row_starts;
+  std::vector<i64>& columns = matrix->columns;
   row_starts = ends_by_weight(std::move(weights), nonzeros);
   columns.reserve(nonzeros);
 

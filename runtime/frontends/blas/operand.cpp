@@ -1,8 +1,9 @@
 // Each copy to or from a GPU takes microseconds to start, so a triangle cannot go column by column. It goes in panels:
 //
-//    t . . .     The rectangle of a panel (r) is one copy. Its small triangle (t) is gathered into a square on the
-//    host, t t . .     which is a second, so nothing of the caller's other triangle is touched. Only a matrix that the
-//    CPU r r t .     cannot reach has its small triangles copied by columns. r r t t
+//    t . . .     The rectangle of a panel (r) is one copy. Its small triangle (t) is gathered into a square on
+//    t t . .     the host, which is a second, so nothing of the caller's other triangle is touched. Only a matrix
+//    r r t .     that the CPU cannot reach has its small triangles copied by columns.
+//    r r t t
 #include "runtime/frontends/blas/operand.hpp"
 
 #include <algorithm>

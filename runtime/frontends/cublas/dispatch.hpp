@@ -14,8 +14,9 @@ using Obstacle = const char*;
 
 struct Call : Task {
   gemmsmith_arguments arguments{};  // with the workspace that the caller gave cuBLAS, if any
-  alignas(
-      16) std::array<std::array<std::byte, 16>, 2> widened{};  // alpha and beta, if the caller's are of a narrower type
+
+  /// Alpha and beta, if the caller's are of a narrower type.
+  alignas(16) std::array<std::array<std::byte, 16>, 2> widened{};
   bool is_done = false;
 };
 

@@ -1,6 +1,5 @@
 // The grouped GEMMs. The members of a list share their scalars and transposes and have adjacent pointers, so each run
-// of groups that agree in those is one list. If one is refused after others have run, cuBLAS gets the groups from it
-// on.
+// of groups that agree in those is one list. If one is refused after others have run, cuBLAS gets it and the rest.
 #include <algorithm>
 #include <numeric>
 

@@ -1,3 +1,4 @@
+// Marks the calls that a front end has left to the library that it stands in for.
 #pragma once
 
 namespace gemmsmith::gemm {
