@@ -15,7 +15,7 @@ add_library(gemmsmith_commands STATIC
   commands/devices.cpp commands/explain.cpp commands/list.cpp commands/planner.cpp commands/run.cpp commands/shared.cpp
   commands/fit.cpp commands/generate.cpp commands/report.cpp commands/tune.cpp
   output/case_json.cpp output/case_text.cpp output/destinations.cpp output/progress.cpp output/record_writer.cpp
-  output/records.cpp output/result_table.cpp output/result.cpp output/table.cpp)
+  output/records.cpp output/result_table.cpp output/result.cpp output/table.cpp output/work.cpp)
 target_link_libraries(gemmsmith_commands PUBLIC gemmsmith_harness gemmsmith_spec
                                          PRIVATE gemmsmith_fit gemmsmith_report gemmsmith_tune nlohmann_json::nlohmann_json)
 

@@ -3,7 +3,7 @@
 #include <cstdlib>
 
 #include "client/commands/commands.hpp"
-#include "client/output/result.hpp"
+#include "client/output/work.hpp"
 #include "client/spec/notation.hpp"
 #include "client/spec/reader.hpp"
 #include "client/text.hpp"

@@ -32,17 +32,12 @@ struct Result {
 
 std::string_view name_of(harness::Status status);
 
-/// A multiplication and an addition for each point of the index space, or four of each if complex. A ragged row counts
-/// in one group, a triangle as half of its square, and a sparse matrix by its nonzeros.
-double flops_of(const Case& item);
-
 struct Rates {
   std::optional<double> tflops;
   std::optional<double> gigabytes_per_s;
   std::optional<double> ratio;  // the baseline's time over this one: above 1 is faster
 };
 
-/// Bytes count each distinct element that must be read or written once.
 Rates rates_of(const Case& item, double time_us, double baseline_us = 0);
 Rates rates_of(const Result& result, std::optional<double> time_us);
 

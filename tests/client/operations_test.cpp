@@ -6,6 +6,7 @@
 #include <set>
 
 #include "client/output/result.hpp"
+#include "client/output/work.hpp"
 #include "tests/client/command.hpp"
 #include "tests/client/formats.hpp"
 
