@@ -12,9 +12,9 @@ configure_file(passes_source.cpp.in passes_source.cpp @ONLY)
 
 add_library(gemmsmith_harness STATIC
   buffer_sets.cpp contents.cpp cublas.cpp cuda_gpu.cpp cusparse.cpp device_arguments.cpp evaluation.cpp
-  expectation.cpp fill.cpp gemm_call.cpp gemm_list.cpp geometry.cpp gpu_testbed.cpp hip_gpu.cpp layout.cpp
-  operands.cpp peers.cpp pieces.cpp plans.cpp race.cpp reference.cpp rocblas.cpp spot_check.cpp statement.cpp
-  tables.cpp testbed.cpp validator.cpp
+  expectation.cpp fill.cpp gemm_call.cpp gemm_list.cpp geometry.cpp gpu_testbed.cpp harness.cpp hip_gpu.cpp
+  layout.cpp operands.cpp peers.cpp pieces.cpp plans.cpp race.cpp reference.cpp rocblas.cpp spot_check.cpp
+  statement.cpp tables.cpp testbed.cpp validator.cpp
   ${CMAKE_CURRENT_BINARY_DIR}/passes_source.cpp)
 
 # From the runtime's insides it takes only helpers, such as the driver's loader: plans come from the C API.
@@ -24,7 +24,7 @@ set_source_files_properties(hip_gpu.cpp PROPERTIES COMPILE_OPTIONS "${gemmsmith_
 
 if(GEMMSMITH_CUDA_INCLUDE_DIR AND EXISTS ${GEMMSMITH_CUDA_INCLUDE_DIR}/cublasLt.h)
   set_source_files_properties(cublas.cpp PROPERTIES COMPILE_DEFINITIONS GEMMSMITH_WITH_CUBLAS=1)
-  target_sources(gemmsmith_harness PRIVATE cublas_library.cpp cublas_lt.cpp cublas_triangles.cpp)
+  target_sources(gemmsmith_harness PRIVATE cublas_grouped.cpp cublas_library.cpp cublas_lt.cpp cublas_triangles.cpp)
 else()
   message(STATUS "No cuBLAS headers found: building without a baseline")
   set_source_files_properties(cublas.cpp PROPERTIES COMPILE_DEFINITIONS GEMMSMITH_WITH_CUBLAS=0)

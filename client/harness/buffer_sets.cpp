@@ -82,7 +82,7 @@ BufferSets::BufferSets(Testbed& testbed, const gemmsmith_device_info& device, co
   client::Case timed = the_case;
   const bool tames_alpha = layout.in_d == operand_b && std::abs(the_case.alpha) != 1 && the_case.alpha != 0.0;
   if (tames_alpha) timed.alpha = the_case.alpha.imag() == 0 ? -1.0 : the_case.alpha / std::abs(the_case.alpha);
-  alpha_ = make_scalar(problem.scalar_type(), timed.alpha.real(), timed.alpha.imag());
+  alpha_ = timed.scalar(timed.alpha);
   arguments_.emplace(testbed, timed, layout);
 
   void* workspace = memory_.emplace_back(testbed.allocate(workspace_bytes)).get();

@@ -93,8 +93,8 @@ Gemm::Gemm(const client::Case& the_case, const GemmCall& call, const std::array<
       d(the_case, call.d, origins[operand_d]),
       compute(compute_type(the_case.problem)),
       scalar_type(the_case.problem.scalar_type()),
-      alpha(make_scalar(scalar_type, the_case.alpha.real(), the_case.alpha.imag())),
-      beta(make_scalar(scalar_type, the_case.beta.real(), the_case.beta.imag())) {
+      alpha(the_case.scalar(the_case.alpha)),
+      beta(the_case.scalar(the_case.beta)) {
   // Beside an fp8 D, cuBLASLt wants a 16-bit C, even one that it does not read.
   if (is_fp8(the_case.problem.tensors[operand_d].type) && is_zero(scalar_type, &beta)) c.type = CUDA_R_16BF;
 }

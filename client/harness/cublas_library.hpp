@@ -4,7 +4,7 @@
 #include <cublasLt.h>
 #include <cublas_v2.h>
 
-#include "client/harness/gemm_call.hpp"
+#include "client/harness/gemm_list.hpp"
 #include "client/harness/vendor.hpp"
 #include "client/harness/vendor_library.hpp"
 #include "generator/model/types.hpp"
@@ -91,9 +91,12 @@ struct Gemm {
 
 using Run = std::function<void(const Call&)>;
 
-/// One for each of the first algorithms of cuBLASLt's heuristic. `scaled` is the case, if A and B have arrays of
-/// scales.
+/// One for each of the first algorithms of cuBLASLt's heuristic. Give `scaled` if A and B have arrays of scales.
 std::vector<Run> lt_runs(cublasLtHandle_t handle, const Gemm& gemm, int most, const Problem* scaled = nullptr);
+
+/// For a list whose GEMMs are in place. Nothing if one has a batch or is complex, or if cuBLAS is too old.
+std::optional<Contender> grouped_contender(cublasHandle_t handle, Testbed& testbed,
+                                           const std::shared_ptr<GemmList>& list, const std::vector<Gemm>& gemms);
 
 // For a triangular A, and for a triangular output.
 Contender triangular_contender(cublasHandle_t handle, const client::Case& the_case);

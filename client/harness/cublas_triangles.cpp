@@ -34,7 +34,7 @@ Contender triangular_contender(cublasHandle_t handle, const client::Case& the_ca
   const std::string symbol = symbol_of(the_case.problem, form.solves ? "trsm_v2" : "trmm_v2");
   auto* const solve = form.solves ? function_named<TriangularFunction<>>(symbol) : nullptr;
   auto* const multiply = form.solves ? nullptr : function_named<TriangularFunction<void*, int>>(symbol);
-  const Scalar own_alpha = make_scalar(the_case.problem.scalar_type(), the_case.alpha.real(), the_case.alpha.imag());
+  const Scalar own_alpha = the_case.scalar(the_case.alpha);
 
   const auto run = [=](const Call& call) {
     enter(handle, call);

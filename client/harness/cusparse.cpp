@@ -104,8 +104,8 @@ class Product {
                                                                                : CUSPARSE_INDEX_64I),
         value_type_(data_type(the_case.problem.tensors[operand_a].type)),
         compute_(data_type(the_case.problem.scalar_type())),
-        alpha_(make_scalar(the_case.problem.scalar_type(), the_case.alpha.real(), the_case.alpha.imag())),
-        beta_(make_scalar(the_case.problem.scalar_type(), the_case.beta.real(), the_case.beta.imag())) {}
+        alpha_(the_case.scalar(the_case.alpha)),
+        beta_(the_case.scalar(the_case.beta)) {}
 
   void operator()(const Call& call) {
     GS_CUSPARSE_CALL(cusparseSetStream, handle_, static_cast<cudaStream_t>(call.stream));

@@ -9,7 +9,7 @@ DeviceArguments::DeviceArguments(Testbed& testbed, const client::Case& the_case,
       tables_on_host_(the_case.problem.structure.members && !the_case.problem.structure.members->device_pointers) {
   const Problem& problem = the_case.problem;
   const auto upload_scalar = [&](std::complex<double> value) {
-    const Scalar scalar = make_scalar(problem.scalar_type(), value.real(), value.imag());
+    const Scalar scalar = the_case.scalar(value);
     return upload(&scalar, bytes_of(problem.scalar_type()));
   };
   if (problem.device_scalars) {

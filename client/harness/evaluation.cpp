@@ -5,7 +5,6 @@
 #include "client/harness/peers.hpp"
 #include "client/harness/race.hpp"
 #include "client/harness/validator.hpp"
-#include "runtime/c_api/boundary.hpp"
 
 namespace gemmsmith::harness {
 namespace {
@@ -203,31 +202,5 @@ class Run {
 }  // namespace
 
 Report Evaluation::run(const std::vector<Planned>& entrants) const { return Run(*this, entrants).finish(); }
-
-const Target& target_of(const api::Handle& handle) { return handle.get()->handle->target(); }
-
-struct Harness::State {
-  const api::Handle& handle;
-  std::unique_ptr<Testbed> testbed;
-  std::unique_ptr<Vendor> vendor;  // opened for the first baseline
-};
-
-Harness::Harness(const api::Handle& handle) : state_(new State{handle, open_testbed(handle.device())}) {}
-
-Harness::~Harness() = default;
-
-Report Harness::run(const client::Case& the_case, const std::vector<std::string>& solutions, const Settings& settings) {
-  const std::vector<Planned> entrants = plan_all(state_->handle, the_case, solutions, settings.workspace_limit_bytes);
-  const auto vendor = [this]() -> Vendor& {
-    if (!state_->vendor) state_->vendor = is_amd(state_->handle.device().arch) ? open_rocblas() : open_cublas();
-    return *state_->vendor;
-  };
-  state_->testbed->enter();
-  Report report = Evaluation{*state_->testbed, state_->handle.device(), the_case, settings, vendor}.run(entrants);
-  for (std::size_t i = 0; i < solutions.size(); ++i) {
-    if (!entrants[i].contender) report.outcomes[i].solution = solutions[i];
-  }
-  return report;
-}
 
 }  // namespace gemmsmith::harness

@@ -35,8 +35,7 @@ api::Problem api_problem(const Problem& problem);
 api::Options plan_options(const client::Case& the_case, i64 workspace_limit_bytes = no_workspace_limit);
 
 /// Every solution that claims the case under `plan_options`, the library's choice first.
-std::vector<std::string> candidates_of(const api::Handle& handle, const client::Case& the_case,
-                                       i64 workspace_limit_bytes = no_workspace_limit);
+std::vector<std::string> candidates_of(const api::Handle& handle, const client::Case& the_case);
 
 struct Settings {
   bool timing = true;     // the host device is never timed

@@ -3,7 +3,6 @@
 
 #include <algorithm>
 
-#include "generator/model/types.hpp"
 #include "generator/support/parallel.hpp"
 
 namespace gemmsmith::harness {
@@ -36,10 +35,8 @@ ErrorKind kind_of(const api::Error& error) {
   }
 }
 
-std::vector<std::string> candidates_of(const api::Handle& handle, const client::Case& the_case,
-                                       i64 workspace_limit_bytes) {
-  const api::Explanation explanation(handle, api_problem(the_case.problem),
-                                     plan_options(the_case, workspace_limit_bytes));
+std::vector<std::string> candidates_of(const api::Handle& handle, const client::Case& the_case) {
+  const api::Explanation explanation(handle, api_problem(the_case.problem), plan_options(the_case));
   std::vector<std::string> solutions{explanation.info().solution};
   for (const gemmsmith_candidate& candidate : explanation.candidates()) {
     if (candidate.solution != solutions.front()) solutions.emplace_back(candidate.solution);
@@ -48,10 +45,8 @@ std::vector<std::string> candidates_of(const api::Handle& handle, const client::
 }
 
 Contender contender_of(const std::shared_ptr<const api::Plan>& plan, const client::Case& the_case) {
-  const auto scalar_type = static_cast<Type>(plan->info().scalar_type);
-  const Scalar alpha = make_scalar(scalar_type, the_case.alpha.real(), the_case.alpha.imag());
-  const Scalar beta = make_scalar(scalar_type, the_case.beta.real(), the_case.beta.imag());
-  const auto run = [plan, alpha, beta](const Call& call) {
+  const auto run = [plan, alpha = the_case.scalar(the_case.alpha),
+                    beta = the_case.scalar(the_case.beta)](const Call& call) {
     gemmsmith_arguments arguments{.alpha = call.alpha != nullptr ? call.alpha : &alpha,
                                   .a = call.a,
                                   .b = call.b,

@@ -98,12 +98,10 @@ class Rocblas final : public Vendor {
 
   [[nodiscard]] Run run_of(const client::Case& the_case, const GemmCall& gemm) const {
     const Problem& problem = the_case.problem;
-    const Type scalar_type = problem.scalar_type();
     return [this, m = narrow(gemm.m), n = narrow(gemm.n), k = narrow(gemm.k), batches = narrow(gemm.batches),
             a = Matrix(problem, gemm.left), b = Matrix(problem, gemm.right), c = Matrix(problem, gemm.c),
-            d = Matrix(problem, gemm.d), compute = data_type(scalar_type),
-            alpha = make_scalar(scalar_type, the_case.alpha.real(), the_case.alpha.imag()),
-            beta = make_scalar(scalar_type, the_case.beta.real(), the_case.beta.imag())](const Call& call) {
+            d = Matrix(problem, gemm.d), compute = data_type(problem.scalar_type()),
+            alpha = the_case.scalar(the_case.alpha), beta = the_case.scalar(the_case.beta)](const Call& call) {
       check(gemm_(handle_.get(), a.operation, b.operation, m, n, k, &alpha, call.operand(a.operand), a.type, a.leading,
                   a.batch_stride, call.operand(b.operand), b.type, b.leading, b.batch_stride, &beta,
                   call.operand(c.operand), c.type, c.leading, c.batch_stride, call.d, d.type, d.leading, d.batch_stride,

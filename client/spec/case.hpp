@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "generator/model/problem.hpp"
+#include "generator/model/types.hpp"
 
 namespace gemmsmith::client {
 
@@ -48,6 +49,11 @@ struct Case {
 
   std::string file;
   int line = 0;  // from 1
+
+  /// Alpha, beta or a scale, as a call takes it. Throws `invalid_argument` if the problem's scalars cannot hold it.
+  [[nodiscard]] Scalar scalar(std::complex<double> value) const {
+    return make_scalar(problem.scalar_type(), value.real(), value.imag());
+  }
 };
 
 }  // namespace gemmsmith::client
