@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(gemmsmith VERSION 1.0.0 LANGUAGES C CXX)
+project(gemmsmith VERSION 1.1.0 LANGUAGES C CXX)
 
 option(GEMMSMITH_BUILD_COMMAND "Build the command" ${PROJECT_IS_TOP_LEVEL})
 option(GEMMSMITH_BUILD_TESTS "Build the tests, examples and benchmarks, and the command" ${PROJECT_IS_TOP_LEVEL})

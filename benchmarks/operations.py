@@ -36,7 +36,7 @@ def read_entries(arguments: argparse.Namespace) -> list[dict[str, Any]]:
 
 def shrink(entry: dict[str, Any]) -> None:
     """To a size that the host device runs at once."""
-    small = {"g": 3, "m": 27, "n": 16, "k": 256 if "blocks" in entry else 32, "b": 1, "c": 8, "o": 8}
+    small = {"g": 3, "m": 27, "n": 16, "k": 256 if "block_scales" in entry else 32, "b": 1, "c": 8, "o": 8}
     entry["sizes"] = {label: small.get(label, extent) for label, extent in entry["sizes"].items()}
     for slide in entry.get("windows", {}).get("a", ()):
         slide["extent"] = 4

@@ -68,7 +68,7 @@ void add_selection(CLI::App& command, Arguments& arguments) {
       "Force a solution, as 'explain' prints it, or 'builtin' for that set's choice")
       ->allow_extra_args(false);
   add(command, "--jit", "MODE", arguments.jit, "wait, background, 0 or builtin, in place of GEMMSMITH_JIT")
-      ->check(CLI::IsMember({"wait", "1", "background", "0", "builtin"}));
+      ->check(CLI::IsMember({"wait", "1", "background", "0", "cached", "builtin"}));
   add_workspace_limit(command, arguments);
   add(command, "--max-solutions", "N", arguments.max_solutions, "Take only the N best-ranked candidates")
       ->check(CLI::Range(1, 1'000'000));

@@ -80,7 +80,7 @@ def grouped(entry: dict[str, Any], source: Source) -> Operation:
 
 def scaled(entry: dict[str, Any], source: Source) -> Operation:
     m, n, k = (entry["sizes"][label] for label in "mnk")
-    blocks = entry["blocks"]
+    blocks = entry["block_scales"]
     a_blocks, b_blocks = ((blocks[side][row], blocks[side].get("k", k)) for side, row in (("a", "m"), ("b", "n")))
 
     def make() -> tuple[Any, ...]:
@@ -168,4 +168,4 @@ def convolution(entry: dict[str, Any], source: Source) -> Operation:
 
 
 # By the key of a spec that asks for each.
-OPERATIONS = {"ragged": grouped, "blocks": scaled, "sparse": sparse, "windows": convolution}
+OPERATIONS = {"ragged": grouped, "block_scales": scaled, "sparse": sparse, "windows": convolution}

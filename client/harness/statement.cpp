@@ -7,7 +7,8 @@ namespace {
 
 // The C API numbers its types, operands and compute modes as the model does.
 static_assert(static_cast<int>(Type::packed_e5m2) == GEMMSMITH_PACKED_E5M2 &&
-              static_cast<int>(operand_named) == GEMMSMITH_NAMED && static_cast<int>(Uplo::upper) == GEMMSMITH_UPPER &&
+              static_cast<int>(operand_named) == GEMMSMITH_EPILOGUE_TENSOR &&
+              static_cast<int>(Uplo::upper) == GEMMSMITH_UPPER &&
               static_cast<int>(Compute::split) == GEMMSMITH_COMPUTE_SPLIT);
 
 void state_members(const Problem& problem, const Members& members, api::Problem& stated) {
@@ -41,7 +42,7 @@ void state_structure(const Problem& problem, api::Problem& stated) {
   for (const Window& window : windows) {
     stated.add_window(static_cast<gemmsmith_operand>(window.operand), window.position,
                       problem.extents.at(window.position), window.tap, problem.extents.at(window.tap), window.stride,
-                      window.dilation, window.padding);
+                      window.padding, window.dilation);
   }
   if (members) state_members(problem, *members, stated);
 }

@@ -63,7 +63,7 @@ Json blocks_json(const Case& item, Operand operand) {
 void add_input_keys(const Case& item, Operand input, Json& json) {
   const Problem& problem = item.problem;
   const char* const key = operand_keys[input];
-  if (problem.has(scales_of(input))) json["blocks"][key] = blocks_json(item, scales_of(input));
+  if (problem.has(scales_of(input))) json["block_scales"][key] = blocks_json(item, scales_of(input));
   if (problem.has(zeros_of(input))) json["zeros"][key] = blocks_json(item, zeros_of(input));
   if (const auto label = problem.label_of(indices_of(input))) {
     json["gather"][key] = with_type_and_layout(

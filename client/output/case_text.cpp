@@ -55,8 +55,8 @@ std::string input_text(const Case& item, Operand input) {
     for (const Label label : problem.tensor(operand).labels) {
       blocks.push_back(fmt::format("{}:{}", utf8_of(label), i64{1} << problem.block_bits(operand, blocks.size())));
     }
-    text += fmt::format("{}.{}={}{}", operand == scales_of(input) ? "blocks" : "zeros", letter, fmt::join(blocks, ","),
-                        layout_text(item, operand));
+    text += fmt::format("{}.{}={}{}", operand == scales_of(input) ? "block_scales" : "zeros", letter,
+                        fmt::join(blocks, ","), layout_text(item, operand));
   }
   if (const auto label = problem.label_of(indices_of(input))) {
     text += fmt::format("gather.{}={}<{}:{} ", letter, utf8_of(*label), own_extent_along(problem, input, *label),
@@ -115,7 +115,7 @@ std::string operation_of(const Problem& problem) {
   if (structure.ragged) kinds.emplace_back("ragged");
   if (problem.has(operand_indices_a) || problem.has(operand_indices_b)) kinds.emplace_back("gather");
   if (structure.members) kinds.emplace_back("list");
-  if (problem.has(operand_scales_a) || problem.has(operand_scales_b)) kinds.emplace_back("blocks");
+  if (problem.has(operand_scales_a) || problem.has(operand_scales_b)) kinds.emplace_back("block_scales");
   if (structure.triangle) kinds.emplace_back("triangle");
   if (structure.triangular) kinds.emplace_back(structure.triangular->solves ? "trsm" : "trmm");
   if (structure.nonzeros) kinds.emplace_back("sparse");

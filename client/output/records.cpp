@@ -132,15 +132,16 @@ Json entry_json(const LibraryEntry& entry) {
 }  // namespace
 
 void write_cases(const Destinations& destinations, const std::vector<Case>& cases) {
-  Records{.size = cases.size(),
-          .at = [&](std::size_t i) { return case_json(cases[i]); },
-          .csv_columns = {"name",     "contraction",    "sizes",         "types.a",         "types.b",   "types.c",
-                          "types.d",  "types.compute",  "a.strides",     "a.offset",        "a.conj",    "b.strides",
-                          "b.offset", "b.conj",         "c.strides",     "c.offset",        "d.strides", "d.offset",
-                          "alpha",    "beta",           "in_place",      "count",           "bias",      "activation",
-                          "scales",   "device_scalars", "pointer_batch", "epilogue",        "tensors",   "gate",
-                          "ragged",   "gather",         "members",       "device_pointers", "blocks",    "zeros",
-                          "triangle", "triangular",     "sparse",        "windows"}}
+  Records{
+      .size = cases.size(),
+      .at = [&](std::size_t i) { return case_json(cases[i]); },
+      .csv_columns = {"name",     "contraction",    "sizes",         "types.a",         "types.b",      "types.c",
+                      "types.d",  "types.compute",  "a.strides",     "a.offset",        "a.conj",       "b.strides",
+                      "b.offset", "b.conj",         "c.strides",     "c.offset",        "d.strides",    "d.offset",
+                      "alpha",    "beta",           "in_place",      "count",           "bias",         "activation",
+                      "scales",   "device_scalars", "pointer_batch", "epilogue",        "tensors",      "gate",
+                      "ragged",   "gather",         "members",       "device_pointers", "block_scales", "zeros",
+                      "triangle", "triangular",     "sparse",        "windows"}}
       .write(destinations);
 }
 

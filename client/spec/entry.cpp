@@ -23,7 +23,7 @@ constexpr auto spec_keys = words("defaults", "problems");
 constexpr auto entry_keys =
     words("name", "contraction", "sizes", "order", "gemm", "type", "types", "compute", "a", "b", "c", "d", "alpha",
           "beta", "in_place", "count", "bias", "activation", "scales", "device_scalars", "pointer_batch", "epilogue",
-          "tensors", "gate", "ragged", "gather", "members", "device_pointers", "blocks", "zeros", "triangle",
+          "tensors", "gate", "ragged", "gather", "members", "device_pointers", "block_scales", "zeros", "triangle",
           "triangular", "sparse", "windows");
 constexpr auto gemm_keys =
     words("m", "n", "k", "batch", "transa", "transb", "lda", "ldb", "ldc", "stride_a", "stride_b", "stride_c");

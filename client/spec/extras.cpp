@@ -28,6 +28,7 @@ void read_scales(const Field& field, Case& prototype) {
   for (int operand = 0; operand < operand_count; ++operand) {
     const auto scale = scales.find_filled(scale_keys[operand]);
     if (!scale) continue;
+    if (scale->node().kind == Node::Kind::map) scale->refuse("must be a number; 'block_scales' takes maps of blocks");
     if (std::isinf(static_cast<float>(scale->real()))) scale->refuse("is too large for f32, the type of scales");
     prototype.scales[operand] = scale->real();
   }

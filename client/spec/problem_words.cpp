@@ -11,7 +11,7 @@ namespace {
 
 constexpr auto word_keys =
     words("name", "contraction", "order", "type", "types", "compute", "alpha", "beta", "in_place", "count", "bias",
-          "activation", "epilogue", "tensors", "gather", "members", "blocks", "zeros", "triangle", "triangular");
+          "activation", "epilogue", "tensors", "gather", "members", "block_scales", "zeros", "triangle", "triangular");
 
 std::string yaml_string(std::string_view text) {
   std::string string = "'";

@@ -115,7 +115,8 @@ void StructureKeys::read(const Fields& problem, Draft& draft) {
   if (const auto triangular = find_switched_on(problem, "triangular")) read_triangular(*triangular, draft);
   if (const auto sparse = find_switched_on(problem, "sparse")) read_sparse(*sparse, draft);
   read_inputs(problem, "gather", [&](Operand input, const Field& own) { read_gather(input, own, draft); });
-  read_inputs(problem, "blocks", [&](Operand input, const Field& own) { read_blocks(scales_of(input), own, draft); });
+  read_inputs(problem, "block_scales",
+              [&](Operand input, const Field& own) { read_blocks(scales_of(input), own, draft); });
   read_inputs(problem, "zeros", [&](Operand input, const Field& own) { read_blocks(zeros_of(input), own, draft); });
   read_inputs(problem, "windows", [&](Operand input, const Field& own) { read_windows(input, own, draft); });
 }

@@ -1,4 +1,4 @@
-// The keys of a problem that make it more than a dense product: `ragged`, `gather`, `blocks`, `zeros`, `gate`,
+// The keys of a problem that make it more than a dense product: `ragged`, `gather`, `block_scales`, `zeros`, `gate`,
 // `triangle`, `triangular`, `windows` and `sparse`.
 #pragma once
 

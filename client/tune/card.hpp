@@ -11,7 +11,7 @@ void visit_figures(auto& target, const auto& visit) {
   visit("shared_bytes", target.shared_bytes);
   visit("l2_bytes", target.l2_bytes);
   visit("memory_bytes_per_us", target.memory_bytes_per_us);
-  visit("f64_rate", target.f64_rate);
+  visit("f64_fmas_per_sm_clock", target.f64_rate);
 }
 
 /// Adds to the object.

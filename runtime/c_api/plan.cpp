@@ -132,8 +132,8 @@ gemmsmith_status gemmsmith_plan_execute_with(const gemmsmith_plan* plan, const g
       [&] { required(plan, "the plan").execute(inputs_of(required(arguments, "the arguments object"))); });
 }
 
-gemmsmith_status gemmsmith_get_tuned_us(gemmsmith_handle* handle, const gemmsmith_problem* problem,
-                                        const gemmsmith_options* options, double* us) {
+gemmsmith_status gemmsmith_handle_get_measured_us(gemmsmith_handle* handle, const gemmsmith_problem* problem,
+                                                  const gemmsmith_options* options, double* us) {
   return guarded([&] {
     const Request request(handle, problem, options);
     required(us, "the result") = request.handle->selector()->tuned_us(request.problem, request.conditions);

@@ -16,7 +16,7 @@ using gs::c_api::required;
 
 namespace {
 
-static_assert(GEMMSMITH_PACKED_E5M2 + 1 == gs::type_count && int{GEMMSMITH_NAMED} == gs::operand_named);
+static_assert(GEMMSMITH_PACKED_E5M2 + 1 == gs::type_count && int{GEMMSMITH_EPILOGUE_TENSOR} == gs::operand_named);
 static_assert(gs::tensor_count <= GEMMSMITH_OPERAND_LIMIT);
 static_assert(GEMMSMITH_COMPUTE_SPLIT == static_cast<int>(gs::all_computes.back()));
 static_assert(GEMMSMITH_ACTIVATION_SILU == static_cast<int>(gs::all_activations.back()));

@@ -94,7 +94,7 @@ gemmsmith_status gemmsmith_problem_set_csr(gemmsmith_problem* problem, gemmsmith
 
 gemmsmith_status gemmsmith_problem_add_window(gemmsmith_problem* problem, gemmsmith_operand operand, int32_t position,
                                               int64_t positions, int32_t tap, int64_t taps, int64_t stride,
-                                              int64_t dilation, int64_t padding) {
+                                              int64_t padding, int64_t dilation) {
   return on_problem(problem, [&](gemmsmith_problem& stated) {
     if (operand_of(operand) > gs::operand_b) refuse("only A and B can have windows");
     stated.rest.structure.windows.push_back({operand_of(operand), position, tap, stride, dilation, padding});

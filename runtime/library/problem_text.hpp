@@ -7,7 +7,7 @@
 //     bias=f32[n:1] activation=gelu scaled device_scalars pointer_batch=b
 //     scales_a=f32[m:2/8,k:1/2] ragged=m gate=g triangle=lower,m,n,hermitian triangular=upper,unit,solve nonzeros=40
 //     window=a,POSITION,TAP,STRIDE,DILATION,PADDING members=COUNT/EXTENTS/STRIDES/STRIDES/STRIDES/STRIDES
-//     device_pointers named_0=f32[n:1] epilogue=d=acc*u names=u
+//     device_pointers tensor_0=f32[n:1] epilogue=d=acc*u names=u
 //
 // Each operand after D has its role as its key. An array's own extents follow its strides, after a slash. `align` has a
 // number for each operand of the problem, and zero where nothing is promised.

@@ -20,20 +20,23 @@ std::string absolute(const std::string& path) {
   return path.empty() || no_folder ? path : whole;
 }
 
+bool means_on(const std::string& word) { return word == "1" || word == "on" || word == "yes" || word == "true"; }
+
 std::optional<Jit> jit_in_environment() {
   const std::string text = environment_word("GEMMSMITH_JIT");
   if (text.empty()) return std::nullopt;
   if (text == "background") return Jit::background;
   if (text == "builtin") return Jit::builtin;
-  if (!environment_switch("GEMMSMITH_JIT", true)) return Jit::cached;
-  if (text != "wait" && text != "1" && text != "on" && text != "yes" && text != "true")
+  if (text == "cached" || !environment_switch("GEMMSMITH_JIT", true)) return Jit::cached;
+  if (text != "wait" && !means_on(text))
     say_once("GEMMSMITH_JIT is '" + text + "', not one of wait, background, 0 and builtin, so it is taken for wait");
   return Jit::wait;
 }
 
 std::string find_builtin(const std::string& folder) {
   if (!environment_switch("GEMMSMITH_BUILTIN", true)) return "";
-  if (const std::string chosen = environment_text("GEMMSMITH_BUILTIN"); !chosen.empty()) return absolute(chosen);
+  if (const std::string word = environment_word("GEMMSMITH_BUILTIN"); !word.empty() && !means_on(word))
+    return absolute(environment_text("GEMMSMITH_BUILTIN"));
   const std::string installed = folder + "/builtin";
   return access(index_path(installed).c_str(), F_OK) == 0 ? installed : "";
 }

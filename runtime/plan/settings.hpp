@@ -9,7 +9,7 @@
 namespace gemmsmith {
 
 /// As `gemmsmith_jit`.
-enum class Jit { wait, background, cached, builtin };
+enum class Jit { cached, wait, background, builtin };
 
 /// Writes one line to standard error.
 void say(const std::string& line);

@@ -55,8 +55,8 @@ class BlasRouting : public testing::Test {
  protected:
   /// Leaves the choice to the library, and hides any real GPU.
   static void reset_environment() {
-    for (const char* name :
-         {"GEMMSMITH_DEVICE", "GEMMSMITH_BLAS_CPU_GFLOPS", "GEMMSMITH_LOG", "GEMMSMITH_JIT", "GEMMSMITH_COMPUTE"}) {
+    for (const char* name : {"GEMMSMITH_DEVICE", "GEMMSMITH_BLAS_CPU_GFLOPS", "GEMMSMITH_LOG", "GEMMSMITH_JIT",
+                             "GEMMSMITH_BLAS_COMPUTE"}) {
       unsetenv(name);
     }
     for (const char* name : {"CUDA_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES"}) setenv(name, "-1", 1);
@@ -118,7 +118,7 @@ TEST_F(BlasRouting, EveryNameAndFormOfATriangleIsPassedOnAsTheReferenceTakesIt) 
 TEST_F(BlasRouting, GemmsMayBeSplitOnlyIfTheEnvironmentSaysSo) {
   const auto record_under = [](const char* word, const char* standard_error) {
     expect_exit(0, standard_error, [word] {
-      setenv("GEMMSMITH_COMPUTE", word, 1);
+      setenv("GEMMSMITH_BLAS_COMPUTE", word, 1);
       setenv("GEMMSMITH_DEVICE", "host", 1);
       setenv("GEMMSMITH_RECORD", scratch_path().c_str(), 1);
       multiply_on_host(2);
@@ -126,7 +126,7 @@ TEST_F(BlasRouting, GemmsMayBeSplitOnlyIfTheEnvironmentSaysSo) {
     return read_file(scratch_path()).value_or("");
   };
   EXPECT_NE(record_under("split", "").find("\"split\""), std::string::npos);
-  EXPECT_EQ(record_under("spilt", "GEMMSMITH_COMPUTE is 'spilt', not standard or split").find("\"split\""),
+  EXPECT_EQ(record_under("spilt", "GEMMSMITH_BLAS_COMPUTE is 'spilt', not standard or split").find("\"split\""),
             std::string::npos);
 }
 

@@ -50,34 +50,34 @@ problems:
 ---
 defaults: {type: e4m3, contraction: "mk,nk->mn", sizes: {m: 70, n: 136, k: 272}}
 problems:
-  - {name: scaled-rows, blocks: {a: {m: 1}, b: {n: 1}}}
-  - {name: scaled-blocks, blocks: {a: {m: 1, k: 128}, b: {n: 128, k: 128}}}
-  - {name: scaled-blocks-by-column, blocks: {a: {k: 128, m: 1}, b: {n: 128, k: 128}}, beta: 0.5, in_place: true}
-  - {name: scaled-small-blocks, types: {a: e5m2, b: e4m3, d: f32}, sizes: {m: 9, n: 21, k: 75}, blocks: {a: {m: 2, k: 32}, b: {k: 16, n: 1, strides: [23, 1], offset: 1}}}
-  - {name: scaled-each-term, type: f32, sizes: {m: 9, n: 7, k: 13}, blocks: {b: {k: 1}}}
-  - {name: scaled-single, type: f16, sizes: {m: 1, n: 24, k: 40}, blocks: {a: {}, b: {n: 1024}}}
-  - {name: scaled-integer, types: {a: i8, b: i8, d: bf16}, sizes: {m: 33, n: 24, k: 96}, blocks: {a: {m: 1}, b: {n: 1}}, bias: n, alpha: 0.25}
-  - {name: scaled-integer-blocks, types: {a: i8, b: i8, d: f32}, sizes: {m: 5, n: 19, k: 100}, blocks: {b: {n: 1, k: 64}}}
+  - {name: scaled-rows, block_scales: {a: {m: 1}, b: {n: 1}}}
+  - {name: scaled-blocks, block_scales: {a: {m: 1, k: 128}, b: {n: 128, k: 128}}}
+  - {name: scaled-blocks-by-column, block_scales: {a: {k: 128, m: 1}, b: {n: 128, k: 128}}, beta: 0.5, in_place: true}
+  - {name: scaled-small-blocks, types: {a: e5m2, b: e4m3, d: f32}, sizes: {m: 9, n: 21, k: 75}, block_scales: {a: {m: 2, k: 32}, b: {k: 16, n: 1, strides: [23, 1], offset: 1}}}
+  - {name: scaled-each-term, type: f32, sizes: {m: 9, n: 7, k: 13}, block_scales: {b: {k: 1}}}
+  - {name: scaled-single, type: f16, sizes: {m: 1, n: 24, k: 40}, block_scales: {a: {}, b: {n: 1024}}}
+  - {name: scaled-integer, types: {a: i8, b: i8, d: bf16}, sizes: {m: 33, n: 24, k: 96}, block_scales: {a: {m: 1}, b: {n: 1}}, bias: n, alpha: 0.25}
+  - {name: scaled-integer-blocks, types: {a: i8, b: i8, d: f32}, sizes: {m: 5, n: 19, k: 100}, block_scales: {b: {n: 1, k: 64}}}
   - {name: scaled-integer-to-float, types: {a: i8, b: i8, d: f32}, sizes: {m: 5, n: 19, k: 100}, alpha: 0.5, beta: 0.25}
-  - {name: scaled-to-fp8, types: {a: e4m3, b: e4m3, c: bf16, d: e4m3}, sizes: {m: 20, n: 32, k: 64}, blocks: {a: {m: 1}}, scales: {b: 0.5, c: 2, d: 0.25}, beta: 1}
-  - {name: scaled-zero-alpha, blocks: {a: {m: 1, k: 128}, b: {n: 128, k: 128}}, alpha: 0, beta: 2}
-  - {name: scaled-empty-sum, sizes: {m: 5, n: 8, k: 0}, blocks: {a: {m: 1, k: 128}}, beta: 2}
-  - {name: scaled-ragged, contraction: "mk,gnk->mn", sizes: {g: 3, m: 70, n: 40, k: 256}, ragged: {index: m, groups: g, ends: [5, 5, 69]}, blocks: {a: {m: 1, k: 128}, b: {g: 1, n: 128, k: 128}}}
-  - {name: scaled-gathered, sizes: {m: 30, n: 16, k: 64}, gather: {a: {index: m, extent: 7}}, blocks: {a: {m: 1}}}
+  - {name: scaled-to-fp8, types: {a: e4m3, b: e4m3, c: bf16, d: e4m3}, sizes: {m: 20, n: 32, k: 64}, block_scales: {a: {m: 1}}, scales: {b: 0.5, c: 2, d: 0.25}, beta: 1}
+  - {name: scaled-zero-alpha, block_scales: {a: {m: 1, k: 128}, b: {n: 128, k: 128}}, alpha: 0, beta: 2}
+  - {name: scaled-empty-sum, sizes: {m: 5, n: 8, k: 0}, block_scales: {a: {m: 1, k: 128}}, beta: 2}
+  - {name: scaled-ragged, contraction: "mk,gnk->mn", sizes: {g: 3, m: 70, n: 40, k: 256}, ragged: {index: m, groups: g, ends: [5, 5, 69]}, block_scales: {a: {m: 1, k: 128}, b: {g: 1, n: 128, k: 128}}}
+  - {name: scaled-gathered, sizes: {m: 30, n: 16, k: 64}, gather: {a: {index: m, extent: 7}}, block_scales: {a: {m: 1}}}
 ---
-defaults: {types: {a: bf16, b: packed_i4}, contraction: "mk,nk->mn", sizes: {m: 5, n: 72, k: 256}, blocks: {b: {n: 1, k: 128}}}
+defaults: {types: {a: bf16, b: packed_i4}, contraction: "mk,nk->mn", sizes: {m: 5, n: 72, k: 256}, block_scales: {b: {n: 1, k: 128}}}
 problems:
   - {name: packed-i4}
-  - {name: packed-i4-zeros, types: {a: f16, b: packed_i4}, sizes: {m: 1, n: 33, k: 200}, blocks: {b: {k: 32, n: 1}}, zeros: {b: {k: 32, n: 1}}}
+  - {name: packed-i4-zeros, types: {a: f16, b: packed_i4}, sizes: {m: 1, n: 33, k: 200}, block_scales: {b: {k: 32, n: 1}}, zeros: {b: {k: 32, n: 1}}}
   - {name: packed-i4-many-tokens, sizes: {m: 140, n: 40, k: 136}, bias: n, beta: 1, in_place: true}
-  - {name: packed-i4-bare, types: {a: bf16, b: packed_i4, d: f32}, sizes: {m: 3, n: 1, k: 1}, blocks: none}
-  - {name: packed-i4-as-a, contraction: "km,kn->mn", types: {a: packed_i4, b: f16}, sizes: {m: 24, n: 9, k: 131}, blocks: {a: {m: 1, k: 64}}, zeros: {a: {m: 1}}}
-  - {name: packed-i8, types: {a: bf16, b: packed_i8}, sizes: {m: 17, n: 24, k: 70}, b: {strides: [144, 1]}, blocks: {b: {n: 1}}, zeros: {b: {}}}
-  - {name: packed-e4m3, types: {a: bf16, b: packed_e4m3}, blocks: {b: {n: 128, k: 128}}}
-  - {name: packed-e5m2, types: {a: f16, b: packed_e5m2, d: f32}, sizes: {m: 9, n: 16, k: 65}, blocks: {b: {n: 1}}}
+  - {name: packed-i4-bare, types: {a: bf16, b: packed_i4, d: f32}, sizes: {m: 3, n: 1, k: 1}, block_scales: none}
+  - {name: packed-i4-as-a, contraction: "km,kn->mn", types: {a: packed_i4, b: f16}, sizes: {m: 24, n: 9, k: 131}, block_scales: {a: {m: 1, k: 64}}, zeros: {a: {m: 1}}}
+  - {name: packed-i8, types: {a: bf16, b: packed_i8}, sizes: {m: 17, n: 24, k: 70}, b: {strides: [144, 1]}, block_scales: {b: {n: 1}}, zeros: {b: {}}}
+  - {name: packed-e4m3, types: {a: bf16, b: packed_e4m3}, block_scales: {b: {n: 128, k: 128}}}
+  - {name: packed-e5m2, types: {a: f16, b: packed_e5m2, d: f32}, sizes: {m: 9, n: 16, k: 65}, block_scales: {b: {n: 1}}}
   - {name: packed-empty-sum, sizes: {m: 5, n: 8, k: 0}, beta: 2}
-  - {name: packed-ragged, contraction: "mk,gnk->mn", sizes: {g: 3, m: 20, n: 24, k: 128}, ragged: {index: m, groups: g, ends: [0, 17, 19]}, blocks: {b: {g: 1, n: 1, k: 64}}}
-  - {name: packed-gated, contraction: "mk,gnk->mn", sizes: {g: 2, m: 4, n: 24, k: 128}, gate: g, activation: silu, blocks: {b: {g: 1, n: 1, k: 128}}, alpha: 0.125}
+  - {name: packed-ragged, contraction: "mk,gnk->mn", sizes: {g: 3, m: 20, n: 24, k: 128}, ragged: {index: m, groups: g, ends: [0, 17, 19]}, block_scales: {b: {g: 1, n: 1, k: 64}}}
+  - {name: packed-gated, contraction: "mk,gnk->mn", sizes: {g: 2, m: 4, n: 24, k: 128}, gate: g, activation: silu, block_scales: {b: {g: 1, n: 1, k: 128}}, alpha: 0.125}
 ---
 defaults: {type: f64, contraction: "mk,nk->mn", sizes: {m: 70, n: 70, k: 19}}
 problems:
@@ -151,7 +151,7 @@ problems:
   - {name: gate-of-both, contraction: "gmk,gnk->mn", type: c64, sizes: {g: 2, m: 5, n: 6, k: 7}, epilogue: "d = acc[0] - 2 * conj(acc[1])"}
   - {name: gate-kept, epilogue: "u = acc[0]; v = acc[1]; d = relu(u) * v", tensors: {u: mn, v: {indices: nm, type: f32}}}
   - {name: gate-experts, contraction: "mk,egnk->mn", sizes: {e: 3, g: 2, m: 70, n: 24, k: 64}, ragged: {index: m, groups: e}, gather: {a: {index: m, extent: 20}}, activation: silu, alpha: 0.25}
-  - {name: gate-scaled, type: e4m3, blocks: {a: {m: 1}, b: {g: 1, n: 1}}, activation: relu}
+  - {name: gate-scaled, type: e4m3, block_scales: {a: {m: 1}, b: {g: 1, n: 1}}, activation: relu}
 ---
 defaults: {type: f32, contraction: "mk,nk->mn", sizes: {m: 21, n: 40, k: 16}}
 problems:

@@ -156,9 +156,9 @@ TEST(Tables, OfAiterAreRowMajor) {
   expect_read("m,n,k,out_dtype\n1,2,3,f32\n", "- {gemm: {m: 1, n: 2, k: 3}, type: f32}");
   EXPECT_TRUE(contains(expect_read("M,N,K\n1,2,3\n", "- {gemm: {m: 1, n: 2, k: 3}, type: f32}"), "add 'outdtype'"));
   expect_read("M,N,K,outdtype\n1,2,3\n", "- {gemm: {m: 2, n: 1, k: 3, transa: T}, type: f16}", {.type = Type::f16});
-  expect_read(
-      "M,N,K,dtype,kernelId,kernelName\n2,300,512,e4m3,0,a8w8_blockscale_16x16\n",
-      "- {gemm: {m: 300, n: 2, k: 512, transa: T}, type: e4m3, blocks: {a: {m: 128, k: 128}, b: {k: 128, n: 1}}}");
+  expect_read("M,N,K,dtype,kernelId,kernelName\n2,300,512,e4m3,0,a8w8_blockscale_16x16\n",
+              "- {gemm: {m: 300, n: 2, k: 512, transa: T}, type: e4m3, block_scales: {a: {m: 128, k: 128}, b: {k: 128, "
+              "n: 1}}}");
   expect_refused("M,N,K,dtype,kernelId,kernelName\n1,2,3,e4m3,0,gemm_BpreShuffle_16x16\n", "preshuffled weights");
   expect_refused("M,N,K,transpose_w\n1,2,3,1\n", "'transpose_w'");
   expect_refused("M,N,K,q_dtype_w\n1,2,3,torch.int8\n", "int8 with scales");

@@ -112,13 +112,13 @@ TEST(Logs, ReadEpilogues) {
 }
 
 TEST(Logs, ReadScalesForRowsAndBlocks) {
-  expect_read(lt_line("aScaleMode=OUTER_VEC_32F aScalePointer=0x10"), f16_problem("blocks: {a: {m: 1}}"));
+  expect_read(lt_line("aScaleMode=OUTER_VEC_32F aScalePointer=0x10"), f16_problem("block_scales: {a: {m: 1}}"));
   expect_read(lt_line("aScalePointer=0x10 bScalePointer=0x20 aScaleMode=BLK128x128_32F bScaleMode=VEC128_32F"),
-              f16_problem("blocks: {a: {m: 128, k: 128, strides: [4, 1]}, b: {k: 128, n: 1}}"));
+              f16_problem("block_scales: {a: {m: 128, k: 128, strides: [4, 1]}, b: {k: 128, n: 1}}"));
   expect_read("hipblaslt-bench -m 2 -n 3 -k 4 --scaleA 1 --scaleB 2",
-              f16_problem("scales: {a: 1}, blocks: {b: {n: 1}}"));
+              f16_problem("scales: {a: 1}, block_scales: {b: {n: 1}}"));
   expect_read("ScaledGemmTunableOp_Half_Half_Half_NN,nn_2_3_4_ld_2_4_2_rw_1_bias_None\n",
-              f16_problem("blocks: {a: {m: 1}, b: {n: 1}}"));
+              f16_problem("block_scales: {a: {m: 1}, b: {n: 1}}"));
 }
 
 TEST(Logs, NameEachFeatureThatCannotBeRun) {

@@ -29,10 +29,11 @@ Case case_with(const std::string& keys, const ReadOptions& options = {}) {
 }
 
 TEST(Operations, BlocksLieInTheirOwnOrder) {
-  const Problem problem = case_with("order: column, blocks: {a: {k: 128, m: 1}, b: {n: 4, strides: [2]}}").problem;
+  const Problem problem =
+      case_with("order: column, block_scales: {a: {k: 128, m: 1}, b: {n: 4, strides: [2]}}").problem;
   EXPECT_EQ(problem.tensor(operand_scales_a), (Tensor{Type::f32, {'k', 'm'}, {10, 1}, false, {2, 10}}));
   EXPECT_EQ(problem.tensor(operand_scales_b), (Tensor{Type::f32, {'n'}, {2}, false, {3}}));
-  EXPECT_EQ(case_with("type: i8, blocks: {a: {m: 1}}, alpha: 0.5").problem.tensors[operand_d].type, Type::bf16);
+  EXPECT_EQ(case_with("type: i8, block_scales: {a: {m: 1}}, alpha: 0.5").problem.tensors[operand_d].type, Type::bf16);
 }
 
 TEST(Operations, PackedWeightsRunAlongTheirSum) {
@@ -84,7 +85,7 @@ TEST(Operations, SeededMembersKeepTheSizesThatAreGiven) {
 
 TEST(Operations, RetypingKeepsIndicesScalesAndPackedWeights) {
   const Problem problem = case_with(
-                              "types: {a: bf16, b: packed_i4}, blocks: {b: {n: 1}}, gather: {a: {index: m}}, "
+                              "types: {a: bf16, b: packed_i4}, block_scales: {b: {n: 1}}, gather: {a: {index: m}}, "
                               "epilogue: d = acc + u, tensors: {u: n}",
                               {.type = Type::f16})
                               .problem;
@@ -104,11 +105,12 @@ TEST(Operations, RefusalsNameTheLineAndTheCause) {
       {"ragged: {index: z, groups: g}", "the ragged index 'z'"},
       {"gather: {a: {index: n}}", "gathered along index 'n'"},
       {"gather: {a: {index: m, type: f32}}", "must be one of i32, i64"},
-      {"blocks: {a: {k: 100}}", "a power of two"},
-      {"blocks: {a: {n: 1}}", "index 'n' of A's scales"},
-      {"blocks: {a: {z: 1}}", "index 'z' of A's scales"},
-      {"blocks: {a: {m: 1, stride: [1]}}", "did you mean 'strides'"},
-      {"blocks: {a: {m: 1, indices: mk}}", "'indices' must be the letters that have a block"},
+      {"scales: {a: {m: 1}}", "'block_scales' takes maps"},
+      {"block_scales: {a: {k: 100}}", "a power of two"},
+      {"block_scales: {a: {n: 1}}", "index 'n' of A's scales"},
+      {"block_scales: {a: {z: 1}}", "index 'z' of A's scales"},
+      {"block_scales: {a: {m: 1, stride: [1]}}", "did you mean 'strides'"},
+      {"block_scales: {a: {m: 1, indices: mk}}", "'indices' must be the letters that have a block"},
       {"zeros: {b: {n: 1}}", "only packed weights have zeros"},
       {"members: [{sizes: {z: 1}}]", "'z' in a member's 'sizes'"},
       {"members: [{}, {a: {strides: [1]}}]", "needs 2 strides for A"},
@@ -146,7 +148,7 @@ TEST(Operations, CountOnlyTheWorkThatIsAsked) {
   expect_work("triangle: lower, beta: 1", 10000, 4000 + 4000 + 100 + 100);
   expect_work("type: f32, sizes: {m: 4, n: 3}, triangular: lower", 24, 32 + 48 + 48);
   expect_work("sparse: {nonzeros: 7}", 70, 14 + 4000 + 200 + 44 + 28);
-  expect_work("types: {a: f16, b: packed_i4}, blocks: {b: {n: 1}}", 20000, 4000 + 1280 + 200 + 40);
+  expect_work("types: {a: f16, b: packed_i4}, block_scales: {b: {n: 1}}", 20000, 4000 + 1280 + 200 + 40);
   expect_work("members: [{sizes: {k: 1}}, {sizes: {m: 1, k: 2}}]", 120, 240 + 64);
 }
 

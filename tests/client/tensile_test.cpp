@@ -85,7 +85,7 @@ TEST(Tensile, PaddedConvolution) {
 TEST(Tensile, VectorsOfScales) {
   expect_read(config("DataType: h, UseBeta: 0, UseScaleAB: Vector", "Exact: [2, 3, 4]"),
               "- {contraction: 'ik,jk->ij', sizes: {i: 2, j: 3, k: 4}, order: column, type: f16, alpha: 2, "
-              "blocks: {a: {i: 1}, b: {j: 1}}}");
+              "block_scales: {a: {i: 1}, b: {j: 1}}}");
 }
 
 TEST(Tensile, RefusesByName) {

@@ -102,7 +102,7 @@ TEST(Peers, TheLastIsTheBareProduct) {
               "bare product with both weights: 10 3 8 1, b T 8 0, a N 8 0, d N 10 0, d N 10 0");
   }
   const std::string product = "contraction: 'mk,nk->mn', sizes: {m: 5, n: 5, k: 8}, ";
-  EXPECT_EQ(last_of(product + "types: {a: f16, b: packed_i4}, blocks: {b: {n: 1}}"),
+  EXPECT_EQ(last_of(product + "types: {a: f16, b: packed_i4}, block_scales: {b: {n: 1}}"),
             "bare product on 16-bit weights: 5 5 8 1, b T 8 0, a N 8 0, d N 5 0, d N 5 0");
   EXPECT_EQ(last_of(product + "type: f16, triangle: lower, beta: 1"),
             "bare product, both triangles, in place: 5 5 8 1, b T 8 0, a N 8 0, d N 5 0, d N 5 0");
@@ -111,7 +111,7 @@ TEST(Peers, TheLastIsTheBareProduct) {
 TEST(Peers, BlocksOfScalesAreLaidOutForTheVendor) {
   const std::vector<Peer> peers =
       peers_of(case_of("contraction: 'mk,nk->mn', sizes: {m: 8, n: 256, k: 384}, type: e4m3, "
-                       "blocks: {a: {m: 1, k: 128}, b: {n: 128, k: 128}}"));
+                       "block_scales: {a: {m: 1, k: 128}, b: {n: 128, k: 128}}"));
   ASSERT_EQ(peers.at(1).difference, "scales in its own order");
   EXPECT_EQ(peers[1].the_case.problem.tensor(operand_scales_a).strides, (std::vector<i64>{1, 8}));
   EXPECT_EQ(peers[1].the_case.problem.tensor(operand_scales_b).strides, (std::vector<i64>{4, 1}));

@@ -54,7 +54,7 @@ TEST(Operations, FaultsInRaggedGroupsFail) {
   expect_caught(rows, Fault::writes_past_last_end, "outside D's elements");
   const std::string sums =
       "contraction: 'km,kn->gmn', sizes: {m: 4, n: 3, k: 9}, type: f32, ragged: {index: k, groups: g, ends: [2, 2, 7]}";
-  expect_caught(rows + ", blocks: {a: {g: 1}}", Fault::uses_first_scale, "of group 2");
+  expect_caught(rows + ", block_scales: {a: {g: 1}}", Fault::uses_first_scale, "of group 2");
   expect_caught(sums, Fault::moves_group_boundary, "should be exactly");
   expect_caught(sums, Fault::multiplies_past_last_end_by_zero, "of group 2 is nan");
 }
@@ -85,14 +85,15 @@ TEST(Operations, FaultsInScalesAndPackedWeightsFail) {
   const std::string product = "contraction: 'mk,nk->mn', sizes: {m: 3, n: 5, k: 200}, ";
   for (const char* types : {"type: e4m3", "types: {a: i8, b: i8, d: f16}", "types: {a: bf16, b: packed_i4}",
                             "types: {a: f16, b: packed_i8}", "types: {a: f16, b: packed_e4m3}"}) {
-    const std::string scaled = product + types + ", blocks: {b: {n: 1, k: 64}}";
+    const std::string scaled = product + types + ", block_scales: {b: {n: 1, k: 64}}";
     expect_caught(scaled, Fault::uses_first_scale, "should be exactly");
     EXPECT_THAT(verdict_on(scaled, Fault::drops_last_term), HasSubstr("should be exactly")) << types;
   }
-  const std::string packed = product + "types: {a: bf16, b: packed_i4}, blocks: {b: {n: 1}}, zeros: {b: {n: 1, k: 32}}";
+  const std::string packed =
+      product + "types: {a: bf16, b: packed_i4}, block_scales: {b: {n: 1}}, zeros: {b: {n: 1, k: 32}}";
   expect_caught(packed, Fault::ignores_zeros, "should be exactly");
   expect_caught(packed, Fault::swaps_nibbles, "should be exactly");
-  expect_caught(product + "type: f32, blocks: {a: {m: 1}}", Fault::keeps_few_bits, "random fill");
+  expect_caught(product + "type: f32, block_scales: {a: {m: 1}}", Fault::keeps_few_bits, "random fill");
 }
 
 TEST(Operations, FaultsInTriangularOutputsFail) {

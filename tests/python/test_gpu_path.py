@@ -111,6 +111,8 @@ def test_a_plan_that_improves_gets_its_new_workspace(executions: list[Any], monk
         (einsum, None, "wait", True, (None, "background")),
         (contract, None, "", True, (None, "wait")),
         (contract, None, "background", True, ("builtin", "wait")),
+        (contract, None, "Background", True, ("builtin", "wait")),
+        (contract, "cached", "", False, ("0", "wait")),
         (contract, "background", "", True, ("builtin", "wait")),
     ],
 )

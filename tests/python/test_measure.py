@@ -67,7 +67,7 @@ def test_the_table_gets_only_dense_problems_with_kernels_of_their_own(tmp_path: 
         "f32",
         "c64",
     }
-    structures = {"ragged", "gather", "members", "blocks", "gate", "triangle", "triangular", "sparse", "windows"}
+    structures = {"ragged", "gather", "members", "block_scales", "gate", "triangle", "triangular", "sparse", "windows"}
     assert not structures.intersection(key for problem in problems for key in problem)
 
 

@@ -70,17 +70,17 @@ EXAMPLES = {
         np.concatenate([X[:1], X]) @ X.T,
     ),
     "scales for rows": Example(
-        {"blocks": {"a": {"m": 1}, "b": {"n": 1}}},
+        {"block_scales": {"a": {"m": 1}, "b": {"n": 1}}},
         lambda: gs.contract("mk,kn->mn", X, X, scale_a=X[:, :1]),
         X * X[:, :1] @ X,
     ),
     "scales for blocks": Example(
-        {"blocks": {"a": {"m": 1, "k": 128}, "b": {"n": 128, "k": 128}}},
+        {"block_scales": {"a": {"m": 1, "k": 128}, "b": {"n": 128, "k": 128}}},
         lambda: gs.contract("mk,kn->mn", X, X, scale_a=X[:, :2]),
         X * X[:, [0, 0, 1, 1]] @ X,
     ),
     "packed weights": Example(
-        {"types": {"b": "packed_i4"}, "blocks": {"b": {"n": 1, "k": 128}}},
+        {"types": {"b": "packed_i4"}, "block_scales": {"b": {"n": 1, "k": 128}}},
         lambda: gs.contract("mk,nk->mn", X.astype(np.float16), gs.pack_weights(X.astype(np.int8), 2)),
         2 * X @ X.T,
     ),

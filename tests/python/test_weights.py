@@ -85,6 +85,7 @@ def test_float8() -> None:
 
 def test_stored_weights_come_back(place: Place) -> None:
     weights = pack_weights(place.put(Q.T), place.put(SCALES.T), place.put(ZEROS.T), axis=0)
+    assert b"gemmsmith._" not in pickle.dumps(weights)
     for copy in (pickle.loads(pickle.dumps(weights)), PackedWeights.from_state(weights.state())):
         place.check(contract("mk,nk->mn", place.put(X), copy.mT, out_dtype="float32"), X @ WEIGHTS.T)
     with pytest.raises(ValueError, match="packed in version 2"):

@@ -171,6 +171,7 @@ TEST_F(Modes, TheEnvironmentNamesThemAndATypoIsSaid) {
                                                                                     {"wait", Jit::wait},
                                                                                     {"off", Jit::cached},
                                                                                     {"0", Jit::cached},
+                                                                                    {"cached", Jit::cached},
                                                                                     {"Builtin", Jit::builtin},
                                                                                     {"background", Jit::background},
                                                                                     {"backgroud", Jit::wait}}) {
@@ -180,7 +181,11 @@ TEST_F(Modes, TheEnvironmentNamesThemAndATypoIsSaid) {
     EXPECT_EQ(read, jit) << text;
     EXPECT_EQ(said.empty(), text != std::string_view("backgroud")) << said;
   }
-  for (const auto& [text, folder] : {std::pair{"off", ""}, std::pair{"/elsewhere", "/elsewhere"}}) {
+  const std::string installed = [] {
+    const Variable unset("GEMMSMITH_BUILTIN", "");
+    return Settings::from_environment().builtin;
+  }();
+  for (const auto& [text, folder] : {std::pair{"off", ""}, {"/Elsewhere", "/Elsewhere"}, {"1", installed.c_str()}}) {
     const Variable variable("GEMMSMITH_BUILTIN", text);
     EXPECT_EQ(Settings::from_environment().builtin, folder);
   }

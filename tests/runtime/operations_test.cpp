@@ -44,7 +44,7 @@ TEST(OperationsApi, RefusesANullProblem) {
         gemmsmith_problem_set_triangle(nullptr, GEMMSMITH_LOWER, 0, 1, 0),
         gemmsmith_problem_set_triangular(nullptr, GEMMSMITH_LOWER, 0, 0),
         gemmsmith_problem_set_csr(nullptr, GEMMSMITH_I32, 0),
-        gemmsmith_problem_add_window(nullptr, GEMMSMITH_A, 0, 1, 1, 1, 1, 1, 0)}) {
+        gemmsmith_problem_add_window(nullptr, GEMMSMITH_A, 0, 1, 1, 1, 1, 0, 1)}) {
     EXPECT_EQ(status, GEMMSMITH_INVALID_ARGUMENT);
   }
   EXPECT_STREQ(gemmsmith_last_error(), "the problem is null");
@@ -62,7 +62,7 @@ TEST(OperationsApi, RefusesBadEpiloguesAndGates) {
   expect_refusal("column 10", [](Problem& p) { p.set_epilogue("d = acc +"); });
   expect_refusal("needs a tensor for just each", [](Problem& p) { p.set_epilogue("d = acc + u", {"u"}); });
   expect_refusal("'u' is assigned, so it needs D's index 'm'", [](Problem& p) {
-    p.set_epilogue("u = acc; d = u", {"u"}).set_tensor(GEMMSMITH_NAMED, GEMMSMITH_F32, {'n'}, {shape.n});
+    p.set_epilogue("u = acc; d = u", {"u"}).set_tensor(GEMMSMITH_EPILOGUE_TENSOR, GEMMSMITH_F32, {'n'}, {shape.n});
   });
   expect_refusal("write the bias and the activation in it",
                  [](Problem& p) { p.set_epilogue("d = acc").set_activation(GEMMSMITH_ACTIVATION_RELU); });
@@ -118,7 +118,7 @@ TEST(OperationsApi, RefusesBadTrianglesSparseMatricesAndWindows) {
   expect_refusal("position 'z'", [](Problem& p) { p.add_window(GEMMSMITH_A, 'z', 4, 'r', 3); });
   expect_refusal("lack its tap 'k'", [](Problem& p) { p.add_window(GEMMSMITH_A, 'm', 4, 'k', 6); });
   expect_refusal("must be positive", [](Problem& p) { p.add_window(GEMMSMITH_A, 'm', 4, 'r', 3, 0); });
-  expect_refusal("padding not negative", [](Problem& p) { p.add_window(GEMMSMITH_A, 'm', 4, 'r', 3, 1, 1, -1); });
+  expect_refusal("padding not negative", [](Problem& p) { p.add_window(GEMMSMITH_A, 'm', 4, 'r', 3, 1, -1); });
   expect_refusal(
       "reaches too far", [](Problem& p) { p.add_window(GEMMSMITH_A, 'm', 4, 'r', 3, INT64_MAX); },
       GEMMSMITH_UNSUPPORTED);
@@ -162,10 +162,10 @@ class OperationCalls : public testing::Test {
 TEST_F(OperationCalls, NeedJustTheirOwnOperandsApartFromTheOutputs) {
   Problem problem = shape.problem();
   problem.set_epilogue("u = acc; d = -u", {"u"})
-      .set_tensor(GEMMSMITH_NAMED, GEMMSMITH_F32, {'m', 'n'}, {shape.m, shape.n});
+      .set_tensor(GEMMSMITH_EPILOGUE_TENSOR, GEMMSMITH_F32, {'m', 'n'}, {shape.m, shape.n});
   const Plan plan(handle, problem, Options().set_solution("plain"));
   const Array kept(handle, std::vector<float>(shape.m * shape.n));
-  const void*& named = arguments.operands[GEMMSMITH_NAMED];
+  const void*& named = arguments.operands[GEMMSMITH_EPILOGUE_TENSOR];
   expect_refused_call("is null", plan);
   named = gemm.d.data();
   expect_refused_call("shares an element", plan);

@@ -106,9 +106,9 @@ void OperationForm::draw_blocks(Dice& dice, const std::string& b_extra) {
   const int terms = dice.pick({32, 64, 128, 128, 1 << 20});
   const std::string b = fmt::format("b: {{{}n: {}, k: {}}}", outer, dice.pick({1, 1, 128}), terms);
   if (kind_ == OperationKind::packed) {
-    keys_ += fmt::format(", blocks: {{{}}}", b) + (dice.one_in(2) ? fmt::format(", zeros: {{{}}}", b) : "");
+    keys_ += fmt::format(", block_scales: {{{}}}", b) + (dice.one_in(2) ? fmt::format(", zeros: {{{}}}", b) : "");
   } else {
-    keys_ += fmt::format(", blocks: {{a: {{m: 1, k: {}}}, {}}}", dice.pick({terms, 1 << 20}), b);
+    keys_ += fmt::format(", block_scales: {{a: {{m: 1, k: {}}}, {}}}", dice.pick({terms, 1 << 20}), b);
   }
 }
 

@@ -98,11 +98,11 @@ TEST_F(OwnCosts, TheFitPredictsWithTheCardsFp64RateOrElseWithTheArchitectures) {
   EXPECT_TRUE(is_exact(card, ""));
   card.f64_rate = 2;
   EXPECT_FALSE(is_exact(card, ""));
-  EXPECT_TRUE(is_exact(card, R"(, "f64_rate": 2)"));
+  EXPECT_TRUE(is_exact(card, R"(, "f64_fmas_per_sm_clock": 2)"));
 
   for (const std::string& command : {std::string("run"), "tune -o " + path("library")}) {
     const Output output = gemmsmith(command + " m=2 n=2 k=2 --device host:sm_80 --json -");
-    EXPECT_NE(output.out.find(R"("f64_rate":64.0)"), std::string::npos) << output.out;
+    EXPECT_NE(output.out.find(R"("f64_fmas_per_sm_clock":64.0)"), std::string::npos) << output.out;
   }
 }
 
@@ -112,8 +112,8 @@ TEST_F(OwnCosts, TheFitRefusesWhatItCannotUseAndWritesNoConstants) {
            {times + " " + write_times(target_for("sm_90a")), "fit each by itself"},
            {times + " --only misspelt", "no constant matches 'misspelt'"},
            {write("bare.json", R"({"device": {}, "problems": []})"), "'arch' not found"},
-           {write("idle.json", R"({"device": {"arch": "sm_80", "f64_rate": 0}, "problems": []})"),
-            "'f64_rate' must be"},
+           {write("idle.json", R"({"device": {"arch": "sm_80", "f64_fmas_per_sm_clock": 0}, "problems": []})"),
+            "'f64_fmas_per_sm_clock' must be"},
            {"--measure m=2 n=2 k=2 --device host:sm_80", "no times of candidates"},
            {"", "needs files of times"}}) {
     const Output output = gemmsmith("fit -o " + path("") + " " + arguments);

@@ -52,7 +52,7 @@ std::shared_ptr<const api::Plan> Device::plan_of(const Task& task) {
 std::shared_ptr<const api::Plan> Device::plan_if_worthwhile(const Task& task) {
   const std::shared_ptr<Route> route = route_of(task);
   const auto judge = [&] {
-    const double us = has_library_ ? tuned_us(handle_, problem_of(task), options_of(task)) : 0;
+    const double us = has_library_ ? api::measured_us(handle_, problem_of(task), options_of(task)) : 0;
     route->worthwhile = task.is_usual() ? judge_usual(task, *route, us) : judge_other(task, *route, us);
   };
   std::call_once(route->judged, [&] { attempt(task, judge); });

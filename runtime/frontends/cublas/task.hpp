@@ -38,8 +38,8 @@ struct Task {
   }
 
   /// Of the operands that are named in the epilogue.
-  static constexpr auto second_output = GEMMSMITH_NAMED;
-  static constexpr auto named_bias = static_cast<gemmsmith_operand>(GEMMSMITH_NAMED + 1);
+  static constexpr auto second_output = api::epilogue_tensor(0);
+  static constexpr auto named_bias = api::epilogue_tensor(1);
 
   gemm::Gemm gemm;                          // of a list, its first member
   std::array<Scaling, 2> scalings{};        // of A and B, whose scales are fully aligned

@@ -31,9 +31,10 @@ const TypeFacts& facts_of(gemmsmith_type type) {
 }
 
 bool environment_permits_split() {
-  const std::string word = environment_word("GEMMSMITH_COMPUTE");
+  const std::string word = environment_word("GEMMSMITH_BLAS_COMPUTE");
   if (!word.empty() && word != "standard" && word != "split") {
-    std::fprintf(stderr, "gemmsmith: GEMMSMITH_COMPUTE is '%s', not standard or split, and is ignored\n", word.c_str());
+    std::fprintf(stderr, "gemmsmith: GEMMSMITH_BLAS_COMPUTE is '%s', not standard or split, and is ignored\n",
+                 word.c_str());
   }
   return word == "split";
 }

@@ -140,7 +140,7 @@ inline bool is_zero(gemmsmith_type scalar_type, const void* scalar) {
   }
 }
 
-/// Gives a GEMM of standard accuracy the permission in GEMMSMITH_COMPUTE. Needs the matrices and the structure.
+/// Gives a GEMM of standard accuracy the permission in GEMMSMITH_BLAS_COMPUTE. Needs the matrices and the structure.
 void permit_split(Gemm& gemm);
 
 /// Whether it has that permission and is large enough to gain by it, which is worth waiting for the compiler.

@@ -15,7 +15,7 @@
 
 /* Of this header. A program works with any library of the same major version and at least this minor one. */
 #define GEMMSMITH_VERSION_MAJOR 1
-#define GEMMSMITH_VERSION_MINOR 0
+#define GEMMSMITH_VERSION_MINOR 1
 #define GEMMSMITH_VERSION_PATCH 0
 
 #define GEMMSMITH_API __attribute__((visibility("default")))
@@ -88,11 +88,11 @@ typedef enum gemmsmith_operand {
    * as zero. */
   GEMMSMITH_INDICES_A = 9,
   GEMMSMITH_INDICES_B = 10,
-  GEMMSMITH_GROUP_ENDS = 11, /* see gemmsmith_problem_set_ragged */
-  GEMMSMITH_ROW_STARTS = 12, /* see gemmsmith_problem_set_csr, which sets these two */
-  GEMMSMITH_COLUMNS = 13,
+  GEMMSMITH_GROUP_ENDS = 11,      /* see gemmsmith_problem_set_ragged */
+  GEMMSMITH_CSR_ROW_OFFSETS = 12, /* see gemmsmith_problem_set_csr, which sets these two */
+  GEMMSMITH_CSR_COLUMN_INDICES = 13,
 
-  GEMMSMITH_NAMED = 14, /* and the seven after it: see gemmsmith_problem_set_epilogue */
+  GEMMSMITH_EPILOGUE_TENSOR = 14, /* and the seven after it: see gemmsmith_problem_set_epilogue */
   GEMMSMITH_OPERAND_LIMIT = 32,
   GEMMSMITH_OPERAND_MAX_ENUM = 0x7FFFFFFF
 } gemmsmith_operand;
@@ -123,7 +123,7 @@ typedef struct gemmsmith_explanation gemmsmith_explanation;
  */
 typedef void* gemmsmith_stream;
 
-/* Of the library that is loaded, such as "1.0.0". */
+/* Of the library that is loaded, such as "1.1.0". */
 GEMMSMITH_API const char* gemmsmith_version(void);
 
 /* A few words for people. */
@@ -250,8 +250,9 @@ GEMMSMITH_API gemmsmith_status gemmsmith_problem_set_device_scalars(gemmsmith_pr
 GEMMSMITH_API gemmsmith_status gemmsmith_problem_set_pointer_batch(gemmsmith_problem* problem, int32_t label);
 
 /* Finishes each element by an expression, such as "pre = acc + bias; d = gelu(pre) + skip", in place of a bias and an
- * activation. `acc` is alpha * sum + beta * C. `names[i]` is the operand GEMMSMITH_NAMED + i, of at most 8. One that is
- * assigned is an output with all of D's indices, and any other an input with some of them. NULL stands for none. */
+ * activation. `acc` is alpha * sum + beta * C. `names[i]` is the operand GEMMSMITH_EPILOGUE_TENSOR + i, of at most 8.
+ * One that is assigned is an output with all of D's indices, and any other an input with some of them. NULL stands for
+ * none. */
 GEMMSMITH_API gemmsmith_status gemmsmith_problem_set_epilogue(gemmsmith_problem* problem, const char* text, int count,
                                                               const char* const* names);
 
@@ -289,9 +290,9 @@ GEMMSMITH_API gemmsmith_status gemmsmith_problem_set_triangular(gemmsmith_proble
                                                                 int unit, int solve);
 
 /* Makes A a CSR matrix, whose first index is its rows and whose second is summed. Its strides are ignored, and its
- * pointer is to its `nonzeros` values. GEMMSMITH_ROW_STARTS then holds rows + 1 of `index_type`, and GEMMSMITH_COLUMNS
- * one for each value, in any order and with any repeats. A column that is out of range is never followed:
- * at worst, it adds zero times the first row of B. */
+ * pointer is to its `nonzeros` values. GEMMSMITH_CSR_ROW_OFFSETS then holds rows + 1 of `index_type`, and
+ * GEMMSMITH_CSR_COLUMN_INDICES one for each value, in any order and with any repeats. A column that is out of range is
+ * never followed: at worst, it adds zero times the first row of B. */
 GEMMSMITH_API gemmsmith_status gemmsmith_problem_set_csr(gemmsmith_problem* problem, gemmsmith_type index_type,
                                                          int64_t nonzeros);
 
@@ -300,11 +301,10 @@ GEMMSMITH_API gemmsmith_status gemmsmith_problem_set_csr(gemmsmith_problem* prob
  * extents of the two indices. One operand may have up to three windows. */
 GEMMSMITH_API gemmsmith_status gemmsmith_problem_add_window(gemmsmith_problem* problem, gemmsmith_operand operand,
                                                             int32_t position, int64_t positions, int32_t tap,
-                                                            int64_t taps, int64_t stride, int64_t dilation,
-                                                            int64_t padding);
+                                                            int64_t taps, int64_t stride, int64_t padding,
+                                                            int64_t dilation);
 
-/* Of the form that gemmsmith_pack_weights makes. Store it beside packed weights: later releases read every earlier one.
- */
+/* Of the forms that gemmsmith_pack_weights makes. That of a type never changes: a later version adds types. */
 #define GEMMSMITH_PACKING_VERSION 1
 
 /* The bytes of a packed row of `terms` weights; -1 for a type that is not packed. */
@@ -340,9 +340,9 @@ GEMMSMITH_API gemmsmith_status gemmsmith_options_set_expect_beta(gemmsmith_optio
 
 /* Where a plan's kernels may come from. Without a built-in kernel for the device, BACKGROUND and BUILTIN mean WAIT. */
 typedef enum gemmsmith_jit {
-  GEMMSMITH_JIT_WAIT = 0,       /* the best plan, compiled now unless a built-in one is nearly as good */
-  GEMMSMITH_JIT_BACKGROUND = 1, /* a ready plan at once, replaced by a better one when it has run enough to repay it */
-  GEMMSMITH_JIT_CACHED = 2,     /* only what is built in, in the library or in the kernel cache */
+  GEMMSMITH_JIT_CACHED = 0,     /* only what is built in, in the library or in the kernel cache */
+  GEMMSMITH_JIT_WAIT = 1,       /* the best plan, compiled now unless a built-in one is nearly as good */
+  GEMMSMITH_JIT_BACKGROUND = 2, /* a ready plan at once, replaced by a better one when it has run enough to repay it */
   GEMMSMITH_JIT_BUILTIN = 3,    /* only what is built in or in the library */
   GEMMSMITH_JIT_MAX_ENUM = 0x7FFFFFFF
 } gemmsmith_jit;
@@ -418,8 +418,9 @@ GEMMSMITH_API gemmsmith_status gemmsmith_plan_execute_with(const gemmsmith_plan*
 
 /* The time that was measured when this very problem was tuned into the handle's library, or 0 if it was not. It only
  * looks the problem up, and so costs less than a plan or an explanation. */
-GEMMSMITH_API gemmsmith_status gemmsmith_get_tuned_us(gemmsmith_handle* handle, const gemmsmith_problem* problem,
-                                                      const gemmsmith_options* options, double* us);
+GEMMSMITH_API gemmsmith_status gemmsmith_handle_get_measured_us(gemmsmith_handle* handle,
+                                                                const gemmsmith_problem* problem,
+                                                                const gemmsmith_options* options, double* us);
 
 /* ---- Explanations: what planning would do, with nothing compiled ---- */
 

@@ -198,9 +198,9 @@ class Problem : public detail::Owner<gemmsmith_problem, gemmsmith_problem_destro
   }
 
   Problem& add_window(gemmsmith_operand operand, std::int32_t position, std::int64_t positions, std::int32_t tap,
-                      std::int64_t taps, std::int64_t stride = 1, std::int64_t dilation = 1, std::int64_t padding = 0) {
+                      std::int64_t taps, std::int64_t stride = 1, std::int64_t padding = 0, std::int64_t dilation = 1) {
     throw_on_failure(
-        gemmsmith_problem_add_window(get(), operand, position, positions, tap, taps, stride, dilation, padding));
+        gemmsmith_problem_add_window(get(), operand, position, positions, tap, taps, stride, padding, dilation));
     return *this;
   }
 
@@ -266,10 +266,20 @@ class Plan : public detail::Owner<gemmsmith_plan, gemmsmith_plan_destroy> {
   }
 };
 
-inline double tuned_us(const Handle& handle, const Problem& problem, const Options& options = {}) {
+inline double measured_us(const Handle& handle, const Problem& problem, const Options& options = {}) {
   double us = 0;
-  throw_on_failure(gemmsmith_get_tuned_us(handle.get(), problem.get(), options.get(), &us));
+  throw_on_failure(gemmsmith_handle_get_measured_us(handle.get(), problem.get(), options.get(), &us));
   return us;
+}
+
+/// The operand that an epilogue's name of this number stands for.
+constexpr gemmsmith_operand epilogue_tensor(int number) {
+  return static_cast<gemmsmith_operand>(GEMMSMITH_EPILOGUE_TENSOR + number);
+}
+
+inline void pack_weights(gemmsmith_type type, std::int64_t rows, std::int64_t terms, const void* weights,
+                         void* packed) {
+  throw_on_failure(gemmsmith_pack_weights(type, rows, terms, weights, packed));
 }
 
 /// The strings of its results live as long as it does.

@@ -17,7 +17,7 @@ JitModes = tuple[str | None, str]  # a plan's `jit` and `default_jit`
 
 def jit_modes(jit: str | None, default: str, deterministic: bool) -> JitModes:
     """A plan that improves in the background changes its bits."""
-    if deterministic and (jit or os.environ.get("GEMMSMITH_JIT") or default) == "background":
+    if deterministic and (jit or os.environ.get("GEMMSMITH_JIT", "").lower() or default) == "background":
         return "builtin", default
     return jit, default
 

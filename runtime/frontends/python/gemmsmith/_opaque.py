@@ -21,7 +21,7 @@ from ._windows import windows
 
 _library = torch.library.Library("gemmsmith", "FRAGMENT")
 _library.define(
-    "contract_into(str facts, Tensor(a!)[] outputs, Tensor?[] inputs, Scalar alpha, Scalar beta) -> ()",
+    "_contract_into(str facts, Tensor(a!)[] outputs, Tensor?[] inputs, Scalar alpha, Scalar beta) -> ()",
     tags=[torch.Tag.pt2_compliant_tag],
 )
 _KEYWORDS = ("compute", "jit", "activation")
@@ -55,8 +55,8 @@ def _run(text: str, outputs: list[Any], inputs: list[Any], alpha: Any, beta: Any
     )  # fmt: skip
 
 
-_library.impl("contract_into", _run, "CompositeExplicitAutograd")
-torch.library.register_fake("gemmsmith::contract_into", lambda *_: None, lib=_library)
+_library.impl("_contract_into", _run, "CompositeExplicitAutograd")
+torch.library.register_fake("gemmsmith::_contract_into", lambda *_: None, lib=_library)
 
 
 def record(call: Call, further: Further, out: Any, conj_a: bool, conj_b: bool) -> Any:
@@ -88,5 +88,5 @@ def record(call: Call, further: Further, out: Any, conj_a: bool, conj_b: bool) -
     }
     inputs = [*(getattr(call, key) for key in _INPUTS), *arrays[0], *arrays[1], *(tensors[name] for name in read)]
     outputs = [out, *(tensors[name] for name in written)]
-    torch.ops.gemmsmith.contract_into(json.dumps(facts, default=int), outputs, inputs, call.alpha, call.beta)
+    torch.ops.gemmsmith._contract_into(json.dumps(facts, default=int), outputs, inputs, call.alpha, call.beta)
     return out

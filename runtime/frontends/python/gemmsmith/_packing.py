@@ -79,6 +79,8 @@ class PackedWeights(Operand):
         array, scales, zeros: as the C API takes them. `zeros` may be None.
     """
 
+    __module__ = "gemmsmith"  # so that a pickle names no private module
+
     def __init__(
         self, kind: str, shape: tuple[int, ...], axis: int, array: Any, scales: Any, zeros: Any = None
     ) -> None:
@@ -137,8 +139,8 @@ class PackedWeights(Operand):
         facts = {"version": VERSION, "type": self.type, "shape": self.shape, "axis": self.axis}
         return {**facts, "data": data, "scales": self.scales, **({} if self.zeros is None else {"zeros": self.zeros})}
 
-    @staticmethod
-    def from_state(state: Mapping[str, Any]) -> "PackedWeights":
+    @classmethod
+    def from_state(cls, state: Mapping[str, Any]) -> "PackedWeights":
         if missing := [key for key in ("version", "type", "shape", "axis", "data", "scales") if key not in state]:
             raise ValueError(f"the state of packed weights lacks {missing[0]!r}")
         if (version := int(state["version"])) != VERSION:

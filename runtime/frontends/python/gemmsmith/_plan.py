@@ -12,8 +12,8 @@ from ._problem import Problem, further_roles, state
 from ._types import TYPES, scalar_bytes
 
 _USUAL_ROLES = range(5)  # of A, B, C, D and the bias
-_JIT_MODES = ("wait", "background", "0", "builtin")  # in the order of gemmsmith_jit
-_JIT_SWITCHES = {"1": "wait", 1: "wait", 0: "0"}
+_JIT_MODES = ("0", "wait", "background", "builtin")  # in the order of gemmsmith_jit
+_JIT_SWITCHES = {"1": "wait", 1: "wait", 0: "0", "cached": "0"}
 
 Jit = str | int | None
 

@@ -15,7 +15,7 @@ _ACTIVATIONS = (None, "relu", "gelu", "silu")  # and of gemmsmith_activation
 _UPLOS = ("lower", "upper")  # and of gemmsmith_uplo
 _FURTHER_TYPES = ("i64", "packed_i4", "packed_i8", "packed_e4m3", "packed_e5m2")  # those of gemmsmith_type after TYPES
 _USUAL = ("A", "B", "C", "D", "the bias")  # gemmsmith_operand begins with these, and goes on with the next
-_CSR = ("row_starts", "columns")
+_CSR = ("row_offsets", "column_indices")
 _FURTHER = ("scales_a", "scales_b", "zeros_a", "zeros_b", "indices_a", "indices_b", "group_ends", *_CSR)
 _FIRST_NAMED = len(_USUAL) + len(_FURTHER)
 _MAX_NAMED = 8
@@ -56,8 +56,8 @@ class Window(NamedTuple):
     tap: str
     taps: int
     stride: int = 1
-    dilation: int = 1
     padding: int = 0
+    dilation: int = 1
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ class Problem:
     device_scalars: bool = False  # each execution gives alpha and beta as addresses
     pointer_batch: str | None = None  # the label along which A, B, C and D are arrays of pointers
 
-    # Such as "scales_a" or "group_ends". With "row_starts" and "columns", A is a CSR matrix.
+    # Such as "scales_a" or "group_ends". With "row_offsets" and "column_indices", A is a CSR matrix.
     operands: Mapping[str, Tensor] = field(default_factory=dict, hash=False)
     epilogue: str | None = None
     tensors: Mapping[str, Tensor] = field(default_factory=dict, hash=False)  # those that the epilogue names
@@ -148,7 +148,9 @@ def _state_operands(stated: int, problem: Problem) -> None:
     starts, columns = map(problem.operands.get, _CSR)
     if starts or columns:
         if not (starts and columns and starts.type == columns.type and starts.strides == columns.strides == (1,)):
-            raise ValueError("a CSR matrix needs row_starts and columns of one type, each with the strides (1,)")
+            raise ValueError(
+                "a CSR matrix needs row_offsets and column_indices of one type, each with the strides (1,)"
+            )
         call("problem_set_csr", stated, type_number(columns.type), columns.extents[0])
     if problem.epilogue is not None:
         names = (ctypes.c_char_p * len(problem.tensors))(*(_text("a tensor's name", name) for name in problem.tensors))

@@ -38,7 +38,7 @@ class Csr(Operand):
         if summed_axis != 1:
             raise ValueError(f"{self._name} is a CSR matrix, so its second index, and that alone, must be summed")
         reading = Reading(self.shape, (0, 1), nonzeros=self._nonzeros())
-        return self.array, reading, {"row_starts": self._starts, "columns": self._columns}
+        return self.array, reading, {"row_offsets": self._starts, "column_indices": self._columns}
 
     def _nonzeros(self) -> int:
         """Checks the matrix the first time that the host can wait for that."""
@@ -60,14 +60,14 @@ class Csr(Operand):
 
     def _check_layouts(self) -> None:
         name = self._name
-        for what, array in (("values", self.array), ("row starts", self._starts), ("columns", self._columns)):
+        for what, array in (("values", self.array), ("row offsets", self._starts), ("column_indices", self._columns)):
             _, extents, strides = view_of(name, Layout(*inspect(name, array)[1]))
             if len(extents) != 1 or (extents[0] > 1 and strides[0] != 1):
                 raise ValueError(f"the {what} of {name} must be contiguous, with one axis")
         if len({index_type(f"the indices of {name}", array.dtype) for array in (self._starts, self._columns)}) > 1:
-            raise TypeError(f"the row starts and the columns of {name} must have one type")
+            raise TypeError(f"the row offsets and the column indices of {name} must have one type")
         if self._starts.shape[0] != self.shape[0] + 1:
-            raise ValueError(f"{name} has {self.shape[0]} rows, but {self._starts.shape[0]} row starts")
+            raise ValueError(f"{name} has {self.shape[0]} rows, but {self._starts.shape[0]} row offsets")
 
     def _check_indices(self, room: int) -> int:
         name, starts = self._name, self._starts

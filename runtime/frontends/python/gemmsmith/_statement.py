@@ -20,8 +20,8 @@ class Slide(NamedTuple):
 
     axis: int
     stride: int
-    dilation: int
     padding: int
+    dilation: int
 
 
 class Reading(NamedTuple):
@@ -169,7 +169,7 @@ def _further_operand(role: str, layout: Layout, labels: str, whole: Sequence[int
             raise TypeError(f"{name} must be float32, not {name_of(layout.dtype)}")
         block_extents(name, layout.shape, whole)
         return _along([axis for axis, own in enumerate(layout.shape) if own != 1], "f32", labels, layout.shape, strides)
-    if role in ("row_starts", "columns"):
+    if role in ("row_offsets", "column_indices"):
         return Tensor(index_type("a CSR matrix's indices", layout.dtype), "-", tuple(layout.shape), (1,))
     label = ragged[1] if ragged and role == "group_ends" else labels[-2]
     return Tensor(index_type(name, layout.dtype), label, tuple(layout.shape), strides)
@@ -195,7 +195,7 @@ def fused_parts(
             labels, whole = ragged[1] + labels, (extents[ragged[1]], *whole)
         operands[role] = _further_operand(role, layout, labels, whole, ragged)
     if readings[0] and readings[0].nonzeros is not None:  # the arrays may have room to spare
-        operands["columns"] = Tensor(operands["columns"].type, "-", (readings[0].nonzeros,), (1,))
+        operands["column_indices"] = Tensor(operands["column_indices"].type, "-", (readings[0].nonzeros,), (1,))
     for name, fields in fusion.tensors:
         layout, shape = placed(name, fields), tuple([extents[label] for label in output])
         if name in assigned_names(epilogue or "") and tuple(layout.shape) != shape:

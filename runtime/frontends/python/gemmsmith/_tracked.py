@@ -35,7 +35,7 @@ def _refuse(what: str) -> NoReturn:
 def _unfolded(windows: Windows) -> Any:
     """A view of a padded copy."""
     x, reading = windows.array, windows.reading
-    for (axis, stride, dilation, before), taps in zip(reading.slides, reading.shape[x.ndim :], strict=True):
+    for (axis, stride, before, dilation), taps in zip(reading.slides, reading.shape[x.ndim :], strict=True):
         reach = (taps - 1) * dilation + 1
         after = (reading.shape[axis] - 1) * stride + reach - before - x.shape[axis]
         padded = torch.nn.functional.pad(x, (0, 0) * (x.ndim - 1 - axis) + (before, max(after, 0)))

@@ -66,7 +66,7 @@ def windows(x: Any, shape: Any, axes: Any, *, stride: Any = 1, padding: Any = 0,
         if reach > padded:
             raise ValueError(f"the window spans {reach} elements of axis {axis}, which has {padded} with its padding")
         positions[axis] = (padded - reach) // strides[place] + 1
-        slides.append(Slide(axis, strides[place], dilations[place], before))
+        slides.append(Slide(axis, strides[place], before, dilations[place]))
         paddings.append((before, after))
     reading = Reading((*positions, *taps), (*axes, *range(rank, rank + count)), slides=tuple(slides))
     return Windows(x, reading, ("windows", taps, axes, strides, paddings, dilations))
