@@ -55,6 +55,12 @@ std::vector<BuiltinChoice> operation_choices(const Contraction& canonical, const
   return choices;
 }
 
+std::vector<BuiltinChoice> choices_built_in(const Contraction& canonical, const Conditions& conditions,
+                                            const Target& target, bool all) {
+  return canonical.usual ? builtin_choices(canonical, conditions, target, all)
+                         : operation_choices(canonical, conditions, target);
+}
+
 }  // namespace
 
 std::vector<RankedCandidate> builtin_candidates(const Problem& problem, const Conditions& conditions,
@@ -62,8 +68,7 @@ std::vector<RankedCandidate> builtin_candidates(const Problem& problem, const Co
   const Contraction canonical = canonical_form(problem, conditions);
   std::vector<RankedCandidate> ranked;
   const Conditions modest = with_modest_workspace(conditions, canonical);
-  for (const auto& [solution, prediction] : canonical.usual ? builtin_choices(canonical, modest, target, all)
-                                                            : operation_choices(canonical, modest, target)) {
+  for (const auto& [solution, prediction] : choices_built_in(canonical, modest, target, all)) {
     ranked.push_back({{to_string(solution), prediction.us, prediction.workspace_bytes}, "the built-in set"});
   }
   std::ranges::stable_sort(ranked, {}, [](const RankedCandidate& each) { return each.candidate.predicted_us; });
@@ -133,8 +138,7 @@ class Selector::Query {
 
   void add_builtin(bool all) {
     if (!reach_.builtin) return;
-    std::vector<BuiltinChoice> choices = canonical_.usual ? builtin_choices(canonical_, modest_, target_, all)
-                                                          : operation_choices(canonical_, modest_, target_);
+    std::vector<BuiltinChoice> choices = choices_built_in(canonical_, modest_, target_, all);
     options_.reserve(options_.size() + choices.size());
     for (BuiltinChoice& choice : choices)
       add({Option::builtin, std::move(choice.solution), choice.prediction, choice.prediction.us});
