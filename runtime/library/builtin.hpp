@@ -25,10 +25,4 @@ LibraryEntry builtin_marker(std::string platform);
 /// Whether the folder's index has the platform's marker. Throws as `Library::read` does.
 bool has_builtin(const std::string& folder, std::string_view platform);
 
-/// The file of the shared library or program that holds this runtime; empty for a program.
-std::string own_module();
-
-/// lib/gemmsmith of this runtime's installation or build, which holds the built-in library and the helper.
-std::string private_folder();
-
 }  // namespace gemmsmith

@@ -10,8 +10,8 @@
 #include "generator/compile/source.hpp"
 #include "generator/support/error.hpp"
 #include "generator/support/fork.hpp"
-#include "runtime/library/builtin.hpp"
 #include "runtime/plan/helper.hpp"
+#include "runtime/plan/installation.hpp"
 
 namespace gemmsmith {
 

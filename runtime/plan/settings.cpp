@@ -7,8 +7,8 @@
 
 #include "generator/support/environment.hpp"
 #include "generator/support/lru_cache.hpp"
-#include "runtime/library/builtin.hpp"
 #include "runtime/library/index.hpp"
+#include "runtime/plan/installation.hpp"
 
 namespace gemmsmith {
 namespace {
