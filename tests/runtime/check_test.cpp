@@ -125,7 +125,7 @@ TEST(Roles, HaveTheirOwnRows) {
   for (const Operand operand : all_tensors) {
     const Role& role = role_table[operand];
     EXPECT_EQ(std::ranges::count(role_table, role.key, &Role::key), 1) << role.key;
-    EXPECT_EQ(is_named(operand), role.key.starts_with("named_")) << role.key;
+    EXPECT_EQ(is_named(operand), role.key.starts_with("tensor_")) << role.key;
   }
 }
 
