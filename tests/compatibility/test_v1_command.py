@@ -1,53 +1,26 @@
-"""The options, environment variables, spec keys and result files of version 1.0."""
+"""What only version 1.0 has of the command: `merge`, exit statuses, environment variables and old code objects."""
 
 import json
 import os
-import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 from typing import Any
 
 import pytest
-from release import BUILD, V1, assert_keeps_keys, assert_keeps_values, command
+from release import BUILD, V1, assert_keeps_results, command, entries_of
 
-CALLS = [line.split() for line in (V1 / "calls.txt").read_text().splitlines() if not line.startswith("#")]
+LIBRARY = V1 / "library"
 TINY = ("m=2", "n=3", "k=4")
 DIRECT = ("run", "k,k->", "k=64", "--solution", "direct,sharing=1x32")  # the quickest kernel to compile
-
-
-def test_a_spec_means_the_same() -> None:
-    stored = json.loads((V1 / "spec.json").read_text(encoding="utf-8"))
-    for spec in ("spec.yaml", "spec.json"):
-        assert_keeps_values(json.loads(command("list", V1 / spec, "--json", "-").stdout), stored)
-
-
-def assert_keeps_results(stem: str, folder: Path) -> None:
-    today, stored = (json.loads((each / f"{stem}.json").read_text()) for each in (folder, V1 / "results"))
-    assert_keeps_keys(today, stored)
-    assert [today.get(key) for key in ("format", "format_version")] == [
-        stored.get("format"),
-        stored.get("format_version"),
-    ]
-    columns, stored_columns = ((each / f"{stem}.csv").read_text().split()[0] for each in (folder, V1 / "results"))
-    assert f"{columns},".startswith(f"{stored_columns},")
-
-
-@pytest.mark.parametrize("call", CALLS, ids=lambda call: call[1])
-def test_options_and_results(call: list[str], tmp_path: Path) -> None:
-    stem, *words = call
-    paths = {"SPEC": V1 / "spec.yaml", "LIBRARY": V1 / "library", "OUT": tmp_path / "out"}
-    outputs = ("--json", tmp_path / f"{stem}.json", "--csv", tmp_path / f"{stem}.csv")
-    command(*(paths.get(word, word) for word in words), *outputs)
-    if stem != "-":
-        assert_keeps_results(stem, tmp_path)
 
 
 def test_merge(tmp_path: Path) -> None:
     command("generate", *TINY, "--arch", "host", "-o", tmp_path)
     outputs = ("--json", tmp_path / "generate.json", "--csv", tmp_path / "generate.csv")
     command("merge", tmp_path, tmp_path, "-o", tmp_path / "merged", *outputs)
-    assert_keeps_results("generate", tmp_path)
+    assert_keeps_results(V1, "generate", tmp_path)
 
 
 def test_version_and_exit_statuses() -> None:
@@ -55,24 +28,6 @@ def test_version_and_exit_statuses() -> None:
     assert command("--prefix").stdout == f"{BUILD}\n"
     command("run", "m=-1", "n=1", "k=1", status=2)
     command("run", *TINY, "--device", "cuda:999", status=3)
-
-
-def test_stored_results_open_whole() -> None:
-    page = command("report", V1 / "results/timed.json", "--output", "-").stdout
-    (data,) = re.findall(r'type="application/json">(.*?)</script>', page, re.DOTALL)
-    (shown,) = json.loads(data)
-    stored = json.loads((V1 / "results/timed.json").read_text())
-    assert (shown["device"], shown["versions"]) == (stored["device"]["model"], stored["versions"])
-    for ours, record in zip(shown["problems"], stored["problems"], strict=True):
-        keys = ["name", "status", "reason", "solution", "error", "time_us", "tflops", "gb_per_s", "baseline_us"]
-        assert [ours.get(key) or None for key in keys] == [record.get(key) or None for key in keys]
-        assert all(ours[key] == record["problem"][key] for key in ("contraction", "sizes", "types"))
-
-
-def test_newer_results_are_refused(tmp_path: Path) -> None:
-    newer = json.loads((V1 / "results/timed.json").read_text()) | {"format_version": 1000}
-    (tmp_path / "newer.json").write_text(json.dumps(newer))
-    assert "version 1000" in command("report", tmp_path / "newer.json", "-o", "-", status=2).stderr
 
 
 def test_variables_for_the_device_the_log_and_the_record(tmp_path: Path) -> None:
@@ -102,7 +57,7 @@ def test_variables_for_selection() -> None:
         problems = json.loads(command("explain", spec, "--json", **variables).stdout)["problems"]
         return sum(any(each["measured_us"] for each in problem["candidates"]) for problem in problems)
 
-    assert measured(V1 / "library.yaml", GEMMSMITH_LIBRARY=V1 / "library") > measured(V1 / "library.yaml")
+    assert measured(V1 / "library.yaml", GEMMSMITH_LIBRARY=LIBRARY) > measured(V1 / "library.yaml")
     common = ("explain", "m=4096", "n=4096", "k=4096", "transa=T", "type=bf16")
     assert command(*common).stdout != command(*common, GEMMSMITH_TABLE=0).stdout
 
@@ -116,3 +71,21 @@ def test_variable_of_the_preload() -> None:
         environment = os.environ | {"GEMMSMITH_CUBLAS": word}
         done = subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True, check=True)
         assert (b"GEMMSMITH_CUBLAS" in done.stderr) == (word == "wrong")
+
+
+def test_old_code_is_never_run_and_is_rebuilt(tmp_path: Path) -> None:
+    """The stored object has a sound checksum and its kernel's name, but that of another source, and is not code."""
+    library = shutil.copytree(LIBRARY, tmp_path / "library")
+    (old,) = library.glob("code/host-sm_89/*")
+    run = ("run", V1 / "library.yaml", "--filter", "sm_89/*", "--device", "host:sm_89", "--library", library, "--json")
+    (solution,) = (entry[3] for entry in entries_of(LIBRARY) if entry[0] == "host:sm_89")
+
+    def solution_run(**variables: Any) -> str:
+        return str(json.loads(command(*run, **variables).stdout)["problems"][0]["solution"])
+
+    no_compiler = {"GEMMSMITH_JIT": 0, "GEMMSMITH_CACHE_DIR": tmp_path / "empty"}
+    assert solution_run(**no_compiler) == "plain"
+    assert solution_run() == solution
+    command("generate", "--library", library, "--arch", "host:sm_89", "-o", library)
+    assert not old.exists()
+    assert solution_run(**no_compiler) == solution
