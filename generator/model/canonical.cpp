@@ -299,7 +299,8 @@ Contraction canonical_form(const Problem& problem, const Conditions& conditions)
   for (int operand = 0; operand < contraction.operand_end(); ++operand) {
     Storage& storage = contraction.storage(operand);
     const int least = is_packed(storage.type) ? 16 : bytes_of(storage.type);
-    const int promised = std::clamp(conditions.alignment_bytes[static_cast<int>(storage.location.buffer)], least, 256);
+    const auto role = static_cast<Operand>(storage.location.buffer);
+    const int promised = gains_by_alignment(role) ? std::clamp(conditions.alignment_bytes[role], least, 256) : least;
     storage.alignment_bytes = power_of_two_in(storage.location.offset_bytes, promised);
   }
   fold_modes(contraction);

@@ -178,7 +178,7 @@ struct Problem {
 struct Conditions {
   static constexpr auto usual_alignment_bytes = [] {
     std::array<int, tensor_count> bytes{};
-    for (const Operand operand : all_tensors) bytes[operand] = operand < operand_count || is_fused(operand) ? 16 : 0;
+    for (const Operand operand : all_tensors) bytes[operand] = gains_by_alignment(operand) ? 16 : 0;
     return bytes;
   }();
 

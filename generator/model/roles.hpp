@@ -73,6 +73,9 @@ constexpr bool is_named(Operand operand) { return operand >= operand_named && op
 constexpr bool is_fused(Operand operand) { return role_table[operand].shape == Role::Shape::fused; }
 constexpr bool has_blocks(Operand operand) { return role_table[operand].shape == Role::Shape::blocks; }
 
+/// Kernels read scales, zeros and indices one at a time, so their alignment does not tell one problem from another.
+constexpr bool gains_by_alignment(Operand operand) { return operand < operand_count || is_fused(operand); }
+
 /// Whether all of the operand's extents are its own, and not its indices'.
 constexpr bool has_own_extents(Operand operand) {
   return has_blocks(operand) || role_table[operand].shape == Role::Shape::array;

@@ -99,8 +99,8 @@ class SpecWriter {
       if (tensor.labels[i] != problem_.pointer_batch || operand >= operand_count) continue;
       strides[i] = round_up<i64>(span_of(problem_, operand).size(), useful_alignment_bytes);
     }
-    const int promised_bytes = conditions_.alignment_bytes[operand];
-    const int alignment_bytes = promised_bytes == 0 ? bytes_of(tensor.type) : promised_bytes;
+    const int alignment_bytes =
+        gains_by_alignment(operand) ? conditions_.alignment_bytes[operand] : useful_alignment_bytes;
     return fmt::format(R"({}"offset": {}{})",
                        problem_.structure.members ? "" : fmt::format(R"("strides": [{}], )", fmt::join(strides, ", ")),
                        alignment_bytes < useful_alignment_bytes ? alignment_bytes / bytes_of(tensor.type) : 0,

@@ -7,6 +7,7 @@
 
 #include "client/output/result.hpp"
 #include "client/output/work.hpp"
+#include "generator/model/keys.hpp"
 #include "tests/client/command.hpp"
 #include "tests/client/formats.hpp"
 
@@ -162,6 +163,18 @@ TEST(Operations, SurviveALibrarysLine) {
     if (auto& epilogue = item.problem.epilogue) std::erase(epilogue->text, ' ');
     EXPECT_EQ(problem, item.problem) << item.name;
     EXPECT_EQ(conditions, promised) << item.name;
+  }
+}
+
+// Or a plan with the default options would miss what was tuned from a spec, whose arrays are aligned.
+TEST(Operations, AreTheSameProblemAtAnyAlignmentOfTheirScalesAndIndices) {
+  Conditions aligned;
+  aligned.alignment_bytes.fill(16);
+  for (const Case& item : read_specs({operation_cases})) {
+    const auto key_under = [&](const Conditions& conditions) {
+      return exact_key(canonical_form(item.problem, conditions), item.problem.compute);
+    };
+    EXPECT_EQ(key_under({}), key_under(aligned)) << item.name;
   }
 }
 

@@ -89,9 +89,6 @@ api::Problem problem_of(const Task& task) {
 
 api::Options options_of(const Task& task) {
   api::Options options = options_of(task.gemm);
-  for (const gemmsmith_operand input : inputs) {
-    if (task.scalings[input] != Scaling::none) options.set_alignment(scales_of(input), gemm::full_alignment_bytes);
-  }
   if (task.before_gelu) {
     options.set_alignment(Task::second_output, task.before_gelu->alignment_bytes);
     options.set_alignment(Task::named_bias, task.gemm.bias.alignment_bytes);

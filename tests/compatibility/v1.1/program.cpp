@@ -121,9 +121,7 @@ void measured_time(api::Handle& handle, const char* library) {
       .set_ragged('m');
   require(api::measured_us(handle, problem) == 0, "looking for a time with no library");
   handle.set_library(library);
-  api::Options options;
-  options.set_alignment(GEMMSMITH_GROUP_ENDS, 16);  // as the entry states it
-  require(api::measured_us(handle, problem, options) == 7.25, "a measured time");
+  require(api::measured_us(handle, problem) == 7.25, "a measured time");
 }
 
 }  // namespace

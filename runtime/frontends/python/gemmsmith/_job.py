@@ -64,8 +64,6 @@ class Job:
         key = (device, expect_beta, alignments)
         plan = self._plans.get(key)
         if plan is None:
-            if not alignments and self.problem.operands:  # for the others it is the library's default
-                alignments = (cap,) * len(addresses)
             jit, default = self._modes
             plan = self._plans[key] = Plan(
                 device, self.problem, alignment_bytes=alignments, expect_beta=expect_beta, jit=jit, default_jit=default
