@@ -96,6 +96,13 @@ def test_compile_with_no_graph_break(device: str, options: dict[str, Any]) -> No
             assert_same_with_gradients(compiled, operands(rows, device, requires_grad=True))
 
 
+@pytest.mark.parametrize("row_length", [4, 5])
+def test_a_tensor_is_transposed_onto_itself(row_length: int) -> None:
+    square = torch.arange(4.0 * row_length).reshape(4, -1)[:, :4]
+    expected = square.T.clone()
+    assert_close(einsum("ij->ji", square, out=square), expected)
+
+
 def test_compile_takes_operands_as_one_list() -> None:
     dot = torch.compile(lambda x: gemmsmith.einsum("i,i", [x, x]), fullgraph=True, backend="aot_eager")
     assert dot(torch.ones(3)) == 3

@@ -211,4 +211,6 @@ class Torch(Framework):
             raise ValueError("an argument requires grad, but none is recorded with out; leave out that keyword")
         if out.device != array.device:
             raise ValueError(f"the operands are on {array.device}, but out is on {out.device}")
-        out.copy_(array)
+        # copy_ refuses some overlaps, and gets the others wrong.
+        may_overlap = is_intercepted((out, array)) or _C._is_alias_of(out, array)
+        out.copy_(array.clone() if may_overlap else array)
