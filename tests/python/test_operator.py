@@ -108,6 +108,20 @@ def test_compile_takes_operands_as_one_list() -> None:
     assert dot(torch.ones(3)) == 3
 
 
+@pytest.mark.parametrize("subscripts", ["ij,ik->jk", "ij,kj->ik", "ij->j", "ij,ij,ik->ik"])
+def test_compile_takes_extents_that_depend_on_data(subscripts: str) -> None:
+    def selected(x: Any, mask: Any, function: Any = einsum) -> Any:
+        return function(subscripts, *(x[mask] for _ in subscripts.split(",")))
+
+    torch.compiler.reset()
+    compiled = torch.compile(selected, fullgraph=True, backend="aot_eager")
+    x = operands(4, requires_grad=True)[0]
+    for rows in (3, 1, 0):
+        mask = torch.arange(4) < rows
+        results = compiled(x, mask), selected(x, mask, torch.einsum)
+        assert_close(*((y, torch.autograd.grad(y.sum(), x)) for y in results))
+
+
 def test_compiling_may_be_the_first_use() -> None:
     program = """if True:
         import gemmsmith, torch

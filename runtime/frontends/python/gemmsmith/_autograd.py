@@ -88,7 +88,7 @@ def _gradient(ctx: Any, side: int, grad: Any, other: Any) -> Any:
         result = result.permute(permutation)
     if new_axes:
         result = result[new_axes]
-    return result if result.shape == shape else result.expand(shape)
+    return result if ctx.is_concrete and result.shape == shape else result.expand(shape)
 
 
 def tangent_factors(a: Any, b: Any, a_tangent: Any, b_tangent: Any) -> Iterator[tuple[Any, Any]]:

@@ -60,6 +60,16 @@ def _index_name(label: str, subscripts: str) -> str:
     return f"index '{label}'" if label in subscripts else "an index within '...'"
 
 
+def _surely(condition: Any) -> bool:
+    """While PyTorch traces, an extent may depend on data. What cannot be known of it is taken to be false."""
+    return bool(condition.node.guard_or_false("", 0) if hasattr(condition, "node") else condition)
+
+
+def _required(condition: Any) -> bool:
+    """What cannot be known is taken to be true, and the traced program checks it."""
+    return bool(condition.node.expect_true("", 0) if hasattr(condition, "node") else condition)
+
+
 def extents_of(subscripts: str, inputs: Sequence[str], shapes: Sequence[Sequence[int]]) -> dict[str, int]:
     """An operand's extent of 1 stretches to another operand's, but not along its own diagonal."""
     extents: dict[str, int] = {}
@@ -72,9 +82,9 @@ def extents_of(subscripts: str, inputs: Sequence[str], shapes: Sequence[Sequence
                 continue
             first = labels.index(label)
             known = shape[first] if first < axis else extents[label]
-            if first == axis and known == 1:
+            if first == axis and _surely(known == 1):
                 extents[label] = extent
-            elif not ((first == axis and extent == 1) or extent == known):
+            elif not ((first == axis and _surely(extent == 1)) or _required(extent == known)):
                 name = operand_name(position, len(inputs))
                 raise ValueError(f"{_index_name(label, subscripts)} has two extents: {known}, then {extent} in {name}")
     return extents
