@@ -205,6 +205,16 @@ def test_enabled_leaves_to_pytorch_what_we_cannot_take(monkeypatch: pytest.Monke
         assert not is_ours(torch.einsum("ik,kj", x, weight))
 
 
+def test_enabled_says_when_a_setting_keeps_it_from_working(monkeypatch: pytest.MonkeyPatch) -> None:
+    x, weight, _ = operands()
+    monkeypatch.setenv("GEMMSMITH_DEVICE", "host:sm_1")
+    with gemmsmith.torch.enabled():
+        with pytest.warns(UserWarning, match="leaves a call to PyTorch: .*sm_1"):
+            assert_close(torch.einsum("ik,kj", x, weight), x @ weight)
+        with pytest.warns(UserWarning, match="leaves a call to PyTorch: .*sm_1"):
+            assert_close(torch.tensordot(x, weight, 1), x @ weight)
+
+
 def test_enabled_reaches_checkpoints_and_compiled_code() -> None:
     from torch._dynamo.backends.common import aot_autograd
     from torch.utils.checkpoint import checkpoint

@@ -57,16 +57,27 @@ def _are_ours(tensors: Sequence[Any]) -> bool:
     return not _may_miss_tangents()
 
 
+def _after_refusal(result: Any, refusal: str | None) -> Any:
+    """PyTorch found no mistake in the call, so the cause lies with us or with our settings."""
+    if refusal:
+        warnings.warn(f"gemmsmith.torch.enabled() leaves a call to PyTorch: {refusal}", stacklevel=2)
+    return result
+
+
 def _einsum(equation: str, operands: Sequence[Any], **keywords: Any) -> Any:
+    refusal = None
     if _are_ours(operands) and isinstance(equation, str) and equation.isascii():
         try:
             return einsum(equation, *operands)
-        except (TypeError, ValueError):  # PyTorch has the type, or else has its own words for the mistake
+        except TypeError:  # PyTorch has the type
             pass
-    return _NATIVE.einsum(equation, operands, **keywords)
+        except ValueError as error:  # it has its own words for a mistake
+            refusal = str(error)
+    return _after_refusal(_NATIVE.einsum(equation, operands, **keywords), refusal)
 
 
 def _tensordot(a: Any, b: Any, a_axes: Sequence[int], b_axes: Sequence[int], **keywords: Any) -> Any:
+    refusal = None
     if _are_ours((a, b)) and not keywords:
         try:
             subscripts = tensordot_subscripts(a.ndim, b.ndim, tuple(a_axes), tuple(b_axes))
@@ -74,9 +85,11 @@ def _tensordot(a: Any, b: Any, a_axes: Sequence[int], b_axes: Sequence[int], **k
                 with torch.autocast("cuda", enabled=False):
                     return einsum(subscripts, a, b)
             return einsum(subscripts, a, b)
-        except (TypeError, ValueError):
+        except TypeError:
             pass
-    return _NATIVE.tensordot(a, b, a_axes, b_axes, **keywords)
+        except ValueError as error:
+            refusal = str(error)
+    return _after_refusal(_NATIVE.tensordot(a, b, a_axes, b_axes, **keywords), refusal)
 
 
 # TorchScript compiles the source of torch.tensordot, and must find an operator where that calls ours.
