@@ -72,6 +72,7 @@ def test_jax_arrays_give_a_jax_array(monkeypatch: pytest.MonkeyPatch, name: str)
         ("ij,ij", (a, a.real.astype("int32"))),
         ("ij,kj,kl->li", (a, a, a)),
         ("ii->i", (a[:, :3],)),
+        ("ij->ji", (a[:1],)),
     ):
         result, expected = einsum(subscripts, *operands), jax.numpy.einsum(subscripts, *operands)
         assert isinstance(result, jax.Array)

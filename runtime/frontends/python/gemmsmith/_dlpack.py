@@ -114,6 +114,13 @@ def _refuse_foreign_outputs(keywords: dict[str, Any]) -> None:
             raise TypeError(f"{name} must be a PyTorch, CuPy or NumPy array: a {type(x).__name__} may be immutable")
 
 
+def _exportable(framework: Framework, array: Any) -> Any:
+    """Another library may take no view but a dense one, and none that is read-only."""
+    if framework.module.__name__ == "torch":
+        return array.contiguous()
+    return (framework.module.asarray if framework.is_writable(array) else framework.module.array)(array, order="C")
+
+
 def call(function: Callable[..., Any], arguments: Sequence[Any], keywords: dict[str, Any]) -> Any:
     """If all the arrays are foreign and have an array API namespace, the result is of their kind."""
     _refuse_foreign_outputs(keywords)
@@ -138,9 +145,8 @@ def call(function: Callable[..., Any], arguments: Sequence[Any], keywords: dict[
     if isinstance(result, Operand):
         namespace = None
     results = result if isinstance(result, list) else [result]
-    if namespace:  # which may take no view but a dense one
-        is_tensor = framework.module.__name__ == "torch"
-        results = [x.contiguous() if is_tensor else framework.module.asarray(x, order="C") for x in results]
+    if namespace:
+        results = [_exportable(framework, x) for x in results]
     # The inputs' owner knows nothing of our stream, and may use their memory again as soon as we return.
     synchronize(framework, Layout(*framework.inspect("a", views[0])[1]).device)
     if namespace:
