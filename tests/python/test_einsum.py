@@ -225,6 +225,15 @@ def test_what_the_kernels_would_get_wrong_is_refused() -> None:
         einsum("ij,jk", A, B.view(np.ma.MaskedArray))
 
 
+def test_the_first_call_gives_the_bits_of_the_next() -> None:
+    program = """if True:
+        import gemmsmith, numpy
+        a, b = map(numpy.random.default_rng(0).random, ((4, 1), (30, 5)))
+        assert (gemmsmith.einsum("ij,jk", a, b, jit="wait") == gemmsmith.einsum("ij,jk", a, b, jit="wait")).all()
+    """
+    subprocess.check_call([sys.executable, "-c", program])
+
+
 def test_importing_imports_no_framework() -> None:
     program = "import sys, gemmsmith; print({'torch', 'numpy', 'cupy', 'jax', 'opt_einsum'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", program]) == b"set()\n"

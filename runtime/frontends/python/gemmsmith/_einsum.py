@@ -196,8 +196,9 @@ def einsum(subscripts: Any, *operands: Any, out: Any = None, optimize: Any = "au
         subscripts, operands = (subscripts.decode(), operands) if is_text else from_sublists((subscripts, *operands))
 
     if len(operands) == 2 and out is None and (optimize == "auto" or optimize is True):
-        framework = frameworks_by_class.get(type(operands[0]))
-        if framework is not None and frameworks_by_class.get(type(operands[1])) is framework:
+        a, b = operands
+        framework = frameworks_by_class.get(type(a)) or framework_of("a", a)
+        if framework is not None and (frameworks_by_class.get(type(b)) or framework_of("b", b)) is framework:
             a, b = operands = framework.autocast(operands)  # type: ignore[assignment]
             if (dtype := a.dtype) == b.dtype and (
                 product := _as_one_product(framework, subscripts, a.ndim, b.ndim, dtype, framework.compute(a), jit)
