@@ -3,20 +3,29 @@ include(CMakePackageConfigHelpers)
 
 set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME core)
 
+# The build tree has the same layout. Left to itself, CMake pads its run paths with empty entries, each of which means
+# the working directory.
+function(gemmsmith_set_run_path target path)
+  set_target_properties(${target} PROPERTIES INSTALL_RPATH ${path} INSTALL_RPATH_USE_LINK_PATH ON
+                                             BUILD_WITH_INSTALL_RPATH ON)
+endfunction()
+
 set(libraries gemmsmith)
 foreach(name blas cublas)
   if(TARGET gemmsmith_${name})
-    set_target_properties(gemmsmith_${name} PROPERTIES EXPORT_NAME ${name} INSTALL_RPATH $ORIGIN)
+    set_target_properties(gemmsmith_${name} PROPERTIES EXPORT_NAME ${name})
+    gemmsmith_set_run_path(gemmsmith_${name} $ORIGIN)
     list(APPEND libraries gemmsmith_${name})
   endif()
 endforeach()
 install(TARGETS ${libraries} EXPORT gemmsmith LIBRARY DESTINATION lib INCLUDES DESTINATION include)
 install(DIRECTORY runtime/include/gemmsmith DESTINATION include)
+gemmsmith_set_run_path(gemmsmith_helper $ORIGIN/..)
 install(TARGETS gemmsmith_helper RUNTIME DESTINATION lib/gemmsmith)
 install(DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/gemmsmith/builtin DESTINATION lib/gemmsmith OPTIONAL)
 
 if(TARGET gemmsmith_command)
-  set_target_properties(gemmsmith_command PROPERTIES INSTALL_RPATH $ORIGIN/../lib)
+  gemmsmith_set_run_path(gemmsmith_command $ORIGIN/../lib)
   install(TARGETS gemmsmith_command RUNTIME DESTINATION bin)
 endif()
 install(DIRECTORY configs docs examples DESTINATION share/gemmsmith)

@@ -3,8 +3,7 @@ set(folder ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/gemmsmith)
 
 add_executable(gemmsmith_helper main.cpp)
 target_link_libraries(gemmsmith_helper PRIVATE gemmsmith_runtime)
-set_target_properties(gemmsmith_helper PROPERTIES OUTPUT_NAME helper RUNTIME_OUTPUT_DIRECTORY ${folder}
-                                                  INSTALL_RPATH $ORIGIN/..)
+set_target_properties(gemmsmith_helper PROPERTIES OUTPUT_NAME helper RUNTIME_OUTPUT_DIRECTORY ${folder})
 
 # Whoever builds the shared library gets these too. Under Ninja only its link waits, and not its users' compiles.
 function(gemmsmith_comes_with target file)
