@@ -111,10 +111,9 @@ def test_a_real_operand_is_not_made_complex(products: list[Any]) -> None:
     assert np.shares_memory(b, z)
 
 
-def test_an_index_of_one_operand_is_summed_first_unless_that_saves_nothing(products: list[Any]) -> None:
-    assert_same(einsum("ij,jk->k", A, B), A.sum(0) @ B)
-    assert_same(einsum("ij,j->j", A, A[0]), A.sum(0) * A[0])
-    assert [subscripts for subscripts, *_ in products] == ["ij,->j", "j,jk->k", "ij,j->j"]
+def test_an_index_of_one_operand_is_summed_in_the_wide_type() -> None:
+    large, small = np.full((3, 1000), 100, np.float16), np.full((3, 40), 2.0**-10, np.float16)
+    assert_same(einsum("ij,ik->ik", large, small), np.full((3, 40), 1e5 / 1024, np.float16))
 
 
 def test_an_intermediate_is_laid_out_for_the_next_product(products: list[Any]) -> None:

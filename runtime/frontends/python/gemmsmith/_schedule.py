@@ -74,17 +74,6 @@ def _combined(operands: tuple[_Node, ...], needed: set[str]) -> _Node:
     return _Node("".join(order), operands=operands)
 
 
-def _product(a: _Node, b: _Node, needed: set[str], extents: dict[str, int]) -> _Node:
-    """An index that one operand alone has is summed first, unless the product would read each element just once."""
-
-    def summed_first(x: _Node, y: _Node) -> _Node:
-        shared = needed.union(y.order)
-        repeats = _size(set(x.order) - shared, extents) > 1 and _size(set(y.order) - set(x.order), extents) > 1
-        return _combined((x,), shared) if repeats else x
-
-    return _combined((summed_first(a, b), summed_first(b, a)), needed)
-
-
 def _tree(nodes: list[_Node], output: str, extents: dict[str, int], optimize: Any) -> _Node:
     path = _path(optimize, [set(node.order) for node in nodes], set(output), extents)
     for group in path:
@@ -94,7 +83,7 @@ def _tree(nodes: list[_Node], output: str, extents: dict[str, int], optimize: An
         nodes = [node for place, node in enumerate(nodes) if place not in group]
         while taken:
             other = taken.pop(0)
-            result = _product(result, other, set(output).union(*(node.order for node in nodes + taken)), extents)
+            result = _combined((result, other), set(output).union(*(node.order for node in nodes + taken)))
         nodes.append(result)
     if len(nodes) > 1:
         raise ValueError(f"the path {path} leaves {len(nodes)} operands")
