@@ -14,6 +14,7 @@ add_library(gemmsmith_generator STATIC
   families/direct/search.cpp
   families/direct/sharing.cpp
   families/family.cpp
+  families/gate.cpp
   families/general/box.cpp
   families/general/builtin.cpp
   families/general/forms.cpp

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "generator/families/gate.hpp"
 #include "generator/families/modular/modular.hpp"
 #include "generator/families/plain.hpp"
 #include "generator/families/presum.hpp"
@@ -20,7 +21,8 @@ Conditions with_modest_workspace(Conditions conditions, const Contraction& canon
                         : canonical.compute == Compute::split ? 2
                                                               : 1;
   const double modest = copies * (canonical.distinct_bytes(operand_a) + canonical.distinct_bytes(operand_b)) +
-                        (is_modular ? copies : 1) * canonical.distinct_bytes(operand_d) + 0x1p26;
+                        (is_modular ? copies : 1) * canonical.distinct_bytes(operand_d) + 0x1p26 +
+                        (suits_apart(canonical) ? first_sums_bytes(canonical) : 0);
   if (modest < static_cast<double>(conditions.workspace_limit_bytes))
     conditions.workspace_limit_bytes = static_cast<i64>(modest);
   return conditions;

@@ -54,7 +54,7 @@ void read_race(const Json& record, const Target& target, const std::string& path
     try {
       const Solution solution = parse_solution(measurement.solution);
       measurement.family = solution.family;
-      if (solution.presum) continue;  // its time is that of several problems
+      if (solution.presum || solution.apart) continue;  // its time is that of several problems
       if (solution.general != General::no) {
         race.general.push_back(std::move(measurement));
         continue;

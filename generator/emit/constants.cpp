@@ -69,25 +69,28 @@ std::string text_of(const OperandSpec& operand) {
                         fmt::join(blocks.bits, ", "), blocks.length, blocks.depth));
 }
 
+std::string text_of(const Windows& windows) {
+  const auto window = [&](int i) {
+    const auto& [position, tap, stride, dilation] = windows.each[i];
+    return fmt::format("{{{}, {}, {}, {}}}", position, tap, stride, dilation);
+  };
+  return fmt::format("{{{}, {}, {}}}", windows.operand, windows.count, list(windows.count, window));
+}
+
 /// The fields that a dense product leaves alone.
 std::string structure_fields(const TiledSpec& spec) {
   const StructureSpec& s = spec.structure;
-  const auto window = [&](int i) {
-    return fmt::format("{{{}, {}, {}, {}}}", s.windows[i].position, s.windows[i].tap, s.windows[i].stride,
-                       s.windows[i].dilation);
-  };
   const auto input = [&](int i) {
     const auto& [scales, zeros, indices, gathered] = spec.inputs[i];
     return fmt::format("{{.scales = {}, .zeros = {}, .indices = {}, .gathered = {}}}", scales, zeros, indices,
                        gathered);
   };
   std::string text;
-  if (std::max({s.gate, s.ragged, s.row, s.windowed}) >= 0) {
+  if (std::max({s.gate, s.ragged, s.row, s.windows.operand}) >= 0) {
     text += fmt::format(
         ",\n      .structure = {{.gate = {}, .ragged = {}, .groups = {}, .row = {}, .column = {}, .hermitian = {},"
-        "\n                    .windowed = {}, .window_count = {}, .windows = {}}}",
-        s.gate, s.ragged, s.groups, s.row, s.column, s.hermitian, s.windowed, s.window_count,
-        list(s.window_count, window));
+        "\n                    .windows = {}}}",
+        s.gate, s.ragged, s.groups, s.row, s.column, s.hermitian, text_of(s.windows));
   }
   if (spec.has_blocks() || spec.is_indexed()) text += ",\n      .inputs = " + list(2, input);
   return text;
@@ -153,10 +156,10 @@ std::string text_of(const DirectSpec& spec) {
       .sharing = {}, .threads = {}, .terms = {},
       .operands = {}, .extras = {},
       .planes = {{{}, {}}},
-      .fusion = {}}})",
+      .fusion = {}, .windows = {}}})",
                      role_names[static_cast<int>(spec.role)], text_of(spec.space), list(spec.space.rank, sharing),
                      text_of(spec.threads), text_of(spec.terms), list(operand_count, operand, ","), spec.extras,
-                     spec.planes.components, spec.planes.levels, text_of(spec.fusion));
+                     spec.planes.components, spec.planes.levels, text_of(spec.fusion), text_of(spec.windows));
 }
 
 std::string text_of(const SparseOperand& operand) {

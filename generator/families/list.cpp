@@ -139,7 +139,7 @@ Refusal make_list_tiling(const Contraction& canonical, const List& list, const S
                          Tiling& tiling) {
   const auto has_one_side = [](const Sides& sides) { return sides.size() == 1; };
   if (s.family < Family::mma || s.family > Family::fma || s.producers > 0 || s.swap || s.split > 1 || s.stream ||
-      s.cluster_k > 1 || s.presum || s.storer != Storer::threads || !s.sides_of(Group::batch).empty() ||
+      s.cluster_k > 1 || s.presum || s.apart || s.storer != Storer::threads || !s.sides_of(Group::batch).empty() ||
       !std::all_of(s.sides.begin(), s.sides.begin() + 3, has_one_side) ||
       s.loaders != std::array{Loader::gather, Loader::gather})
     return "a list takes mma or fma with one side for each of m, n and k, a=gather, b=gather and d=threads, and no "

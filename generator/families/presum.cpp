@@ -86,12 +86,8 @@ Refusal make_presums(const Contraction& canonical, bool for_tiles, Presums& pres
   fold_modes(product);
 
   presums.bytes = workspace.bytes();
-  const auto move_before = [&](Contraction& contraction) {
-    for (Storage& storage : contraction.operands)
-      storage.location.offset_bytes -= storage.location.buffer == Buffer::workspace ? presums.bytes : 0;
-  };
-  std::ranges::for_each(presums.passes, move_before);
-  move_before(product);
+  for (Contraction& pass : presums.passes) move_before_workspace(presums.bytes, pass);
+  move_before_workspace(presums.bytes, product);
   return {};
 }
 
@@ -111,7 +107,9 @@ Refusal add_presummed(const Contraction& canonical, const Solution& solution, co
   Refusal refusal = make_presums(canonical, solution.family != Family::direct, presums);
   i64 scratch_bytes = 0;
   const auto add = [&](const Contraction& pass, const Solution& own) {
-    refusal = family_for(pass, own).add_launches(pass, own, target, program);
+    const KernelFamily& family = family_for(pass, own);
+    refusal =
+        family.serves(pass) ? family.add_launches(pass, own, target, program) : "its family is not for the product";
     scratch_bytes = std::max(scratch_bytes, program.workspace_bytes);
   };
   for (const Contraction& pass : presums.passes) {
@@ -119,15 +117,7 @@ Refusal add_presummed(const Contraction& canonical, const Solution& solution, co
   }
   if (refusal.empty()) add(presums.product, with_presum(solution, false));
 
-  const auto move_up = [&](auto& slots) {
-    for (auto& slot : slots)
-      slot.location.offset_bytes += slot.location.buffer == Buffer::workspace ? presums.bytes : 0;
-  };
-  for (Launch& launch : program.launches) {
-    move_up(launch.pointers);
-    move_up(launch.tensor_maps);
-  }
-  program.workspace_bytes = presums.bytes + scratch_bytes;
+  lift_workspace(presums.bytes, scratch_bytes, program);
   return refusal;
 }
 

@@ -12,7 +12,7 @@ namespace gemmsmith {
 struct Presums {
   std::vector<Contraction> passes;
   Contraction product;
-  i64 bytes = 0;  // of the passes' results. Here they lie before the workspace, all of which each launch may use.
+  i64 bytes = 0;  // of the passes' results, which lie before the workspace
 
   /// Of the passes alone; nothing if one cannot run. General ones run on built-in kernels.
   [[nodiscard]] std::optional<Prediction> predict_passes(bool general, const Target& target) const;

@@ -20,6 +20,27 @@ class Workspace {
   i64 bytes_ = 0;
 };
 
+// What one pass leaves for another lies *before* the workspace while they are made, so that each may use all of that.
+
+inline void move_before_workspace(i64 kept_bytes, Contraction& pass) {
+  for (int operand = 0; operand < pass.operand_end(); ++operand) {
+    Location& location = pass.storage(operand).location;
+    location.offset_bytes -= location.buffer == Buffer::workspace ? kept_bytes : 0;
+  }
+}
+
+/// Ends that. `scratch_bytes` is the most that any of the passes needs for itself.
+inline void lift_workspace(i64 kept_bytes, i64 scratch_bytes, Program& program) {
+  const auto lift = [&](auto& slots) {
+    for (auto& slot : slots) slot.location.offset_bytes += slot.location.buffer == Buffer::workspace ? kept_bytes : 0;
+  };
+  for (Launch& launch : program.launches) {
+    lift(launch.pointers);
+    lift(launch.tensor_maps);
+  }
+  program.workspace_bytes = kept_bytes + scratch_bytes;
+}
+
 /// Rows in workspace start at multiples of 16 bytes, and long ones at multiples of 128.
 inline i64 padded_row(i64 elements, Type type) {
   return round_up<i64>(elements, (elements * bytes_of(type) > 512 ? 128 : 16) / bytes_of(type));

@@ -58,12 +58,20 @@ struct Steps {
   int per_slice;
 };
 
+/// Of an operand that is gathered, or has windows: where its array ends along that axis, and how far before it the
+/// first window starts.
+struct ArrayEdge {
+  int extent;
+  int padding;
+};
+
 struct DirectArguments : FinishArguments {
   int work_items;
   Steps steps;
   i64 plane_bytes;  // of D
   AxisSize axes[max_modes];
   View views[operand_count];
+  ArrayEdge windows[3];
 };
 
 /// The walk over one batch element's tiles, counted in clusters: see tiled/orders/bands.hpp.
@@ -83,13 +91,6 @@ struct Tail {
   int steps;  // of all its tiles
   Divisor share_steps, tile_steps;
   char* sums;
-};
-
-/// Of an operand that is gathered, or has windows: where its array ends along that axis, and how far before it the
-/// first window starts.
-struct ArrayEdge {
-  int extent;
-  int padding;
 };
 
 /// The table that the kernel of group_table.hpp leaves in workspace, with one more entry than there are groups.

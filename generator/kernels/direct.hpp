@@ -75,6 +75,15 @@ class DirectKernel {
     });
   }
 
+  static GS_DEVICE void move_windows(Corner& corner, const Arguments& args) {
+    const auto at = [&](int axis) { return static_cast<int>(corner.at[axis]) + corner.thread.at[axis]; };
+    for_constant<spec.windows.count>([&](auto w) {
+      constexpr WindowSpec window = spec.windows.each[w];
+      corner.windows[w] = args.windows[w];
+      corner.windows[w].padding -= at(window.position) * window.stride + at(window.tap) * window.dilation;
+    });
+  }
+
   static GS_DEVICE void fetch_staged(const Corner& corner, const Arguments& args) {
     if constexpr (A::staged || B::staged) {
       sync_block();  // all have read what was there
@@ -121,6 +130,7 @@ class DirectKernel {
     GS_ROLLED
     for (int step = 0; step < steps.count; ++step) {
       move_to_tile<sum_axes>(corner, steps.first + step, seat, args);
+      move_windows(corner, args);
       fetch_staged(corner, args);
       A a;
       B b;

@@ -100,6 +100,12 @@ struct Fragment {
           inside = inside && step.at[axis] < to_edge;
         }
       });
+      for_constant<Config::spec.windows.count_over(O)>([&](auto w) {
+        constexpr WindowSpec window = Config::spec.windows.each[w];
+        const int place = step.at[window.position] * window.stride + step.at[window.tap] * window.dilation;
+        inside =
+            inside && static_cast<u32>(place - corner.windows[w].padding) < static_cast<u32>(corner.windows[w].extent);
+      });
       body(i, address, inside ? remaining : 0);
     }
   }

@@ -58,6 +58,7 @@ struct DirectSpec {
   int extras;     // operands after D
   Planes planes;  // of D
   Fusion fusion;
+  Windows windows;
 
   [[nodiscard]] GS_CONSTEXPR int block_threads() const { return round_up(threads.size(), 32); }
 

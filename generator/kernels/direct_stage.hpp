@@ -16,6 +16,7 @@ struct Corner {
   i64 at[max_modes];
   int inside[max_modes];
   Point thread;
+  ArrayEdge windows[3];  // whose padding counts from the thread's first element
 };
 
 /// The address of the operand's element that lies `step` into the block's box.

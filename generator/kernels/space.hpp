@@ -60,6 +60,20 @@ struct Box {
   }
 };
 
+struct WindowSpec {
+  int position, tap;  // axes
+  int stride, dilation;
+};
+
+/// They slide over one of A and B, which reads as zero beyond its array.
+struct Windows {
+  int operand = -1;
+  int count = 0;
+  WindowSpec each[3] = {};
+
+  [[nodiscard]] GS_CONSTEXPR int count_over(int input) const { return input == operand ? count : 0; }
+};
+
 /// What a kernel knows of an operand. Those after D have a list of their own, which most kernels lack.
 template <class Config, int O>
 GS_CONSTEXPR const auto& find_operand_spec() {

@@ -97,6 +97,9 @@ struct Contraction {
   /// The number of the mode with that label, or -1.
   [[nodiscard]] int mode_of(std::optional<Label> label) const;
 
+  /// Or -1, also in a product that makes only one of a gate's sums.
+  [[nodiscard]] int gate_mode() const { return mode_of(structure().gate); }
+
   /// The label along which the operand with that role has its one index.
   [[nodiscard]] std::optional<Label> label_of(Operand role) const {
     return source ? source->label_of(role) : std::nullopt;

@@ -73,9 +73,10 @@ struct Launch {
   int threads = 1;
   int cluster = 1;  // blocks in a cluster
   int shared_bytes = 0;
-  bool persistent = false;  // blocks loop over the work, so any whole number of clusters computes the same
-  bool packs_c = false;     // and so is left out when beta is zero
-  ArgumentBytes arguments;  // the kernel's one parameter, which needs an alignment of 128
+  bool persistent = false;   // blocks loop over the work, so any whole number of clusters computes the same
+  bool starts_early = true;  // as a dependent of the grid ahead, where the GPU can
+  bool packs_c = false;      // and so is left out when beta is zero
+  ArgumentBytes arguments;   // the kernel's one parameter, which needs an alignment of 128
   SmallVector<PointerSlot, 5> pointers;
   std::vector<TensorMapSlot> tensor_maps;
   SmallVector<ScalarSlot, 2> scalars;
@@ -95,7 +96,7 @@ struct Table {
   bool swapped = false;  // B's pointer comes first
 };
 
-/// Launches run in order. Every kernel waits for the grid ahead of it, so all may be launched as dependents.
+/// Launches run in order. Every kernel waits for the grid ahead of it, so any may be launched as a dependent.
 struct Program {
   std::vector<Launch> launches;    // none when D is empty
   std::vector<Launch> zero_alpha;  // run in their place when alpha is zero: they touch neither A nor B

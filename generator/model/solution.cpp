@@ -182,6 +182,7 @@ void for_fields(Solution& s, const Visit& visit) {
     visit("lead", Count{s.lead});
     visit("stream", Choice<bool>{s.stream, flag_names});
     visit("widen", Choice<bool>{s.widen, flag_names});
+    visit("apart", Choice<bool>{s.apart, flag_names});
   }
   visit("split", Number{s.split});
   visit("general", Choice<General>{s.general, general_names});

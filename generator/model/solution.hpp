@@ -86,6 +86,7 @@ struct Solution {
   int cluster_m = 1, cluster_n = 1, cluster_k = 1;
   int lead = 0;  // steps by which the first of two warpgroups finishes a tile early
   bool stream = false;
+  bool apart = false;  // each of a gate's two sums has a product of its own
   bool widen = false;  // general kernels: packs convert fp8 to bf16
   int subtiles = 1;
   int buffers = 1;

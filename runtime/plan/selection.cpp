@@ -42,7 +42,7 @@ Selection forced(const Handle& handle, const Problem& problem, const Conditions&
 std::string plain_warning(const Handle& handle, const Problem& problem, const Conditions& conditions, Jit jit) {
   std::string remedy = "GEMMSMITH_JIT=wait or background compiles a faster one, and 'gemmsmith generate' does so ahead";
   if (jit == Jit::wait) {
-    remedy = "no other is known for it; a larger workspace limit or alignment may admit one";
+    remedy = "docs/operations.md lists the mixes that have no other; else a larger workspace limit may admit one";
   } else if (!handle.has_builtin()) {
     remedy = fmt::format("'gemmsmith generate --builtin --arch {} -o DIR' gives a library kernels for every problem",
                          handle.platform());

@@ -2,7 +2,11 @@
 // one.
 #include "tests/kernels/operations.hpp"
 
+#include <fmt/core.h>
+#include <gmock/gmock.h>
+
 #include "client/spec/reader.hpp"
+#include "generator/families/direct/direct.hpp"
 #include "tests/kernels/on_a_device.hpp"
 
 namespace gemmsmith {
@@ -56,9 +60,11 @@ TEST_P(LargeTiles, AreRight) {
 
 INSTANTIATE_TEST_SUITE_P(On, LargeTiles, testing::Combine(devices, testing::ValuesIn(operations)), name_of_test);
 
-class Lead : public OnADevice, public testing::WithParamInterface<std::string> {
+class OnHopper : public OnADevice, public testing::WithParamInterface<std::string> {
   void SetUp() override { open(GetParam(), true); }
 };
+
+class Lead : public OnHopper {};
 
 TEST_P(Lead, IsRightWhicheverWayTheHalvesLeave) {
   const std::string tile = "wgmma,m=128,n=64,k=64,warps=8,stages=4,pieces=2,buffers=2,lead=3";
@@ -70,6 +76,63 @@ TEST_P(Lead, IsRightWhicheverWayTheHalvesLeave) {
 }
 
 INSTANTIATE_TEST_SUITE_P(On, Lead, devices, [](const auto& info) { return info.param; });
+
+std::string best_for(const std::string& keys) {
+  const client::Case item = case_of(keys);
+  return rank_candidates(item.problem, conditions_of(item), target_for("sm_90a")).at(0).solution;
+}
+
+constexpr const char* gated_weights = R"(gate: g, activation: silu, types: {a: bf16, b: packed_i4}, alpha: 0.125, )";
+
+TEST(GatesThatNoTileHolds, GetTwoProducts) {
+  const std::string sizes = "sizes: {g: 2, m: 16, n: 14336, k: 4096}";
+  for (const std::string& keys :
+       {gated_weights + ("contraction: 'mk,gnk->mn', block_scales: {b: {g: 1, n: 1, k: 128}}, " + sizes),
+        "contraction: 'gmk,gnk->mn', gate: g, " + sizes}) {
+    EXPECT_THAT(best_for(keys), testing::HasSubstr("apart=yes")) << keys;
+  }
+  EXPECT_THAT(best_for("contraction: 'mk,gnk->mn', gate: g, sizes: {g: 2, m: 4096, n: 4096, k: 4096}"),
+              Not(testing::HasSubstr("apart")));
+}
+
+class GateApart : public OnHopper {};
+
+TEST_P(GateApart, IsRightForPackedExperts) {
+  expect_right(gated_weights + std::string(R"(contraction: "mk,egnk->mn", sizes: {e: 3, g: 2, m: 40, n: 72, k: 256},
+                   ragged: {index: m, groups: e}, bias: gn, beta: 1,
+                   block_scales: {b: {e: 1, g: 1, n: 1, k: 128}}, zeros: {b: {e: 1, g: 1, n: 1, k: 128}})"),
+               "wgmma,m=64,n=16,k=128,swap=yes,warps=4,stages=3,apart=yes");
+}
+
+TEST_P(GateApart, IsRightWithPassesOfItsOwnAndAnExpression) {
+  expect_right(R"(contraction: "gmk,gnk->mn", sizes: {g: 2, m: 37, n: 21, k: 75}, gate: g,
+                  epilogue: "y = acc[0]; d = acc[1] - 2 * y", tensors: {y: nm})",
+               "mma,m=32,n=32,k=32,a=pack-k,b=gather,d=workspace,warps=2x2,split=2,apart=yes");
+}
+
+INSTANTIATE_TEST_SUITE_P(On, GateApart, devices, [](const auto& info) { return info.param; });
+
+constexpr const char* two_windows = R"(windows: {a: [{position: h, tap: r, extent: 9, stride: 2, padding: 1},
+                                                   {position: w, tap: s, extent: 11, dilation: 2, padding: 2}]}, )";
+
+TEST(DepthwiseConvolutions, GetADirectKernel) {
+  EXPECT_THAT(best_for(R"(contraction: "blc,rc->blc", sizes: {b: 8, l: 2048, c: 4096, r: 4},
+                          windows: {a: [{position: l, tap: r, extent: 2048, padding: 3}]})"),
+              testing::StartsWith("direct"));
+}
+
+class DirectWindows : public OnHopper {};
+
+TEST_P(DirectWindows, AreRightInEachLayoutAndForTheFiltersGradient) {
+  for (const char* contraction : {"bhwc,rsc->bhwc", "bchw,crs->bchw", "bhwc,bhwc->rsc"}) {
+    const client::Case item = case_of(two_windows + fmt::format("contraction: '{}', beta: 1, ", contraction) +
+                                      "sizes: {b: 2, h: 5, w: 12, c: 16, r: 3, s: 3}");
+    const Contraction canonical = canonical_form(item.problem, conditions_of(item));
+    expect_right(item, {direct_candidates(canonical, conditions_of(item), target_for("sm_90a")).at(0).solution});
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(On, DirectWindows, devices, [](const auto& info) { return info.param; });
 
 class OperationOnOtherArchitecture : public OfAnOperation {
   void SetUp() override { open("host:" + std::get<0>(GetParam()), false); }

@@ -72,6 +72,17 @@ TEST_P(PresumKernels, FeedTilesWithAnEpilogueAndANarrowResult) {
   expect_right(keys, "mma,m=32,n=32,k=16,a=gather,b=gather,d=workspace,warps=2x2,stages=3,general=kk,presum=yes");
 }
 
+TEST_P(PresumKernels, FeedAnExpressionAndArraysOfScales) {
+  const std::string keys = R"(contraction: 'bsd,de->be', sizes: {b: 40, s: 9, d: 72, e: 56}, block_scales: {a: {b: 1}},
+                              epilogue: 'pre = acc + r; d = relu(pre)', tensors: {r: be, pre: be})";
+  for (const bool tiled : {false, true}) {
+    ASSERT_NE(presummed(keys, tiled), "");
+    expect_right(keys, presummed(keys, tiled));
+  }
+  const auto force_general = [&] { program_of(case_of(keys), "direct,general=yes,presum=yes"); };
+  EXPECT_THROW(force_general(), Error);
+}
+
 TEST_P(PresumKernels, AreRightForRandomProblems) {
   for (const u64 seed : seeds(6)) {
     Dice dice(seed);

@@ -110,6 +110,7 @@ std::set<std::string> traits_of(const client::Case& item, const std::string& sol
   const Solution parsed = parse_solution(solution);
   if (item.problem.structure.members) return {"list"};
   if (parsed.family >= Family::triangular) return {std::string(name_of(parsed.family))};
+  if (parsed.apart) return {"apart"};
   if (parsed.presum || parsed.general != General::no) return {parsed.presum ? "presum" : "general"};
   if (parsed.family == Family::direct && parsed.split > 1) {
     const bool reduces = program.launches.back().kernel.source.find("DirectRole::reduce") != std::string::npos;

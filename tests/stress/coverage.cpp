@@ -138,6 +138,7 @@ void add_paths(std::vector<Row>& rows) {
   add("split", "stream-K", trait("tail"));
   add("split", "within a block", trait("shared-sum"));
   add("split", "presum", trait("presum"));
+  add("split", "gate apart", trait("apart"));
   add("warps", "uniform", trait("uniform"));
   add("warps", "specialised", trait("specialised"), Need::on_hopper);
   add("warps", "ping-pong", trait("ping-pong"), Need::on_hopper);

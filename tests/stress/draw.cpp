@@ -249,7 +249,7 @@ class Drawer {
       const OperationForm form(dice, operation_kind(number), draw_.options.max_products);
       const Family family = form.random_family(dice);
       leader.cohort.problem = problems_of(form);
-      // Only tiles are drawn at random.
+      // Only tiles and direct kernels are drawn at random.
       try_solution(origin == Origin::forced && family > Family::fma ? Origin::variation : origin, family, leader);
     }
   }

@@ -58,7 +58,8 @@ void OperationForm::draw_product(Dice& dice, i64 side) {
   const bool cuts_sum = is_ragged && (kind_ == ragged || kind_ == gather) && dice.one_in(3);
   const bool is_gated = kind_ == gate || (kind_ == packed && dice.one_in(4));
   const std::string b_extra = std::string(is_ragged && !cuts_sum ? "g" : "") + (is_gated ? "u" : "");
-  const std::string a = kind_ == sparse ? "mk" : in_any_order(dice, "mk");
+  const std::string a_extra = kind_ == gate && dice.one_in(4) ? "u" : "";
+  const std::string a = a_extra + (kind_ == sparse ? "mk" : in_any_order(dice, "mk"));
   const std::string b = b_extra + (kind_ == packed ? "nk" : in_any_order(dice, "nk"));
   const std::string d = (cuts_sum ? "g" : "") + in_any_order(dice, "mn");
   keys_ += fmt::format(R"(, contraction: "{},{}->{}")", a, b, d);
@@ -121,9 +122,12 @@ void OperationForm::draw_epilogue(Dice& dice, const std::string& outputs) {
 }
 
 void OperationForm::draw_windows(Dice& dice, i64 side) {
-  keys_ += fmt::format(R"(, contraction: "{}")", dice.pick({"bhwc,orsc->bhwo", "bhwc,rsco->bhwo", "bchw,ocrs->bohw"}));
+  const bool is_depthwise = dice.one_in(4);
+  keys_ += fmt::format(R"(, contraction: "{}")",
+                       is_depthwise ? dice.pick({"bhwc,rsc->bhwc", "bchw,crs->bchw"})
+                                    : dice.pick({"bhwc,orsc->bhwo", "bhwc,rsco->bhwo", "bchw,ocrs->bohw"}));
   add_index(dice, "c", side / 4);
-  add_index(dice, "o", side / 2);
+  if (!is_depthwise) add_index(dice, "o", side / 2);
   const auto root = static_cast<i64>(std::sqrt(side));
   indices_.insert(indices_.end(), {{"b", 1, 3}, {"h", 1, root}, {"w", is_tidy_ ? 2 : 1, root}});
   std::vector<std::string> windows;
@@ -151,6 +155,7 @@ std::string OperationForm::problem(Dice& dice, Idle idle) const {
 Family OperationForm::random_family(Dice& dice) const {
   if (kind_ == OperationKind::triangular) return Family::triangular;
   if (kind_ == OperationKind::sparse) return Family::sparse;
+  if (kind_ == OperationKind::windows && dice.one_in(3)) return Family::direct;
   return dice.pick({Family::wgmma, Family::wgmma, Family::mma, Family::fma});
 }
 

@@ -75,6 +75,7 @@ Traffic traffic_of(const DirectPlan& plan, Operand operand, const DirectCosts& c
         traffic.accesses * std::max(access_bytes / 4, 1) + elements * bank_conflicts(spec, stage, element_bytes);
   } else {
     traffic.issues = traffic.accesses * (described.shifted ? costs.shifted_issues : costs.access_issues);
+    traffic.issues += traffic.accesses * 2 * spec.windows.count_over(operand);  // to check its edges
     if (described.shifted) traffic.accesses *= 2;
   }
   const int warp_alignment = power_of_two_in(static_cast<i64>(warp.run_bytes()), alignment);

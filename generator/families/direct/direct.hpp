@@ -39,6 +39,9 @@ inline bool spans(const Mode& mode, Operand operand) {
   return operand == operand_c || operand == operand_d || mode.stride[operand] != 0;
 }
 
+/// Whether the operand may be loaded as words at any alignment, for which its view needs both its ends.
+bool may_shift(const Contraction& pass, Operand operand);
+
 /// The most elements of the operand that one aligned access along the mode can move.
 int aligned_vector(const Contraction& pass, Operand operand, const Mode& mode);
 
@@ -67,7 +70,8 @@ double predict_pass_us(const Contraction& pass, const Target& target);
 /// Whether a pass cannot both read and write whole sectors in one order.
 bool transposes(const Contraction& pass);
 
-// As `KernelFamily` describes them.
+// As `KernelFamily` describes them. Of the structures, it takes only windows.
+bool suits_direct(const Contraction& canonical);
 Refusal add_direct(const Contraction& canonical, const Solution& solution, const Target& target, Program& program);
 std::optional<Prediction> predict_direct(const Contraction& canonical, const Solution& solution,
                                          const Conditions& conditions, const Target& target);

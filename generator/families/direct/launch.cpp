@@ -6,6 +6,7 @@
 #include "generator/emit/unit.hpp"
 #include "generator/families/arguments.hpp"
 #include "generator/families/direct/direct.hpp"
+#include "generator/families/windows.hpp"
 #include "generator/families/workspace.hpp"
 
 namespace gemmsmith {
@@ -26,6 +27,8 @@ Refusal make_passes(const Contraction& canonical, const Solution& solution, Pass
     return "a pass would move more than 2^36 elements";
   }
   Contraction product{canonical.modes, canonical.operands, canonical.compute};
+  product.source = canonical.source;
+  product.swapped = canonical.swapped;
   std::vector<Mode*> outputs;
   for (Mode& mode : product.modes) {
     if (mode.group != Group::k) outputs.push_back(&mode);
@@ -72,6 +75,7 @@ Launch direct_launch(const DirectPlan& plan) {
   arguments.bind_scalars(plan.pass);
   arguments->work_items = static_cast<int>(plan.work_items);
   arguments->steps = plan.steps;
+  write_window_edges(plan.pass, arguments->windows);
   arguments->plane_bytes = plan.pass.operands[operand_d].plane_bytes;
   for (int axis = 0; axis < spec.space.rank; ++axis) {
     arguments->axes[axis] = {plan.pass.modes[axis].extent, kernels::make_divisor(plan.tiles(axis))};

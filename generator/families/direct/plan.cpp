@@ -6,6 +6,8 @@
 #include <limits>
 
 #include "generator/families/direct/direct.hpp"
+#include "generator/families/windows.hpp"
+#include "generator/model/types.hpp"
 
 namespace gemmsmith {
 namespace {
@@ -101,7 +103,7 @@ Refusal describe_operand(Operand operand, bool staged, DirectPlan& plan) {
     const int vector = power_of_two_in(spec.sharing[axis].vector, aligned_vector(pass, operand, mode));
     const int word = 16 / pass.element_bytes(operand);
     const bool shifts = !is_output && mode.stride[operand] == 1 && spec.sharing[axis].vector % word == 0 &&
-                        vector * pass.element_bytes(operand) < 4 && storage.table_stride == 0;
+                        vector * pass.element_bytes(operand) < 4 && may_shift(pass, operand);
     if (staged || (shifts ? word : vector) <= result.vector) continue;
     wide_axis = axis;
     result.vector = shifts ? word : vector;
@@ -114,6 +116,7 @@ Refusal describe_operand(Operand operand, bool staged, DirectPlan& plan) {
   if (result.fragment.size() * register_bytes > max_fragment_bytes) {
     return fmt::format("a thread would hold more than {} bytes of one operand", max_fragment_bytes);
   }
+  if (staged && has_windows(pass, operand)) return "an operand with windows cannot be staged";
   return staged ? make_stage(operand, plan) : Refusal{};
 }
 
@@ -161,8 +164,30 @@ std::vector<Operand> operands_of(DirectRole role) {
   return {operand_a, operand_d};
 }
 
+bool suits_direct(const Contraction& canonical) {
+  if (canonical.sum_type() != sum_type_of(canonical.operands[operand_a].type)) return false;
+  if (!canonical.source) return true;
+  // A fragment has only the axes along which its operand varies, and needs those of its windows.
+  const auto is_of_a_window = [&](const Mode& mode) {
+    const auto in = [&](Operand input) { return slides(canonical, input, mode) && mode.stride[input] != 0; };
+    return !mode.label || in(operand_a) || in(operand_b);
+  };
+  const Structure& structure = canonical.structure();
+  const auto is_for_epilogue = [](const Storage& extra) {
+    const auto role = static_cast<Operand>(extra.location.buffer);
+    return !extra.within_sum && (role < operand_indices_a || role >= operand_named);
+  };
+  return structure == Structure{.windows = structure.windows} && !is_packed(canonical.operands[operand_a].type) &&
+         !is_packed(canonical.operands[operand_b].type) && std::ranges::all_of(canonical.modes, is_of_a_window) &&
+         std::ranges::all_of(canonical.extras, is_for_epilogue);
+}
+
+bool may_shift(const Contraction& pass, Operand operand) {
+  return pass.storage(operand).table_stride == 0 && !has_windows(pass, operand);
+}
+
 int aligned_vector(const Contraction& pass, Operand operand, const Mode& mode) {
-  if (mode.stride[operand] != 1) return 1;
+  if (mode.stride[operand] != 1 || slides(pass, operand, mode)) return 1;
   const Storage& storage = pass.storage(operand);
   const int element_bytes = bytes_of(storage.type);
   int bytes = power_of_two_in(storage.alignment_bytes, 16);
@@ -207,7 +232,9 @@ Refusal make_direct_plan(const Contraction& pass, DirectRole role, const Solutio
       rank, [&](int axis) { return spec.space.axes[axis].group == Group::k ? spec.sharing[axis].each() : 1; },
       as_they_are);
 
-  Refusal refusal = count_work(split, plan);
+  const auto axis_of = [&](Label label) { return plan.pass.mode_of(label); };
+  Refusal refusal = describe_windows(plan.pass, axis_of, spec.windows);
+  if (refusal.empty()) refusal = count_work(split, plan);
   if (spec.summing_threads() > 1) {
     plan.shared_bytes = spec.block_threads() * bytes_of(pass.sum_type());
     for (int axis = 0; axis < rank; ++axis)

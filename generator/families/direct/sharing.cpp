@@ -4,6 +4,7 @@
 
 #include "generator/families/direct/direct.hpp"
 #include "generator/families/footprint.hpp"
+#include "generator/families/windows.hpp"
 
 namespace gemmsmith {
 namespace {
@@ -39,8 +40,9 @@ class Sharer {
     if (mode == nullptr || mode->stride[operand] != 1 || !is_large(operand) || is_staged(staged_, operand)) return;
     const int word = 16 / pass_.element_bytes(operand);
     int vector = aligned_vector(pass_, operand, *mode);
-    const bool may_shift = operand != operand_d && pass_.operands[operand].table_stride == 0;
-    if (may_shift && vector * pass_.element_bytes(operand) < 4 && mode->extent >= word) vector = word;
+    if (operand != operand_d && may_shift(pass_, operand) && vector * pass_.element_bytes(operand) < 4 &&
+        mode->extent >= word)
+      vector = word;
     const auto index = static_cast<int>(mode - pass_.modes.data());
     while (vector > sharing_[index].vector && !attempt(index, {vector, 1, 1})) vector /= 2;
   }
@@ -132,7 +134,9 @@ class Sharer {
                       extent);
   }
 
+  /// Overlapping windows repeat much of theirs.
   [[nodiscard]] bool repeats_input(const Mode& mode) const {
+    if (slides(pass_, operand_a, mode) || slides(pass_, operand_b, mode)) return true;
     return std::any_of(large_.begin(), large_.end(), [&](Operand o) { return o != operand_d && mode.stride[o] == 0; });
   }
 

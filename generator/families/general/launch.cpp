@@ -136,7 +136,7 @@ void write_tile_input(Box& box, Operand operand, const Mode* wide, const kernels
 }
 
 Refusal make_gathered_product(const GeneralPasses& passes, const KernelForm& form, const Route& route, int slices,
-                              Launch& launch) {
+                              const Target& target, Launch& launch) {
   const Contraction& product = passes.product;
   const kernels::TiledSpec& spec = form.tiling.spec;
   Box box(product, room_of(spec));
@@ -169,6 +169,7 @@ Refusal make_gathered_product(const GeneralPasses& passes, const KernelForm& for
   write_tile_output(box, rows, columns, spec, bytes_of(product.sum_type()), arguments->output, arguments);
   Refusal refusal = box.write_loops(slices, *arguments);
   launch.blocks = arguments->work_items;
+  launch.starts_early = gains_by_early_start(launch, ceil_div(arguments->steps, slices), target);
   arguments.finish();
   return refusal;
 }
@@ -278,7 +279,7 @@ Refusal make_product(const GeneralPasses& passes, const Solution& solution, cons
   const std::shared_ptr<const KernelForm> form = form_of(solution, Factors::of(passes.product), target);
   if (!form->refusal.empty()) return form->refusal;
   return solution.producers > 0 ? make_tma_product(passes, *form, route, solution.split, target, launch)
-                                : make_gathered_product(passes, *form, route, solution.split, launch);
+                                : make_gathered_product(passes, *form, route, solution.split, target, launch);
 }
 
 }  // namespace

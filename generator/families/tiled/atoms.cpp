@@ -128,7 +128,7 @@ std::optional<Atom> atom_for(Family family, const Contraction& contraction, cons
   std::optional<Atom> atom =
       dense_atom(family, is_packed(a) ? b : a, is_packed(b) ? a : b, contraction.compute, target);
   if (!atom || !contraction.source) return atom;
-  atom->gates = contraction.structure().gate ? 2 : 1;
+  atom->gates = contraction.gate_mode() < 0 ? 1 : 2;
   const bool decodes = is_packed(a) || is_packed(b);
   if (!decodes && std::ranges::none_of(contraction.extras, &Storage::within_sum)) return atom;
   // Only the atoms of NVIDIA's narrow tensor cores take scales along the sum, and decode.

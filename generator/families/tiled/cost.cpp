@@ -265,7 +265,8 @@ class Model : TiledCosts {
                                                      (products / neighbours_ + ends) / spec_.consumers);
     const double moves = std::max({steps_ * load, steps_ * tma_clocks() + spec_.subtiles * store_tma_clocks(),
                                    neighbours_ * spec_.subtiles * write_clocks()});
-    const double before_last = latency + load + (waves_ - 1) * closely_overlapped(consumers, moves);
+    const double start = latency + (spec_.producers > 0 && spec_.gathers() ? gather_start : 0);
+    const double before_last = start + load + (waves_ - 1) * closely_overlapped(consumers, moves);
     if (tiling_.tail.items > 0) {
       return before_last + tiling_.tail.share_steps * step * tail_step_weight +
              2 * tiling_.tile_sum_bytes() / tail_bytes_per_clock;

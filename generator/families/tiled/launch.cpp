@@ -8,6 +8,7 @@
 #include "generator/families/direct/direct.hpp"
 #include "generator/families/tiled/tiled.hpp"
 #include "generator/families/tiled/traffic.hpp"
+#include "generator/families/windows.hpp"
 
 namespace gemmsmith {
 namespace {
@@ -108,9 +109,7 @@ void bind_operand(Operand operand, const Tiling& tiling, const Target& target,
 
 void bind_structure(const Tiling& tiling, ArgumentWriter<kernels::TiledArguments>& arguments) {
   const Contraction& product = tiling.product;
-  kernels::ArrayEdge* edge = arguments->windows;
-  for (const Window& window : product.structure().windows)
-    *edge++ = {static_cast<int>(product.own_extent(window.operand, window.position)), static_cast<int>(window.padding)};
+  write_window_edges(product, arguments->windows);
   for (const Operand input : {operand_a, operand_b}) {
     if (const std::optional<Label> label = product.label_of(indices_of(product.role_of(input))))
       arguments->gathered[input].extent = static_cast<int>(product.own_extent(product.role_of(input), *label));
@@ -209,6 +208,13 @@ double predict_on(const Target& card, const Tiling& tiling) {
 
 }  // namespace
 
+bool gains_by_early_start(const Launch& launch, i64 steps, const Target& target) {
+  constexpr i64 threads_that_fill_an_sm = 512;
+  constexpr i64 steps_that_repay_a_late_start = 4;
+  return steps < steps_that_repay_a_late_start || launch.blocks == 1 ||
+         i64{launch.blocks} * launch.threads > threads_that_fill_an_sm * target.sm_count;
+}
+
 Launch tiled_launch(Kernel kernel, const Tiling& tiling, const Target& target) {
   const kernels::TiledSpec& spec = tiling.spec;
   // Uniform warps gain nothing by staying, and leave it to the hardware to fit as many blocks as it can.
@@ -229,6 +235,7 @@ Launch tiled_launch(Kernel kernel, const Tiling& tiling, const Target& target) {
       .cluster = spec.cluster(),
       .shared_bytes = std::max(spec.shared.total_bytes, may_share_sm ? 0 : shared_bytes_for(2, target) + 1024),
       .persistent = spec.cluster_k == 1};
+  launch.starts_early = spec.producers > 0 || gains_by_early_start(launch, tiling.steps.per_slice, target);
   write_arguments(tiling, target, launch);
   return launch;
 }

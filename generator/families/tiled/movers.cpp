@@ -5,6 +5,7 @@
 #include <bit>
 
 #include "generator/families/tiled/tiling.hpp"
+#include "generator/families/windows.hpp"
 #include "generator/kernels/packing.hpp"
 #include "generator/model/types.hpp"
 
@@ -79,12 +80,10 @@ void describe_operand(Operand operand, Tiling& tiling) {
 }
 
 /// Whether neighbours along the axis may differ in where they lie, or in whether they exist.
-bool is_irregular(Operand operand, int axis, const kernels::TiledSpec& spec) {
-  const kernels::StructureSpec& s = spec.structure;
+bool is_irregular(Operand operand, int axis, const Tiling& tiling) {
+  const kernels::StructureSpec& s = tiling.spec.structure;
   if (operand > operand_b) return axis == s.row || axis == s.column;
-  const auto slides = [&](const kernels::WindowSpec& window) { return axis == window.position || axis == window.tap; };
-  return axis == spec.inputs[operand].gathered ||
-         (s.windowed == operand && std::any_of(s.windows, s.windows + s.window_count, slides));
+  return axis == tiling.spec.inputs[operand].gathered || slides(tiling.product, operand, tiling.modes_of(axis)[0]);
 }
 
 /// Threads move the widest aligned runs that the strides allow, or shifted ones where those would be narrow.
@@ -98,7 +97,7 @@ void use_threads(Operand operand, Tiling& tiling) {
   spec.boxes = {};
   const Span first = spec.walk.spans[0];
   if (first.axis != spec.layout.along.spans[0].axis || tiling.stride(first.axis, operand) != 1 ||
-      is_irregular(operand, first.axis, tiling.spec))
+      is_irregular(operand, first.axis, tiling))
     return;
   if (is_packed(spec.type)) {
     spec.vector = 16;
@@ -117,7 +116,7 @@ void use_threads(Operand operand, Tiling& tiling) {
   if (operand != operand_d || !storage.padded)
     bytes = power_of_two_in(tiling.extent(first.axis) * element_bytes, bytes);
   if (first.axis == tiling.spec.structure.ragged) bytes = element_bytes;
-  if (operand <= operand_b && tiling.spec.structure.windowed == operand) {
+  if (has_windows(tiling.product, operand)) {
     for (const Window& window : tiling.product.structure().windows)
       bytes = power_of_two_in(tiling.product.own_stride(window.operand, window.position) * element_bytes, bytes);
   }

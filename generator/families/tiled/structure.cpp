@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "generator/families/tiled/tiling.hpp"
+#include "generator/families/windows.hpp"
 #include "generator/model/types.hpp"
 
 namespace gemmsmith {
@@ -48,24 +49,6 @@ Refusal check_triangle(const Tiling& tiling) {
   return {};
 }
 
-Refusal describe_windows(Tiling& tiling) {
-  const Contraction& product = tiling.product;
-  kernels::StructureSpec& spec = tiling.spec.structure;
-  for (const Window& w : product.structure().windows) {
-    const int position = axis_of(tiling, w.position);
-    const int tap = axis_of(tiling, w.tap);
-    const auto reach = [&](int axis, i64 step) {
-      return static_cast<double>(tiling.extent(axis) + 2048) * static_cast<double>(step);
-    };
-    if (reach(position, w.stride) + reach(tap, w.dilation) + static_cast<double>(w.padding) > max_axis_extent ||
-        product.own_extent(w.operand, w.position) > max_axis_extent)
-      return "a window reaches too far";
-    spec.windowed = product.role_of(w.operand);
-    spec.windows[spec.window_count++] = {position, tap, static_cast<int>(w.stride), static_cast<int>(w.dilation)};
-  }
-  return {};
-}
-
 /// Of the operands that act within the sum, those that `describe_input` hands to a kernel.
 constexpr std::array tiled_roles{operand_scales_a, operand_scales_b, operand_zeros_a, operand_zeros_b};
 
@@ -87,9 +70,7 @@ Refusal describe_input(Operand input, Tiling& tiling) {
 }  // namespace
 
 bool is_indirect(const Contraction& contraction, Operand input) {
-  const Operand role = contraction.role_of(input);
-  const std::vector<Window>& windows = contraction.structure().windows;
-  return contraction.label_of(indices_of(role)) || (!windows.empty() && windows[0].operand == role);
+  return contraction.label_of(indices_of(contraction.role_of(input))) || has_windows(contraction, input);
 }
 
 Refusal check_structure(const Contraction& arranged, const Solution& s) {
@@ -104,11 +85,12 @@ Refusal check_structure(const Contraction& arranged, const Solution& s) {
     if (packs(s.loaders[input]) && (is_indirect(arranged, input) || is_packed(arranged.operands[input].type)))
       return fmt::format("{} has to be read where it lies", name_of(input));
   }
-  if (structure.gate && arranged.modes[arranged.mode_of(structure.gate)].group != Group::n)
-    return "a gate must be an index of the kernel's B alone: see the key swap";
-  if ((structure.gate || structure.ragged || structure.triangle) && s.storer == Storer::workspace)
+  const int gate = arranged.gate_mode();
+  if (gate >= 0 && arranged.modes[gate].group != Group::n)
+    return "a gate must be an index of the kernel's B alone: see the keys swap and apart";
+  if ((gate >= 0 || structure.ragged || structure.triangle) && s.storer == Storer::workspace)
     return "with a gate, a ragged index or a triangle, sums cannot go through workspace";
-  if ((structure.gate || structure.ragged) && (s.stream || s.cluster_k > 1))
+  if ((gate >= 0 || structure.ragged) && (s.stream || s.cluster_k > 1))
     return "with a gate or a ragged index, blocks cannot share a sum";
   if (structure.triangle && (structure.ragged || s.cluster_m * s.cluster_n > 1))
     return "a triangle has no ragged index, and no cluster along m or n";
@@ -127,7 +109,8 @@ Refusal describe_structure(Tiling& tiling) {
     spec.column = axis_of(tiling, lower ? triangle->column : triangle->row);
     spec.hermitian = triangle->hermitian && is_complex(tiling.product.operands[operand_d].type);
   }
-  Refusal refusal = describe_windows(tiling);
+  const auto axis_with = [&](Label label) { return axis_of(tiling, label); };
+  Refusal refusal = describe_windows(tiling.product, axis_with, spec.windows);
   for (const Operand input : {operand_a, operand_b}) {
     if (refusal.empty()) refusal = describe_input(input, tiling);
   }

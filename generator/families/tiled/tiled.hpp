@@ -9,6 +9,10 @@ namespace gemmsmith {
 /// The launch of the kernel that multiplies.
 Launch tiled_launch(Kernel kernel, const Tiling& tiling, const Target& target);
 
+/// Whether a kernel of uniform warps should start early. Its blocks then go wherever the grids ahead leave room, so a
+/// grid that cannot fill the GPU piles up on a few SMs, and may take twice as long.
+bool gains_by_early_start(const Launch& launch, i64 steps, const Target& target);
+
 double predict_tiled_us(const Tiling& tiling, const Conditions& conditions, const Target& target);
 
 // As `KernelFamily` describes them.

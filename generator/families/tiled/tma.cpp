@@ -58,10 +58,10 @@ class MapBuilder {
     for (int i = 0; i < layout.across.rank; ++i) add_dimension(layout.across.spans[i], i + 1 == layout.across.rank);
     add_loop(0, first.side / line, line);
     for (int i = 1; i < layout.along.rank; ++i) add_dimension(layout.along.spans[i]);
-    if (reason_ == nullptr && structure_.windowed == operand_) add_positions();
+    if (reason_ == nullptr && structure_.windows.operand == operand_) add_positions();
     if (reason_ == nullptr) add_rest();
     if (reason_ == nullptr) share(sharers);
-    if (reason_ == nullptr && structure_.windowed == operand_) slide_windows();
+    if (reason_ == nullptr && structure_.windows.operand == operand_) slide_windows();
     const int alignment = layout.swizzled() ? 8 * layout.line_bytes : 128;
     if (reason_ == nullptr && spec_.boxes.count() > 1 && layout.bytes() / spec_.boxes.count() % alignment != 0) {
       return "its boxes would not be aligned in shared memory";
@@ -77,8 +77,8 @@ class MapBuilder {
 
   /// An input's rows are cut into boxes of about 64, so that a tile at the edge has few that TMA must fill with zeros.
   [[nodiscard]] int longest_box(kernels::Span span) const {
-    const bool has_edge = operand_ <= operand_b && structure_.windowed != operand_ && span.axis != structure_.ragged &&
-                          tiling_.spec.space.axes[span.axis].group != Group::k;
+    const bool has_edge = operand_ <= operand_b && structure_.windows.operand != operand_ &&
+                          span.axis != structure_.ragged && tiling_.spec.space.axes[span.axis].group != Group::k;
     const int columns = spec_.layout.bytes() / spec_.layout.column_bytes();
     for (const int side : {64, 56, 48, 40, 72, 88, 104}) {
       if (has_edge && span.side % side == 0 && span.side / side * columns <= TmaBoxes::most_unrolled) return side;
@@ -111,7 +111,7 @@ class MapBuilder {
   }
 
   [[nodiscard]] std::span<const kernels::WindowSpec> windows() const {
-    return {structure_.windows, static_cast<std::size_t>(structure_.window_count)};
+    return {structure_.windows.each, static_cast<std::size_t>(structure_.windows.count)};
   }
 
   /// Each window needs a dimension, whose edges are its padding. Its taps only move the box along that.

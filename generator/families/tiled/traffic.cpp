@@ -99,8 +99,8 @@ Traffic traffic_of(const Tiling& tiling, Operand operand, double edge_weight) {
     const bool is_rolled = spec.boxes.count() > kernels::TmaBoxes::most_unrolled * spec.boxes.sharers;
     traffic.boxes = spec.boxes.count() * (is_rolled ? rolled_weight : 1);
     traffic.lines = 1.0 * layout.bytes() / layout.line_bytes;
-    if (const kernels::StructureSpec& structure = tiling.spec.structure; structure.windowed == operand)
-      traffic.lines *= structure.windows[structure.window_count - 1].stride;  // TMA visits those that it skips too
+    if (const kernels::Windows& windows = tiling.spec.structure.windows; windows.operand == operand)
+      traffic.lines *= windows.each[windows.count - 1].stride;  // TMA visits those that it skips too
     const double touched =
         moved_lines_of(tiling, first, operand, layout.line_bytes / layout.element_bytes, edge_weight);
     traffic.empty_lines = traffic.lines * (1 - lines_inside * touched);

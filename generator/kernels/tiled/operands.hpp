@@ -61,7 +61,7 @@ GS_DEVICE int stored_place(int coordinate) {
 /// Where a point lies along the array that window `W` slides over.
 template <class Config, int W>
 GS_DEVICE int place_in_window(const TiledArguments& args, const Point& point) {
-  constexpr WindowSpec window = Config::spec.structure.windows[W];
+  constexpr WindowSpec window = Config::spec.structure.windows.each[W];
   return point.at[window.position] * window.stride + point.at[window.tap] * window.dilation - args.windows[W].padding;
 }
 

@@ -78,20 +78,13 @@ struct TmaBoxes {
   [[nodiscard]] GS_CONSTEXPR int count() const { return boxes_below(loop_count); }
 };
 
-struct WindowSpec {
-  int position, tap;  // axes
-  int stride, dilation;
-};
-
 /// What a problem's structure says of the axes. Those that it lacks are -1.
 struct StructureSpec {
   int gate = -1;  // the last axis of N
   int ragged = -1, groups = -1;
   int row = -1, column = -1;  // of a lower triangle
   bool hermitian = false;
-  int windowed = -1;  // A or B
-  int window_count = 0;
-  WindowSpec windows[3] = {};
+  Windows windows = {};
 };
 
 /// What an input has besides its strides: the numbers of operands after D, or 0.

@@ -89,7 +89,7 @@ struct ThreadMover {
 
   // What may leave out elements within the edges. A run then never goes along the axes that it depends on.
   static constexpr StructureSpec structure = Config::spec.structure;
-  static constexpr int windows = structure.windowed == O ? structure.window_count : 0;
+  static constexpr int windows = structure.windows.count_over(O);
   static constexpr int gathered = O <= operand_b ? Config::spec.inputs[O % 2].gathered : -1;
   static constexpr bool is_triangle = O >= operand_c && structure.row >= 0;
   static constexpr bool is_hermitian = is_triangle && O <= operand_d && structure.hermitian;

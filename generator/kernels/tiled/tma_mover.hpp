@@ -41,7 +41,7 @@ struct TmaMover {
 
  private:
   static constexpr StructureSpec structure = Config::spec.structure;
-  static constexpr int windows = structure.windowed == O ? structure.window_count : 0;
+  static constexpr int windows = structure.windows.count_over(O);
   static constexpr int rank = spec.boxes.rank;
   static constexpr bool rewinds = rank > 2 && spec.boxes.axes[max_of(rank - 2, 0)] == TmaBoxes::rewind;
   static constexpr int box_count = spec.boxes.count();
@@ -75,7 +75,7 @@ struct TmaMover {
     u32 mask = spec.axes;
     for (int i = 0; i < rank; ++i) mask &= boxes.axes[i] < 0 ? ~0U : ~(1U << boxes.axes[i]);
     constexpr StructureSpec own = structure;
-    for (int w = 0; w < windows; ++w) mask &= ~(1U << own.windows[w].tap);
+    for (int w = 0; w < windows; ++w) mask &= ~(1U << own.windows.each[w].tap);
     return mask;
   }
 
@@ -104,7 +104,8 @@ struct TmaMover {
       } else {
         at[dimension] = stored_place<Config, O, axis>(origin.at[axis]);
         for_constant<windows>([&](auto w) {
-          if constexpr (structure.windows[w].position == axis) at[dimension] = place_in_window<Config, w>(args, origin);
+          if constexpr (structure.windows.each[w].position == axis)
+            at[dimension] = place_in_window<Config, w>(args, origin);
         });
       }
     });

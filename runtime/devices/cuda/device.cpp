@@ -224,7 +224,7 @@ class CudaDevice final : public Device {
   }
 
   void launch(const Function& function, const Launch& launch, const std::byte* arguments, const Call& call) override {
-    const LaunchConfig config(launch, call.stream, info_.target.has_dependent_launch);
+    const LaunchConfig config(launch, call.stream, launch.starts_early && info_.target.has_dependent_launch);
     void* parameter = const_cast<std::byte*>(arguments);
     const CUresult result = driver().cuLaunchKernelEx(config.get(), entry_of(function), &parameter, nullptr);
     if (result != CUDA_SUCCESS) cuda::fail(result, describe("cuLaunchKernelEx", launch).c_str());
