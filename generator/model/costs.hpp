@@ -34,6 +34,7 @@ struct TiledCosts {
       step_overhead,
       lone_step_overhead,  // more, where no other warpgroup covers it
       min_step,
+      half_line_weight,  // what a step loses whose part of the sum fills less than a line of 128 bytes
       shallow_ring,  // what a step loses with only two stages
       shallow_exposure,  // likewise, of the memory's time
       cluster_step,  // a block waits for its peers
@@ -69,7 +70,7 @@ struct TiledCosts {
       queued_request, scattered_request, tma_box, tma_line, tma_request, tma_empty_line, tma_clipped_line,
       gather_run,  // for each run of a warp, if all four schedulers take part
       gather_shifted_run, gather_mode, gather_latency,
-      gather_start,  // more, for a producer's first step, whose code is not yet in the SM's cache
+      gather_start,  // more, for the first step, whose long code is not yet in the SM's cache
       gather_stall,  // how much longer than its share of issue one producer takes
       copy_stall,    // likewise, for one that only starts asynchronous copies
       crowded_bytes_per_clock,  // of those copies, where shared memory leaves them little of the L1

@@ -171,8 +171,9 @@ class Model : TiledCosts {
     const double busy = std::max({tensor_clocks(), shared, min_step, decode_clocks()}) +
                         (spec_.warps_m == 4 ? 0.8 : 0.3) * std::min(tensor_clocks(), decode_clocks()) +
                         promotion_clocks() + shared_power * shared + l2_power * l2_clocks();
-    return busy * (1 - idle_power * (1 - busy_sms_ / target_.sm_count)) + step_overhead +
-           (spec_.warps_m == 4 ? lone_step_overhead : 0) + shallow_ring * busy * shallowness() +
+    const bool is_short = spec_.tile_k() * tiling_.product.element_bytes(operand_b) < 128;
+    return busy * (1 + (is_short ? half_line_weight : 0) - idle_power * (1 - busy_sms_ / target_.sm_count)) +
+           step_overhead + (spec_.warps_m == 4 ? lone_step_overhead : 0) + shallow_ring * busy * shallowness() +
            (spec_.cluster_m * spec_.cluster_n > 1 ? cluster_step : 0);
   }
 
@@ -265,7 +266,7 @@ class Model : TiledCosts {
                                                      (products / neighbours_ + ends) / spec_.consumers);
     const double moves = std::max({steps_ * load, steps_ * tma_clocks() + spec_.subtiles * store_tma_clocks(),
                                    neighbours_ * spec_.subtiles * write_clocks()});
-    const double start = latency + (spec_.producers > 0 && spec_.gathers() ? gather_start : 0);
+    const double start = latency + (spec_.gathers() ? gather_start : 0);
     const double before_last = start + load + (waves_ - 1) * closely_overlapped(consumers, moves);
     if (tiling_.tail.items > 0) {
       return before_last + tiling_.tail.share_steps * step * tail_step_weight +
