@@ -46,6 +46,9 @@ check_installation() {
 }
 
 test_archive() {
+  if readelf -d "$build"/{bin/gemmsmith,lib/libgemmsmith*.so,lib/gemmsmith/helper} | grep -E 'R(UN)?PATH.*(\[:|::|:\])'; then
+    fail "the build looks for libraries in the working directory"
+  fi
   command -v pkg-config || skip "pkg-config is not installed"
   cpack --config "$build/CPackConfig.cmake" -B packed
   local prefix=$work/moved
