@@ -34,7 +34,7 @@ struct TiledCosts {
       step_overhead,
       lone_step_overhead,  // more, where no other warpgroup covers it
       min_step,
-      half_line_weight,  // what a step loses whose part of the sum fills less than a line of 128 bytes
+      short_step_weight,  // what a step loses that takes under 128 bytes of the sum
       shallow_ring,  // what a step loses with only two stages
       shallow_exposure,  // likewise, of the memory's time
       cluster_step,  // a block waits for its peers

@@ -172,7 +172,7 @@ class Model : TiledCosts {
                         (spec_.warps_m == 4 ? 0.8 : 0.3) * std::min(tensor_clocks(), decode_clocks()) +
                         promotion_clocks() + shared_power * shared + l2_power * l2_clocks();
     const bool is_short = spec_.tile_k() * tiling_.product.element_bytes(operand_b) < 128;
-    return busy * (1 + (is_short ? half_line_weight : 0) - idle_power * (1 - busy_sms_ / target_.sm_count)) +
+    return busy * (1 + (is_short ? short_step_weight : 0) - idle_power * (1 - busy_sms_ / target_.sm_count)) +
            step_overhead + (spec_.warps_m == 4 ? lone_step_overhead : 0) + shallow_ring * busy * shallowness() +
            (spec_.cluster_m * spec_.cluster_n > 1 ? cluster_step : 0);
   }
