@@ -15,7 +15,8 @@ add_library(gemmsmith_stamp STATIC generator_stamp.cpp)
 add_library(gemmsmith_runtime STATIC
   plan/background.cpp plan/call_check.cpp plan/handle.cpp plan/helper.cpp plan/installation.cpp plan/kernel_cache.cpp
   plan/plan.cpp plan/recorder.cpp plan/selection.cpp plan/settings.cpp
-  select/catalogue.cpp select/choice_cache.cpp select/selector.cpp select/size_tree.cpp)
+  select/catalogue.cpp select/choice_cache.cpp select/query.cpp select/selector.cpp
+  select/size_tree.cpp)
 add_subdirectory(library)
 target_link_libraries(gemmsmith_runtime PUBLIC gemmsmith_generator gemmsmith_cuda gemmsmith_hip gemmsmith_host
                                         PRIVATE gemmsmith_stamp)

@@ -6,35 +6,14 @@
 // where a neighbour in the library fits. Its result is remembered, and no choice depends on those before it.
 #pragma once
 
-#include <functional>
 #include <memory>
 #include <mutex>
 #include <string>
 #include <vector>
 
-#include "generator/generator.hpp"
-#include "runtime/select/choice_cache.hpp"
+#include "runtime/select/query.hpp"
 
 namespace gemmsmith {
-
-struct RankedCandidate {
-  Candidate candidate;
-  std::string origin;
-  double measured_us = 0;  // if it was tuned for this very problem
-};
-
-/// Where the kernels of a choice may come from.
-struct Reach {
-  enum Limit { library, cache, compiler };  // each with those before it
-
-  Limit limit = compiler;
-  bool builtin = false;                           // the built-in kernels are at hand
-  std::function<bool(const Program&)> available;  // short of the compiler: whether a program's kernels are within it
-};
-
-/// The built-in set's choice, or with `all` every one that it weighs, the best predicted first.
-std::vector<RankedCandidate> builtin_candidates(const Problem& problem, const Conditions& conditions,
-                                                const Target& target, bool all);
 
 class Selector {
  public:
@@ -47,7 +26,6 @@ class Selector {
   /// `library` is a folder, or empty for none; it throws as `Library::read` does. `table` is the text of an index, or
   /// empty; it is first read when needed, and must outlive the selector.
   Selector(Audience audience, const std::string& library, std::string_view table, DiskCache disk = DiskCache("", 0));
-  ~Selector();
 
   /// Throws `compiler_failure` if nothing is within reach.
   Selection select(const Problem& problem, const Conditions& conditions, const Reach& reach = {}) const;
@@ -65,10 +43,8 @@ class Selector {
   [[nodiscard]] bool library_has_builtin() const;
 
  private:
-  struct Source;
-  class Query;
-
   const Source* table() const;
+  Query query_for(const Problem& problem, const Conditions& conditions, const Reach& reach) const;
   std::string key_of(const Query& query) const;
   std::optional<Selection> without_search(Query& query) const;
   Selection by_search(Query& query) const;
