@@ -124,8 +124,8 @@ class Model : TiledCosts {
   /// Of a step's packed weights.
   [[nodiscard]] double decode_clocks() const {
     if (!spec_.decodes()) return 0;
-    const double per_clock = spec_.operands[operand_a].type == Type::packed_i4 ? 20 : 14;
-    const double lone = spec_.consumer_threads() * neighbours_ <= 128 ? 1.1 : 1;
+    const double per_clock = spec_.operands[operand_a].type == Type::packed_i4 ? 26 : 14;
+    const double lone = spec_.consumer_threads() * neighbours_ <= 128 ? 1.2 : 1;
     return spec_.rows.size() * spec_.warps_n * spec_.tile_k() / per_clock * lone;
   }
 

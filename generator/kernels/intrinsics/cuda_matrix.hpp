@@ -68,6 +68,12 @@ GS_DEVICE u32 fp8x2_to_f16x2(u16 pair) {
   return wide;
 }
 
+/// (x & mask) | bits in one instruction. Of two constants the compiler would make two.
+GS_DEVICE u32 and_or(u32 x, u32 mask, u32 bits) {
+  asm("lop3.b32 %0, %1, %2, %3, 0xEA;" : "=r"(x) : "r"(x), "r"(mask), "r"(bits));
+  return x;
+}
+
 /// x * y + z in both halves, which are f16 or bf16, with one rounding.
 template <Type T>
 GS_DEVICE u32 multiply_add_pairs(u32 x, u32 y, u32 z) {

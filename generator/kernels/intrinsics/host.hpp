@@ -241,6 +241,8 @@ inline u32 round_to_tf32(u32 bits) {
 inline u32 round_to_f16x2(float low, float high) { return host::round_to_f16(low) | host::round_to_f16(high) << 16; }
 inline u32 round_to_bf16x2(float low, float high) { return host::round_to_bf16(low) | host::round_to_bf16(high) << 16; }
 
+inline u32 and_or(u32 x, u32 mask, u32 bits) { return (x & mask) | bits; }
+
 template <Type T>
 u32 multiply_add_pairs(u32 x, u32 y, u32 z) {
   const auto half = [&](int shift) {

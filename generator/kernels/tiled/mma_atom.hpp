@@ -54,13 +54,15 @@ class MmaAtom : public WarpMap<Config>, Config {
   }
 
   GS_DEVICE void add_products(Sums& sums, SharedAddress a, SharedAddress b, int first_k, int end_k) const {
+    Decoder<Config> decoders[Map::fragments_m];
     GS_UNROLL
     for (int k = first_k; k < end_k; k += 2 * word) {
       u32 a_fragments[Map::fragments_m][4];
       GS_UNROLL
       for (int i = 0; i < Map::fragments_m; ++i) {
         if constexpr (spec.decodes()) {
-          Decoder<Config>::decode(a_fragments[i], a, this->row(2 * i), this->lane() % 4, k);
+          if (k % Decoder<Config>::line_terms == 0) decoders[i].load(a, this->row(2 * i), this->lane() % 4, k);
+          decoders[i].decode(a_fragments[i], k);
         } else {
           load<operand_a>(a_fragments[i], a, 16 * i, k);
         }

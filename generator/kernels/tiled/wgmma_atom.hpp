@@ -75,8 +75,10 @@ class WgmmaAtom : public WarpgroupMap<Config>, Config {
       }
       wgmma_commit();
       wgmma_wait<1>();
-    } else if constexpr (spec.transposes_in_registers() || spec.decodes()) {
-      multiply_from_registers(a, b);
+    } else if constexpr (spec.decodes()) {
+      multiply_decoded(a, b);
+    } else if constexpr (spec.transposes_in_registers()) {
+      multiply_transposed(a, b);
     } else {
       GS_UNROLL
       for (int k = 0; k < tile_k; k += promoted_k) {
@@ -102,7 +104,6 @@ class WgmmaAtom : public WarpgroupMap<Config>, Config {
   }
 
  private:
-  static constexpr bool decodes = spec.decodes();
   static constexpr int accumulators = Map::blocks * components;
 
   /// 0 for the high part of A or B, and 1 for the low.
@@ -116,43 +117,63 @@ class WgmmaAtom : public WarpgroupMap<Config>, Config {
     for (int i = 0; i < accumulators * tile_n / 2; ++i) body(sums_[i / (tile_n / 2)][i % (tile_n / 2)]);
   }
 
-  GS_DEVICE void load_fragment(u32 (&fragment)[4], SharedAddress a, int block, int k) const {
-    const int quarter = this->first_column() / 2;
-    if constexpr (spec.decodes()) {
-      Decoder<Config>::decode(fragment, a, this->row(2 * block), quarter, k);
-    } else {
+  /// A's fragments for a step, by instructions along K and then by blocks.
+  static constexpr int fragment_count = Map::blocks * tile_k / instruction_k;
+  using Fragments = u32[fragment_count][4];
+
+  GS_DEVICE void multiply_transposed(SharedAddress a, SharedAddress b) {
+    Fragments fragments;
+    GS_UNROLL
+    for (int f = 0; f < fragment_count; ++f) {
       GS_UNROLL
       for (int i = 0; i < 4; ++i) {
-        fragment[i] = load_shared<u32>(
-            a + input_offset<Config, operand_a>(this->row(0), quarter, block * 64 + i % 2 * 8, k + i / 2 * 4));
+        fragments[f][i] =
+            load_shared<u32>(a + input_offset<Config, operand_a>(this->row(0), this->first_column() / 2,
+                                                                 f % Map::blocks * 64 + i % 2 * 8,
+                                                                 f / Map::blocks * instruction_k + i / 2 * 4));
       }
     }
+    issue_from_registers(fragments, 0, fragment_count, b);
+    catch_up();
   }
 
-  /// Each batch of fragments is made while the tensor cores work on the one before.
-  GS_DEVICE void multiply_from_registers(SharedAddress a, SharedAddress b) {
-    constexpr int count = Map::blocks * tile_k / instruction_k;
-    constexpr int batch = spec.decodes() ? 4 * Map::blocks : count;
-    constexpr bool transpose_b = !spec.k_major(operand_b);
-    u32 fragments[count][4];
+  /// Each batch of fragments is decoded while the tensor cores work on the one before. No load could pass those, so
+  /// all loads come first.
+  GS_DEVICE void multiply_decoded(SharedAddress a, SharedAddress b) {
+    constexpr int line_terms = Decoder<Config>::line_terms;
+    constexpr int batch = 4 * Map::blocks;
+    Decoder<Config> lines[tile_k / line_terms][Map::blocks];
     GS_UNROLL
-    for (int first = 0; first < count; first += batch) {
-      GS_UNROLL
-      for (int i = first; i < first + batch; ++i)
-        load_fragment(fragments[i], a, i % Map::blocks, i / Map::blocks * instruction_k);
-      GS_UNROLL
-      for (int i = 4 * first; i < 4 * (first + batch) && decodes; ++i) pin_register(fragments[i / 4][i % 4]);
-      if (first == 0) for_sums([](Real& sum) { pin_register(sum); });
-      wgmma_fence();
+    for (int i = 0; i < tile_k / line_terms * Map::blocks; ++i) {
+      lines[i / Map::blocks][i % Map::blocks].load(a, this->row(i % Map::blocks * 2), this->first_column() / 2,
+                                                   i / Map::blocks * line_terms);
+    }
+    Fragments fragments;
+    GS_UNROLL
+    for (int first = 0; first < fragment_count; first += batch) {
       GS_UNROLL
       for (int i = first; i < first + batch; ++i) {
-        const int column = batch_column<Config>(this->first_row(i % Map::blocks));
-        Instruction::template issue_from_registers<transpose_b>(
-            sums_[i % Map::blocks], fragments[i], descriptor<operand_b>(b, column, i / Map::blocks * instruction_k));
+        const int k = i / Map::blocks * instruction_k;
+        lines[k / line_terms][i % Map::blocks].decode(fragments[i], k);
       }
-      wgmma_commit();
+      GS_UNROLL
+      for (int i = 4 * first; i < 4 * (first + batch); ++i) pin_register(fragments[i / 4][i % 4]);
+      issue_from_registers(fragments, first, first + batch, b);
     }
     catch_up();
+  }
+
+  GS_DEVICE void issue_from_registers(Fragments& fragments, int first, int end, SharedAddress b) {
+    constexpr bool transpose_b = !spec.k_major(operand_b);
+    if (first == 0) for_sums([](Real& sum) { pin_register(sum); });
+    wgmma_fence();
+    GS_UNROLL
+    for (int i = first; i < end; ++i) {
+      const int column = batch_column<Config>(this->first_row(i % Map::blocks));
+      Instruction::template issue_from_registers<transpose_b>(
+          sums_[i % Map::blocks], fragments[i], descriptor<operand_b>(b, column, i / Map::blocks * instruction_k));
+    }
+    wgmma_commit();
   }
 
   /// The small products come first, while the sum that truncates them is small too.
