@@ -300,7 +300,7 @@ class Search {
     };
     for (const Sides& sides : sum_sides_for(atom_, arranged))
       attempt([&](Solution& s) { s.sides_of(Group::k) = sides; });
-    for (const auto& cluster : {std::pair{1, 1}, {2, 1}, {1, 2}}) {
+    for (const auto& cluster : {std::pair{1, 1}, {2, 1}, {1, 2}, {2, 2}}) {
       attempt([&](Solution& s) { std::tie(s.cluster_m, s.cluster_n) = cluster; });
     }
     for (const auto& cut : cuts_of(best.solution)) attempt([&](Solution& s) { std::tie(s.subtiles, s.buffers) = cut; });
