@@ -93,6 +93,17 @@ std::vector<Candidate> Job::seeds() const {
   std::vector<Variation> offers;
   offers.reserve(ranked_.size());
   for (const Candidate& candidate : ranked_) offers.push_back({candidate});
+  // The built-in set has routes that the search lacks.
+  const Contraction canonical = canonical_form(problem_, conditions_);
+  if (canonical.usual && commons_.device.is_timed && !offers.empty()) {
+    const Solution builtin =
+        builtin_choices(canonical, with_modest_workspace(conditions_, canonical), commons_.device.target, false)
+            .front()
+            .solution;
+    const std::optional<Candidate> candidate =
+        builtin.general == General::no ? std::nullopt : assessed(to_string(builtin));
+    if (candidate) offers.insert(offers.begin() + 1, {*candidate});
+  }
   std::vector<Variation> allowed = within_limits(offers);
   // A limit such as another tile may need further changes, which the variations make.
   for (auto candidate = ranked_.begin(); allowed.empty() && candidate != ranked_.end(); ++candidate) {
