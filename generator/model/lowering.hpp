@@ -26,4 +26,13 @@ std::shared_ptr<const Expression> lower_epilogue(const Problem& problem, const s
 inline constexpr Expression bare_epilogue{
     .size = 4, .nodes = {{Op::sum}, {Op::times_alpha, 0}, {Op::plus_c, 1}, {Op::store, 2, operand_d}}};
 
+/// With a bias added.
+inline constexpr Expression biased_epilogue{.size = 6,
+                                            .nodes = {{Op::sum},
+                                                      {Op::times_alpha, 0},
+                                                      {Op::plus_c, 1},
+                                                      {Op::input, operand_bias},
+                                                      {Op::add, 2, 3},
+                                                      {Op::store, 4, operand_d}}};
+
 }  // namespace gemmsmith

@@ -81,6 +81,22 @@ TEST(GeneralSolutions, PackOneOfTwoLargeInputsThatLieAlongDifferentSums) {
               testing::HasSubstr("pack-"));
 }
 
+TEST(GeneralSolutions, SplitASumNoFurtherThanItsStepsOnceAPackHasFoldedItsModes) {
+  const client::Case item = case_of("contraction: 'ade,dbec->cba', sizes: {a: 269, b: 10, c: 10, d: 24, e: 24}");
+  for (const BuiltinChoice& choice : choices_for(item, conditions_of(item), target_for("sm_90a"), true))
+    EXPECT_NO_THROW(program_of(item, to_string(choice.solution)));
+}
+
+TEST(GeneralSolutions, StoreALinearLayerByTmaOnlyIfTheKernelCanAddItsBias) {
+  const auto choice_with = [](const std::string& keys) {
+    const client::Case item = case_of("contraction: 'mk,nk->mn', sizes: {m: 8192, n: 2304, k: 768}, " + keys);
+    return choices_for(item, conditions_of(item), target_for("sm_90a"), false).at(0).solution;
+  };
+  EXPECT_EQ(choice_with("type: bf16, bias: n").storer, Storer::tma);
+  for (const char* keys : {"type: bf16, bias: m", "type: f16, bias: n, activation: relu", "type: f64, bias: n"})
+    EXPECT_NE(choice_with(keys).storer, Storer::tma) << keys;
+}
+
 TEST(GeneralSolutions, AreRefusedWithTheirCause) {
   const client::Case item = case_of("gemm: {m: 131, n: 77, k: 99, transa: T}");
   for (const auto& [solution, cause] :
@@ -144,6 +160,15 @@ TEST_P(GeneralKernels, AreRightWhenFedByTma) {
   expect_right(odd, tile + "a=pack-k,b=pack-k,d=threads,general=kk");
   expect_right(odd, tile + "a=pack-k,b=pack-k,d=workspace,split=2,general=kk");
   expect_right("contraction: 'bk,bk->b', sizes: {b: 3, k: 512}", tile + "d=workspace,split=2,general=kk");
+}
+
+TEST_P(GeneralKernels, AddABiasAlongTheLinesThatTmaStores) {
+  for (const char* solution : {"wgmma,m=64,n=96,k=64,warps=4,stages=3,pieces=2,general=kk",
+                               "wgmma,m=128,n=32,k=64,swap=yes,warps=4,teams=2,stages=3,cluster=2,general=kk"}) {
+    expect_right("contraction: 'mk,nk->mn', sizes: {m: 130, n: 200, k: 72}, bias: n", solution);
+    expect_right("contraction: 'bmk,bnk->bnm', sizes: {b: 2, m: 72, n: 70, k: 8}, bias: m, alpha: 2, beta: 3",
+                 solution);
+  }
 }
 
 // The batch innermost, odd rows, and more modes than a generated kernel has; with C absent, in D's place and apart.

@@ -127,7 +127,8 @@ class Chooser {
     const bool tma_may_store = stores_by_tma_ || may_pack_d_;
     for (const Member& member : offer.members) {
       const bool by_tma = member.shape.storer == Storer::tma;
-      const bool is_for_d = member.shape.swap == swap_ && member.factors.d == oriented_.operands[operand_d].type;
+      const bool is_for_d = member.shape.swap == swap_ && member.factors.d == oriented_.operands[operand_d].type &&
+                            (!oriented_.fusion.biased || adds_bias(member.shape, member.factors.d));
       if (by_tma && !(tma_may_store && is_for_d)) continue;
       auto [finishing_us, keeping_us] = workloads_.least_us(member);
       keeping_us += unpack_us;
@@ -198,8 +199,7 @@ class Chooser {
     if (!d.suits_tma || d.mode == nullptr || d.mode->extent * oriented_.element_bytes(operand_d) % 16 != 0)
       return false;
     const Lines c = lines_of(oriented_, operand_c, along);
-    return oriented_.fusion == Fusion{} && oriented_.operands[operand_c].type == oriented_.operands[operand_d].type &&
-           c.suits_tma && c.mode == d.mode;
+    return suits_tma_epilogue(oriented_, d.mode) && c.suits_tma && c.mode == d.mode;
   }
 
   /// Of some layouts, the one most like the operands' own.
@@ -250,9 +250,10 @@ class Chooser {
     if (load.items > most_items || load.steps > most_items) return;
     Pick pick{.member = &member, .swap = swap_, .route = route};
     if (route.keeps_sums()) {
-      // The slices should fill the GPU once, with a few steps each.
-      pick.split = static_cast<int>(
-          std::max(std::min(target_.sm_count * member.blocks_per_sm / load.items, load.steps / 2), 1.0));
+      // The slices should fill the GPU once, with a few steps each. A pack may fold the sum's modes into fewer steps.
+      const double fewest_steps = static_cast<double>(oriented_.extent(Group::k)) / member.sides[2];
+      pick.split = static_cast<int>(std::max(
+          std::min({target_.sm_count * member.blocks_per_sm / load.items, load.steps / 2, fewest_steps}), 1.0));
       load = workloads_.split(load, pick.split);
     }
     pick.us = passes_us + member.row->prices.time_us(load, target_);

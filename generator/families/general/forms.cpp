@@ -41,6 +41,12 @@ Contraction stand_in(const Solution& s, const Factors& factors) {
                           .operands = {Storage{factors.a}, Storage{factors.b}, Storage{factors.d}, Storage{factors.d}},
                           .compute = factors.tf32 ? Compute::tf32 : Compute::standard};
   for (Storage& storage : contraction.operands) storage.alignment_bytes = 16;
+  if (s.storer == Storer::tma && adds_bias(s, factors.d)) {
+    static const auto epilogue = std::make_shared<const Expression>(biased_epilogue);
+    contraction.extras = {Storage{factors.d}};
+    contraction.modes[s.swap ? 0 : 1].stride[operand_bias] = 1;
+    contraction.epilogue = epilogue;
+  }
   const auto add = [&](Group group, int count) {
     const i64 output = group == Group::k ? 0 : matrix;
     contraction.modes.insert(contraction.modes.end(), count, {group, 2, {matrix, matrix, output, output}});
@@ -163,6 +169,22 @@ std::shared_ptr<const KernelForm> form_of(const Solution& s, const Factors& fact
   };
   return LruCache<Key, std::shared_ptr<const KernelForm>, Hash>::lasting<KernelForm>(1024).get(
       {numbers, target.arch}, [&] { return std::make_shared<const KernelForm>(make_form(s, factors, target)); });
+}
+
+bool adds_bias(const Solution& s, Type output) {
+  constexpr int most_registers = 176;  // of a thread, for its sums and a subtile's part of the bias
+  const int n = product_of(s.sides_of(Group::n));
+  const int sums = product_of(s.sides_of(Group::m)) * n / (32 * s.warps_m * s.warps_n);
+  return bytes_of(output) == 2 && sums + n / (4 * s.subtiles) <= most_registers;
+}
+
+bool suits_tma_epilogue(const Contraction& pass, const Mode* line) {
+  const Type type = pass.operands[operand_d].type;
+  if (pass.operands[operand_c].type != type) return false;
+  if (pass.fusion == Fusion{}) return true;
+  const auto suits_bias = [&](const Mode& mode) { return &mode == line || mode.stride[operand_bias] == 0; };
+  return pass.fusion == Fusion{.biased = true} && pass.storage(operand_bias).type == type &&
+         std::ranges::all_of(pass.modes, suits_bias);
 }
 
 Kernel thin_kernel(Type sum_type) {

@@ -39,6 +39,12 @@ inline bool has_outputs(Type input, const Contraction& pass) {
          (!pass.has(operand_bias) || has_output(input, pass.storage(operand_bias).type));
 }
 
+/// Whether a kernel that stores by TMA adds a bias. That has D's type and lies along D's lines, or is a null pointer.
+bool adds_bias(const Solution& solution, Type output);
+
+/// Whether the pass fuses no more than such a bias, and C has D's type. `line` is D's contiguous mode.
+bool suits_tma_epilogue(const Contraction& pass, const Mode* line);
+
 Kernel thin_kernel(Type sum_type);
 Kernel copy_kernel(int element_bytes);
 

@@ -223,9 +223,14 @@ Refusal make_tma_product(const GeneralPasses& passes, const KernelForm& form, co
       refusal = make_tma(operand, spec.operands[operand].boxes.sharers, tiling);
   }
   if (!refusal.empty()) return refusal;
-  launch = tiled_launch(form.kernel, tiling, target);
-  if (stores_by_tma) return {};
+  if (stores_by_tma) {
+    tiling.product.extras = passes.product.extras;
+    launch = tiled_launch(form.kernel, tiling, target);
+    if (spec.extras > 0) launch.arguments.grow_to(sizeof(kernels::WithExtras<kernels::TiledArguments, 1>));
+    return {};
+  }
 
+  launch = tiled_launch(form.kernel, tiling, target);
   Contraction tile = tiling.product;
   tile.extras = passes.product.extras;
   tile.modes.resize(2);
@@ -265,9 +270,11 @@ Refusal check_route(const Contraction& oriented, const Solution& s, const Route&
     return "d=pack takes matrices with no epilogue and no broadcast, and one type for C and D";
   if (route.via_workspace) return {};
   if (s.storer == Storer::tma) {
-    const bool is_bare =
-        oriented.fusion == Fusion{} && oriented.operands[operand_c].type == oriented.operands[operand_d].type;
-    return is_bare ? "" : "a general kernel that stores by TMA has no epilogue, and one type for C and D";
+    if (!suits_tma_epilogue(oriented, lines_of(oriented, operand_d, s.swap ? Group::m : Group::n).mode))
+      return "a general kernel that stores by TMA has one type for C and D, and fuses only such a bias along D's lines";
+    const bool lacks_bias = oriented.fusion.biased && !adds_bias(s, oriented.operands[operand_d].type);
+    return lacks_bias ? "with d=tma, a general kernel's bias needs a type of 16 bits and a tile with registers to spare"
+                      : "";
   }
   return has_outputs(route.input_type(oriented, operand_a), oriented) ? "" : "these output types need d=workspace";
 }
@@ -286,9 +293,9 @@ Refusal make_product(const GeneralPasses& passes, const Solution& solution, cons
 
 int thin_sum_bits(i64 outputs, i64 terms, bool terms_are_contiguous, int split, const Target& target) {
   constexpr int warp_bits = 5;
-  constexpr int boxes_per_sm = 4;
-  // A warp's loads should be contiguous, whether along the sum or not, and beyond that the GPU full.
-  const i64 filling_outputs = std::max<i64>(outputs / ceil_div(boxes_per_sm * target.sm_count, split), 1);
+  // A warp's loads should be contiguous, whether along the sum or not, and beyond that each SM have a box.
+  // More boxes would not all fit at once, and each costs its start and its folding.
+  const i64 filling_outputs = std::max<i64>(outputs / ceil_div(target.sm_count, split), 1);
   const int least_output_bits = terms_are_contiguous ? 0 : std::min(warp_bits, bits_of(outputs));
   const int output_bits = std::max(bits_of(filling_outputs + 1) - 1, least_output_bits);
   return std::min(std::max(kernels::thin_bits - output_bits, terms_are_contiguous ? warp_bits : 0),

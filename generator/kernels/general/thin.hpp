@@ -27,10 +27,11 @@ class ThinKernel {
                             place_of<threads>(args.inputs[operand_b].bits, thread)};
     const Flush<Sum, Outputs, threads, size> flush(args.output, thread);
     release_next_grid();
-    wait_for_prior_grid();
+    if (args.has_pointers) wait_for_prior_grid();
     GS_ROLLED
     for (int item = BoxOrder::first_item(); item < args.work_items; item += BoxOrder::item_stride()) {
       BoxOrder::Work work = BoxOrder::work(item, args);
+      wait_for_prior_grid();  // only now, so that the first box is found meanwhile
       Sum sums[slots] = {};
       GS_ROLLED
       for (int step = 0; step < work.steps.count; ++step) {

@@ -24,13 +24,13 @@ class Broadcasts : Config {
     for_elements(thread, [&](auto operand, int slot, int number) {
       constexpr OperandSpec own = operand_spec<Config, operand>;
       const Point local = point_in < own.path == Path::rows ? spec.rows : spec.columns > (number);
+      const View& view = view_of<Config, operand>(args);
       Point point = origin;
-      bool inside = true;
+      bool inside = view.data != nullptr;  // a general kernel's bias may be absent
       for_axes<own.axes>([&](auto axis) {
         point.at[axis] += local.at[axis];
         inside = inside && point.at[axis] < static_cast<int>(args.axes[axis].extent);
       });
-      const View& view = view_of<Config, operand>(args);
       const i64 offset = offset_of<spec.space, own.axes, own.linear_axes>(point, view, args.axes);
       const auto element = inside ? load_global<Stored<own.type>>(view.data + offset) : Stored<own.type>{};
       // Widening it here would wait for it.
