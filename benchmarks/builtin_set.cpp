@@ -158,6 +158,21 @@ double loss_with(const std::set<const SetRow*>& rows, const std::vector<Race>& r
   return total;
 }
 
+/// Whether a row serves what is never raced: a card whose FP64 units are cut down, or as the largest of its kind, a
+/// large product with an epilogue or with no workspace.
+bool must_stay(const SetRow& row, const BuiltinSet& set) {
+  if (row.layouts == 0 || row.shape.starts_with("fma")) return true;
+  const Solution own = parse_solution(row.shape);
+  const auto area_of = [](const Solution& s) { return s.sides_of(Group::m)[0] * s.sides_of(Group::n)[0]; };
+  const auto outdoes = [&](const SetRow& other) {
+    if (other.types != row.types || other.shape.starts_with("fma")) return false;
+    const Solution s = parse_solution(other.shape);
+    return s.storer == own.storer && s.producers == own.producers &&
+           std::pair(area_of(s), &row) > std::pair(area_of(own), &other);
+  };
+  return own.storer == Storer::threads && std::ranges::none_of(set.rows, outdoes);
+}
+
 /// Drops the row that would be missed least for each of its kernels, until the rest fit.
 std::set<const SetRow*> choose_rows(const BuiltinSet& set, int room, const std::vector<Race>& races) {
   std::set<const SetRow*> rows;
@@ -169,8 +184,7 @@ std::set<const SetRow*> choose_rows(const BuiltinSet& set, int room, const std::
     const double loss = loss_with(rows, races);
     std::pair<double, const SetRow*> least{std::numeric_limits<double>::infinity(), nullptr};
     for (const SetRow* row : rows) {
-      // The FMA units never win on the card that was measured, but do on those whose FP64 units are cut down.
-      if (row->layouts == 0 || row->shape.starts_with("fma")) continue;
+      if (must_stay(*row, set)) continue;
       std::set<const SetRow*> others = rows;
       others.erase(row);
       least = std::min(least, {(loss_with(others, races) - loss) / kernels_of(*row), row});

@@ -11,7 +11,7 @@ fi
 root=$(realpath "$(dirname "${BASH_SOURCE[0]}")/..")
 folder=$1
 shift
-kernels=368 # which take under four minutes to compile on two cores
+kernels=356 # which fit 25 MB, and take under four minutes to compile on two cores
 mkdir -p "$folder"
 export GEMMSMITH_BUILTIN_SET=$root/configs/builtin/candidates.tsv
 
