@@ -16,7 +16,9 @@ endfunction()
 
 gemmsmith_find_archive(icuuc unicode/uchar.h)
 
-find_path(GEMMSMITH_CUDA_INCLUDE_DIR nvrtc.h HINTS ENV CUDA_HOME ENV CUDA_PATH /usr/local/cuda PATH_SUFFIXES include)
+set(fetched_cuda ${PROJECT_SOURCE_DIR}/.cache/cuda) # by scripts/install.sh, where there is no toolkit
+find_path(GEMMSMITH_CUDA_INCLUDE_DIR nvrtc.h HINTS ENV CUDA_HOME ENV CUDA_PATH /usr/local/cuda ${fetched_cuda}
+          PATH_SUFFIXES include)
 add_library(gemmsmith_cuda_headers INTERFACE)
 if(GEMMSMITH_CUDA_INCLUDE_DIR)
   target_include_directories(gemmsmith_cuda_headers SYSTEM INTERFACE ${GEMMSMITH_CUDA_INCLUDE_DIR})
@@ -24,6 +26,18 @@ if(GEMMSMITH_CUDA_INCLUDE_DIR)
 else()
   message(STATUS "No CUDA toolkit found (set CUDA_HOME): building without the cuda device")
   target_compile_definitions(gemmsmith_cuda_headers INTERFACE GEMMSMITH_WITH_CUDA=0)
+endif()
+
+# Nothing tells the loader of the fetched libraries, so they go on the run path. They do so through a link that is not
+# installed, which lets install.cmake name them by a relative path.
+set(gemmsmith_cuda_link ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/gemmsmith/cuda)
+file(REMOVE ${gemmsmith_cuda_link})
+file(REAL_PATH "${GEMMSMITH_CUDA_INCLUDE_DIR}" found_headers)
+file(REAL_PATH ${fetched_cuda}/include fetched_headers)
+if(found_headers STREQUAL fetched_headers)
+  file(MAKE_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/gemmsmith)
+  file(CREATE_LINK ${fetched_cuda}/lib64 ${gemmsmith_cuda_link} SYMBOLIC)
+  list(APPEND CMAKE_BUILD_RPATH ${gemmsmith_cuda_link})
 endif()
 
 # HIP is for AMD GPUs. Its NVIDIA platform maps the same calls to CUDA, which lets an NVIDIA GPU check the hip device.

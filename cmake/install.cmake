@@ -5,11 +5,21 @@ set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME core)
 
 # The build tree has the same layout. Left to itself, CMake pads its run paths with empty entries, each of which means
 # the working directory.
-function(gemmsmith_set_run_path target path)
-  set_target_properties(${target} PROPERTIES INSTALL_RPATH ${path} INSTALL_RPATH_USE_LINK_PATH ON
+function(gemmsmith_set_run_path target)
+  set_target_properties(${target} PROPERTIES INSTALL_RPATH "${ARGN}" INSTALL_RPATH_USE_LINK_PATH ON
                                              BUILD_WITH_INSTALL_RPATH ON)
 endfunction()
 
+# Only where it is needed: a library with a run path no longer searches its program's DT_RPATH, by which conda's Python
+# finds an environment's NVRTC.
+function(gemmsmith_reach_fetched_cuda target lib)
+  if(IS_SYMLINK ${gemmsmith_cuda_link})
+    set_property(TARGET ${target} APPEND PROPERTY INSTALL_RPATH ${lib}/gemmsmith/cuda)
+  endif()
+endfunction()
+
+gemmsmith_set_run_path(gemmsmith)
+gemmsmith_reach_fetched_cuda(gemmsmith $ORIGIN)
 set(libraries gemmsmith)
 foreach(name blas cublas)
   if(TARGET gemmsmith_${name})
@@ -21,11 +31,13 @@ endforeach()
 install(TARGETS ${libraries} EXPORT gemmsmith LIBRARY DESTINATION lib INCLUDES DESTINATION include)
 install(DIRECTORY runtime/include/gemmsmith DESTINATION include)
 gemmsmith_set_run_path(gemmsmith_helper $ORIGIN/..)
+gemmsmith_reach_fetched_cuda(gemmsmith_helper $ORIGIN/..)
 install(TARGETS gemmsmith_helper RUNTIME DESTINATION lib/gemmsmith)
 install(DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/gemmsmith/builtin DESTINATION lib/gemmsmith OPTIONAL)
 
 if(TARGET gemmsmith_command)
   gemmsmith_set_run_path(gemmsmith_command $ORIGIN/../lib)
+  gemmsmith_reach_fetched_cuda(gemmsmith_command $ORIGIN/../lib)
   install(TARGETS gemmsmith_command RUNTIME DESTINATION bin)
 endif()
 install(DIRECTORY configs docs examples DESTINATION share/gemmsmith)

@@ -10,8 +10,8 @@ configure() {
   shift
   if [[ ! -f $folder/CMakeCache.txt ]]; then options+=(-G Ninja); fi
   if [[ $(cuda_home) == "$private_cuda_home" ]]; then
-    # With its libraries on the run path, the programs need no environment to find them.
-    options+=("-DGEMMSMITH_CUDA_INCLUDE_DIR=$private_cuda_home/include" "-DCMAKE_BUILD_RPATH=$private_cuda_home/lib64")
+    # CMake by itself would prefer a toolkit that is too old.
+    options+=("-DGEMMSMITH_CUDA_INCLUDE_DIR=$private_cuda_home/include")
   fi
   cmake -S . -B "$folder" "${options[@]}" "$@"
 }
