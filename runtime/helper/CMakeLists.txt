@@ -25,15 +25,17 @@ elseif(CMAKE_CROSSCOMPILING)
   return()
 endif()
 
-# It runs whenever the helper is linked, but compiles only the kernels that have changed.
+# It runs whenever the helper is linked, but compiles only the kernels that have changed. It leaves no stamp if it
+# had to leave an architecture out, and so every build tries again.
+set(stamp ${CMAKE_CURRENT_BINARY_DIR}/builtin.stamp)
 add_custom_command(
-  OUTPUT ${folder}/builtin/index.tsv
+  OUTPUT ${stamp} ${folder}/builtin/index.tsv
   COMMAND ${CMAKE_COMMAND} -E env GEMMSMITH_CACHE_DIR=${PROJECT_BINARY_DIR}/kernel-cache
-          $<TARGET_FILE:gemmsmith_helper> builtin ${folder}/builtin ${archs}
+          $<TARGET_FILE:gemmsmith_helper> builtin ${folder}/builtin ${stamp} ${archs}
   DEPENDS gemmsmith_helper
   COMMENT "Making the built-in library"
   VERBATIM)
-add_custom_target(gemmsmith_builtin ALL DEPENDS ${folder}/builtin/index.tsv)
+add_custom_target(gemmsmith_builtin ALL DEPENDS ${stamp})
 
 # A project that fetches this one may leave it out of `all`, and build only what its own targets link to.
 if(NOT PROJECT_IS_TOP_LEVEL)

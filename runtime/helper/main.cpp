@@ -1,9 +1,9 @@
 // lib/gemmsmith/helper: the runtime's own program, for work that is done outside a user's process. It needs none of the
 // command's dependencies.
 //
-//     helper builtin FOLDER PLATFORM...   makes the built-in library; `native` is the GPUs present, or else sm_90a
-//     helper identity PLATFORM            these two are for `Helper`, and answer on standard output
-//     helper compile PLATFORM NAME        takes the source on standard input
+//     helper builtin FOLDER STAMP PLATFORM...   makes the built-in library; `native` is the GPUs present, or sm_90a
+//     helper identity PLATFORM                  these two are for `Helper`, and answer on standard output
+//     helper compile PLATFORM NAME              takes the source on standard input
 #include <fmt/core.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -52,16 +52,20 @@ std::string obstacle_to(const std::string& platform) {
 }
 
 /// The folder is the build's own, so it ends with these platforms and no others. Code that is up to date stays.
-void make_builtin(const std::string& folder, std::span<const std::string> names) {
+/// The file `stamp` exists afterwards only if there was a compiler for each of them.
+void make_builtin(const std::string& folder, const std::string& stamp, std::span<const std::string> names) {
+  std::filesystem::remove(stamp);
   std::set<std::string> platforms;
   for (const std::string& name : names)
     platforms.merge(name == "native" ? native_platforms() : std::set{platform_named(name)});
 
   Library library;
   std::set<std::filesystem::path> kept;
+  bool is_complete = true;
   for (const std::string& platform : platforms) {
     if (const std::string obstacle = obstacle_to(platform); !obstacle.empty()) {
       fmt::print("No built-in library for {}: {}\n", platform, obstacle);
+      is_complete = false;
       continue;
     }
     library.add(builtin_marker(platform));
@@ -72,7 +76,10 @@ void make_builtin(const std::string& folder, std::span<const std::string> names)
     if (!kept.contains(code.path().filename())) std::filesystem::remove_all(code);
   }
   const BuildReport built = build_code_objects(library, folder, {.remove_stale = true});
-  replace_file(index_path(folder), index_text(library.entries()));
+  // A project that fetches this one links again whenever the index is written.
+  const std::string index = index_text(library.entries());
+  if (read_file(index_path(folder)) != index) replace_file(index_path(folder), index);
+  if (is_complete) replace_file(stamp, "");
   if (built.compiled > 0) fmt::print("Compiled {} of {} built-in kernels\n", built.compiled, built.kernels);
 }
 
@@ -108,7 +115,7 @@ void answer(std::string platform, const std::string& name) {
 }
 
 void serve(std::span<const std::string> words) {
-  if (words.size() >= 2 && words[0] == "builtin") return make_builtin(words[1], words.subspan(2));
+  if (words.size() >= 3 && words[0] == "builtin") return make_builtin(words[1], words[2], words.subspan(3));
   if (words.size() == 2 && words[0] == "identity") return answer(words[1], "");
   if (words.size() == 3 && words[0] == "compile") return answer(words[1], words[2]);
   refuse("this program is for gemmsmith's own use");
