@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # package_test.sh BUILD archive|pip|fetch: installs a finished build outside the checkout, and uses it there.
+# package_test.sh BUILD wheels|stamp: checks the build's rules for a machine with no CUDA toolkit.
 # Exit status 77: a tool that the test needs cannot be had.
 set -euo pipefail
 build=$1
@@ -32,6 +33,7 @@ check_installation() {
   fi
   (($(stat -Lc %s "$prefix/lib/libgemmsmith.so") < 10000000)) || fail "libgemmsmith.so is not under 10 MB"
   test -x "$prefix/lib/gemmsmith/helper" || fail "the helper is missing"
+  if [[ -e $prefix/lib/gemmsmith/cuda ]]; then fail "the link to the fetched CUDA is installed"; fi
   if [[ -d $build/lib/gemmsmith/builtin ]]; then
     cmp "$build/lib/gemmsmith/builtin/index.tsv" "$prefix/lib/gemmsmith/builtin/index.tsv"
     diff <(cd "$build/lib/gemmsmith/builtin" && find . -type f | sort) <(cd "$prefix/lib/gemmsmith/builtin" && find . -type f | sort)
@@ -101,6 +103,41 @@ test_fetch() {
   grep -q -- '-o convolution .*libgemmsmith\.so' steps || fail "the consumer does not link the library"
   grep -q 'helper builtin' steps || fail "the consumer gets no built-in library"
   if grep -E 'client/|tests/[a-z]+/[a-z_]+\.cpp' steps; then fail "the consumer builds more than the libraries"; fi
+}
+
+# A checkout with a stand-in for what `scripts/install.sh --cuda` fetches, configured as pip does it. Building would
+# take minutes, so this reads the run paths from the commands.
+test_wheels() {
+  mkdir -p checkout/.cache/cuda/{include,lib64}
+  touch checkout/.cache/cuda/{include/nvrtc.h,lib64/libnvrtc.so.13}
+  ln -s "$source"/* checkout
+  env -u CUDA_HOME -u CUDA_PATH cmake -S checkout -B built -G Ninja --log-level=WARNING -DGEMMSMITH_BUILD_TESTS=OFF \
+    -DCMAKE_IGNORE_PATH='/usr/local/cuda;/usr/local/cuda/include'
+  grep -q "^GEMMSMITH_CUDA_INCLUDE_DIR.*/checkout/.cache/cuda/include" built/CMakeCache.txt || fail "its headers are not found"
+
+  local file path entry found
+  for file in bin/gemmsmith lib/libgemmsmith.so.1 lib/gemmsmith/helper; do
+    path=$(ninja -C built -t commands "$file" | tail -1 | grep -oP -- '-rpath,\K\S+' | tr -d '\\"') ||
+      fail "$file has no run path"
+    if [[ :$path: == *::* ]]; then fail "$file looks for libraries in the working directory"; fi
+    if [[ $path == *"$work"* ]]; then fail "$file would be installed with a path of the build"; fi
+    found=false
+    mkdir -p "built/${file%/*}"
+    while read -rd : entry; do
+      if [[ -f ${entry/\$ORIGIN/built/${file%/*}}/libnvrtc.so.13 ]]; then found=true; fi
+    done <<<"$path:"
+    $found || fail "$file does not find its NVRTC"
+  done
+}
+
+test_stamp() {
+  local make=("$build/lib/gemmsmith/helper" builtin builtin stamp)
+  "${make[@]}"
+  test -f stamp || fail "a complete built-in library stays out of date"
+  touch -d @0 builtin/index.tsv
+  CXX=absent "${make[@]}" host:sm_80 | grep 'No built-in library for host:sm_80'
+  if [[ -f stamp ]]; then fail "a built-in library that lacks an architecture counts as up to date"; fi
+  (($(stat -c %Y builtin/index.tsv) == 0)) || fail "trying again in vain makes a consumer link again"
 }
 
 "test_$2"
