@@ -42,10 +42,9 @@ Contraction stand_in(const Solution& s, const Factors& factors) {
                           .compute = factors.tf32 ? Compute::tf32 : Compute::standard};
   for (Storage& storage : contraction.operands) storage.alignment_bytes = 16;
   if (s.storer == Storer::tma && adds_bias(s, factors.d)) {
-    static const auto epilogue = std::make_shared<const Expression>(biased_epilogue);
     contraction.extras = {Storage{factors.d}};
     contraction.modes[s.swap ? 0 : 1].stride[operand_bias] = 1;
-    contraction.epilogue = epilogue;
+    contraction.epilogue = std::make_shared<const Expression>(biased_epilogue);
   }
   const auto add = [&](Group group, int count) {
     const i64 output = group == Group::k ? 0 : matrix;
