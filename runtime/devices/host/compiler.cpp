@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 
 #include <array>
+#include <atomic>
 #include <mutex>
 #include <vector>
 
@@ -63,12 +64,15 @@ std::string compile_shared_object(const std::string& name, const std::string& so
 }
 
 std::shared_ptr<const void> load_symbol(const std::string& name, const std::string& code) {
+  // For a path that it has seen, the loader gives the old object, and a deleted folder's name may be drawn again.
+  static constinit std::atomic<unsigned long long> loads = 0;
+  const std::string file = "kernel-" + std::to_string(loads++) + ".so";
   const Scratch scratch;
-  scratch.write("kernel.so", code);
+  scratch.write(file.c_str(), code);
   // The loader gives a closed object's addresses to the next, under a lock that ThreadSanitizer cannot see.
   static constinit std::mutex loader;
   std::unique_lock lock(loader);
-  void* const handle = dlopen(scratch.path("kernel.so").c_str(), RTLD_NOW | RTLD_LOCAL);
+  void* const handle = dlopen(scratch.path(file.c_str()).c_str(), RTLD_NOW | RTLD_LOCAL);
   if (handle == nullptr) fail("cannot load kernel " + name + ": " + dlerror());
   lock.unlock();
   const std::shared_ptr<void> object(handle, [](void* opened) {
