@@ -148,6 +148,11 @@ TEST(Candidates, DoNotGatherLargeInputsOneLineForEachElement) {
   EXPECT_TRUE(choice.find("gather") == std::string::npos || choice.find("batch=") != std::string::npos) << choice;
 }
 
+TEST(Candidates, TakeLongStepsWhereProducersGatherForASmallTile) {
+  const std::string choice = first_choice_for("gemm: {m: 4096, n: 8, k: 9001, transa: T}, type: bf16");
+  EXPECT_NE(choice.find(",k=256,"), std::string::npos) << choice;
+}
+
 TEST(Candidates, OfRandomProblemsGenerate) {
   for (const u64 seed : seeds(200)) {
     Dice dice(seed);
