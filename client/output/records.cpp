@@ -1,5 +1,8 @@
 #include "client/output/records.hpp"
 
+#include <algorithm>
+#include <functional>
+
 #include "client/output/case_json.hpp"
 #include "client/output/case_text.hpp"
 #include "client/tune/card.hpp"
@@ -171,10 +174,13 @@ void write_results(const Destinations& destinations, const RunRecord& run) {
 
 void write_tunings(const Destinations& destinations, const TuningRecord& run) {
   const Json device = tune::card_json(run.device.target, Json{{"name", run.device.name}, {"model", run.device.model}});
+  // In the spec's order, as `run` writes its records: a report pairs problems of one name by their order.
+  std::vector<std::reference_wrapper<const tune::Result>> results(run.results.begin(), run.results.end());
+  std::ranges::sort(results, {}, &tune::Result::problem);
   Records{.format = "gemmsmith tune",
           .head = {{"device", device}, {"versions", {{"gemmsmith", gemmsmith_version()}}}},
-          .size = run.results.size(),
-          .at = [&run](std::size_t i) { return tuning_json(run.cases[run.results[i].problem], run.results[i]); },
+          .size = results.size(),
+          .at = [&](std::size_t i) { return tuning_json(run.cases[results[i].get().problem], results[i]); },
           .csv_columns = {"name", "status", "solution", "time_us", "untuned", "untuned_us", "reference", "reference_us",
                           "elapsed_s", "reason"}}
       .write(destinations);

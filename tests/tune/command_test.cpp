@@ -57,6 +57,17 @@ TEST_F(TuneCommand, TheSameWorkIsTunedOnceAndTheMostCalledFirst) {
   EXPECT_TRUE(has(output.out, "nothing to multiply") && !has(output.out, "renamed")) << output.out;
 }
 
+TEST_F(TuneCommand, WritesItsRecordsInTheOrderOfTheSpec) {
+  const std::string spec = write("spec.yaml", R"(
+    defaults: {type: f32}
+    problems:
+      - {name: rare, gemm: {m: 2, n: 3, k: 5}}
+      - {name: common, gemm: {m: 4, n: 3, k: 5}, count: 100})");
+  const Output output = gemmsmith("tune " + spec + on_host() + " --json -");
+  ASSERT_TRUE(has(output.out, "common")) << output.err;
+  EXPECT_LT(output.out.find("rare"), output.out.find("common"));
+}
+
 TEST_F(TuneCommand, WinnersThatAreStoredTogetherEachHaveARowAnEntryAndARecord) {
   const std::string spec =
       write("spec.yaml", "problems: [{gemm: {m: {from: 2, to: 11}, n: 2, k: {from: 2, to: 7}}, type: f32}]");
