@@ -261,12 +261,16 @@ void check_epilogue(const Problem& problem) {
   const std::size_t names = problem.epilogue ? problem.epilogue->names.size() : 0;
   rules.require(names <= max_named, "an epilogue has at most {} tensors", max_named);
   for (int i = 0; i < max_named; ++i) {
-    rules.require(problem.has(named_operand(i)) == (i < static_cast<int>(names)),
-                  "the epilogue has {} names, and needs a tensor for just each of them", names);
+    const bool has_tensor = problem.has(named_operand(i));
+    if (i < static_cast<int>(names)) {
+      rules.require(has_tensor, "the epilogue's '{}' has no tensor", problem.epilogue->names[i]);
+    } else {
+      rules.require(!has_tensor, "the epilogue has no name for its tensor {}", i);
+    }
   }
   if (!problem.epilogue) return;
   rules.require(!problem.has(operand_bias) && problem.activation == Activation::none,
-                "with an epilogue, write the bias and the activation in it");
+                "with an epilogue, write the bias and the activation in it, where the activation gelu is gelu_tanh");
   Expression expression;
   try {
     expression = parse_epilogue(problem);

@@ -36,7 +36,7 @@ inline std::int64_t environment_number(const char* name, std::int64_t by_default
   const std::string text = environment_text(name);
   if (text.empty()) return by_default;
   const auto number = number_in<std::uint32_t>(text);
-  if (!number) refuse(name + (" is '" + text + "', not a number such as ") + std::to_string(by_default));
+  if (!number) refuse(name + (" is '" + text + "', not a whole number such as ") + std::to_string(by_default));
   return *number;
 }
 

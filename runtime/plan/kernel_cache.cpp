@@ -106,7 +106,7 @@ void KernelCache::seek_in_libraries(const Kernel& kernel, Entry& entry) {
 std::unique_ptr<Function> KernelCache::load_from(const CodeStore& library, const Kernel& kernel) {
   const std::optional<std::string> code = library.find(kernel);
   if (!code) {
-    settings_.log("there is no intact code of this version for " + kernel.name + " in " + library.folder());
+    settings_.log(library.folder() + " lacks " + kernel.name + ", or has it damaged or of another version");
     return nullptr;
   }
   try {

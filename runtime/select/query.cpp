@@ -162,11 +162,14 @@ bool Query::is_settled() const {
 }
 
 std::optional<Selection> Query::take() {
-  for (; !options_.empty(); options_.erase(options_.begin())) {
+  for (bool first = true; !options_.empty(); options_.erase(options_.begin()), first = false) {
     const Option& option = options_[0];
     const bool at_hand = option.kind == Option::builtin && canonical_.usual;
-    if (std::optional<Program> program = program_of(option.solution, at_hand))
-      return Selection{text_of(option), reason_for(option), option.prediction.us, at_hand, std::move(*program)};
+    std::optional<Program> program = program_of(option.solution, at_hand);
+    if (!program) continue;
+    const bool for_want_of_code = !first && option.kind > Option::unfused && reach_.limit != Reach::compiler;
+    std::string reason = for_want_of_code ? "none that ranks higher can run without compiling" : reason_for(option);
+    return Selection{text_of(option), std::move(reason), option.prediction.us, at_hand, std::move(*program)};
   }
   return std::nullopt;
 }

@@ -205,6 +205,16 @@ TEST_F(Libraries, AnEntryThatCannotRunIsKeptAndPassedOver) {
   EXPECT_NE(read_index(folder).find("key-of-the-future"), std::string::npos);
 }
 
+TEST_F(Libraries, AChoiceForWantOfCodeSaysSo) {
+  const auto is_plain = [](const Program& program) {
+    return program.launches.at(0).kernel.name.ends_with("plain_f32");
+  };
+  const Selection selection =
+      Selector(audience, "", "").select(gemm(512, 320, 256), {}, {.limit = Reach::cache, .available = is_plain});
+  EXPECT_EQ(selection.solution, "plain");
+  EXPECT_EQ(selection.reason, "none that ranks higher can run without compiling");
+}
+
 TEST_F(Libraries, ACloseNeighbourLendsItsSolutionAndAFarOneDoesNot) {
   store(entry(gemm(512, 320, 256), small_tile));
   const Selection close = selector().select(typed(gemm(520, 320, 264), Type::f16), {});

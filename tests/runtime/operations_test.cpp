@@ -60,7 +60,10 @@ TEST(OperationsApi, RefusesBadEpiloguesAndGates) {
   expect_refusal("a name is null", with_names(1, nullptr));
   expect_refusal("a name is null", with_names(1, nulls.data()));
   expect_refusal("column 10", [](Problem& p) { p.set_epilogue("d = acc +"); });
-  expect_refusal("needs a tensor for just each", [](Problem& p) { p.set_epilogue("d = acc + u", {"u"}); });
+  expect_refusal("'u' has no tensor", [](Problem& p) { p.set_epilogue("d = acc + u", {"u"}); });
+  expect_refusal("no name for its tensor 0", [](Problem& p) {
+    p.set_epilogue("d = acc").set_tensor(GEMMSMITH_EPILOGUE_TENSOR, GEMMSMITH_F32, {'n'}, {shape.n});
+  });
   expect_refusal("'u' is assigned, so it needs D's index 'm'", [](Problem& p) {
     p.set_epilogue("u = acc; d = u", {"u"}).set_tensor(GEMMSMITH_EPILOGUE_TENSOR, GEMMSMITH_F32, {'n'}, {shape.n});
   });
