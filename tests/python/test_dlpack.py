@@ -62,7 +62,7 @@ def test_beside_a_tensor() -> None:
         einsum("ij,ij", x, Foreign(A[::-1]))
 
 
-@pytest.mark.parametrize("name", ["float32", "complex64", "bfloat16"])
+@pytest.mark.parametrize("name", ["float32", "complex64", "float16", "bfloat16"])
 def test_jax_arrays_give_a_jax_array(monkeypatch: pytest.MonkeyPatch, name: str) -> None:
     monkeypatch.setenv("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
     jax = pytest.importorskip("jax")
@@ -71,6 +71,8 @@ def test_jax_arrays_give_a_jax_array(monkeypatch: pytest.MonkeyPatch, name: str)
         ("ij,kj", (a, a)),
         ("ij,ij", (a, a.real.astype("int32"))),
         ("ij,kj,kl->li", (a, a, a)),
+        (",ij", (2, a)),
+        ("ij,,kj", (a, 0.5j, a)),
         ("ii->i", (a[:, :3],)),
         ("ij->ji", (a[:1],)),
     ):
@@ -78,5 +80,6 @@ def test_jax_arrays_give_a_jax_array(monkeypatch: pytest.MonkeyPatch, name: str)
         assert isinstance(result, jax.Array)
         assert (result.dtype, result.shape, result.devices()) == (expected.dtype, expected.shape, a.devices())
         assert (result == expected).all()
+    assert tensordot(2.0, a, 0).dtype == a.dtype
     with pytest.raises(TypeError, match="Tracer"):
         jax.jit(lambda x: einsum("ij,ij", x, x))(a)

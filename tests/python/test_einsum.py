@@ -103,6 +103,22 @@ def test_out_may_be_wider_or_an_operand() -> None:
     assert_array_equal(einsum("ji", square, out=square), expected)
 
 
+@pytest.mark.parametrize("optimize", ["auto", False, [(1, 2), (0, 1)]])
+def test_an_empty_sum_is_zero_beside_an_infinity(optimize: Any) -> None:
+    empty, infinite = np.ones((2, 0)), np.array([np.inf, 1])
+    assert_same(einsum("ij,k,l->k", empty, infinite, np.ones(2), optimize=optimize), np.zeros(2))
+    assert_same(einsum("ij,kj,k->i", empty, empty, infinite.astype(complex), optimize=optimize), np.zeros(2, complex))
+
+
+@pytest.mark.parametrize("dtype", ["f4", "c8"])
+def test_a_field_of_a_structured_array(dtype: str) -> None:
+    field, out = (np.zeros(shape, [("x", dtype), ("tag", "i1")])["x"] for shape in ((3, 4), (3, 5)))
+    field[:] = A
+    assert_same(einsum("ij,jk", field, B), field @ B)
+    assert_same(einsum("ij->j", field), field.sum(0))
+    assert_same(einsum("ij,jk", field, B, out=out), field @ B)
+
+
 def test_a_real_operand_is_not_made_complex(products: list[Any]) -> None:
     z = (B * (1 + 2j)).astype(np.complex64)
     assert_same(einsum("ij,jk", A, z), A @ z)
@@ -174,6 +190,11 @@ def test_transpose(axes: Any) -> None:
         ("einsum", ("ii", A[:1]), "'i' has two extents: 1, then 4"),
         ("einsum", ("...,...", A, B), "within '...' has two extents"),
         ("einsum", ("...j,jk->k", A, B), "needs '...'"),
+        ("einsum", (A, [0, 1], C, [1, 2]), "index 1 has two extents: 4, then 5 in b"),
+        ("einsum", (A, [0, 30], [30, 30]), "index 30 is repeated"),
+        ("einsum", (A, [0, 1], [2]), "index 2 is in the output alone"),
+        ("einsum", (A, [0, ..., 1, 2]), r"its subscripts \[0, \.\.\., 1, 2\] name 3"),
+        ("einsum", (A, [..., 1], [1]), r"output of \[\.\.\., 1\]->\[1\] needs '\.\.\.'"),
         ("einsum", (A, [0, 52]), "not within the range"),
         ("einsum", (A, [0, 1.5]), "integer"),
         ("einsum", ("i,i", ["a"], ["b"]), "promote to str"),
@@ -190,7 +211,8 @@ def test_transpose(axes: Any) -> None:
 def test_bad_input_raises_what_numpy_does(name: str, arguments: tuple[Any, ...], message: str) -> None:
     with pytest.raises((TypeError, ValueError, IndexError)) as numpys:
         getattr(np, name)(*arguments)
-    kind = next(kind for kind in (TypeError, ValueError, IndexError) if numpys.errisinstance(kind))
+    kinds = (getattr(np, "exceptions", np).AxisError, TypeError, ValueError, IndexError)
+    kind = next(kind for kind in kinds if numpys.errisinstance(kind))
     with pytest.raises(kind, match=message):
         getattr(gemmsmith, name)(*arguments)
 

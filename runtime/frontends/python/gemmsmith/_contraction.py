@@ -164,6 +164,9 @@ def run_product(framework: Framework, product: Product, a: Any, b: Any) -> Any:
     key = (product, framework.signature(a, b))
     job = _products.get(key)
     if job is None:
+        x, y = framework.with_whole_strides(a), framework.with_whole_strides(b)
+        if x is not a or y is not b:
+            return run_product(framework, product, x, y)
         make_room(_products, _MAX_CACHED_LAYOUTS)
         layouts = Layout(*framework.inspect("a", a)[1]), Layout(*framework.inspect("b", b)[1])
         modes = jit_modes(product.jit, "background", framework.is_deterministic())

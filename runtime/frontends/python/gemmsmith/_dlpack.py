@@ -79,6 +79,13 @@ def _promoted(namespace: Any, arrays: Sequence[Any]) -> list[Any]:
     return [x if x.dtype == dtype else namespace.astype(x, dtype) for x, dtype in zip(arrays, dtypes, strict=True)]
 
 
+def _number_as_array(namespace: Any, value: Any, arrays: Sequence[Any]) -> Any:
+    """A Python number takes the type of the arrays beside it."""
+    if type(value) not in (int, float, complex):
+        return value
+    return namespace.asarray(value, dtype=namespace.result_type(value, *arrays), device=arrays[0].device)
+
+
 def _leaves(values: Any) -> Iterator[Any]:
     """Arrays also come in lists, as an epilogue's tensors, and under windows."""
     for value in values:
@@ -137,6 +144,10 @@ def call(function: Callable[..., Any], arguments: Sequence[Any], keywords: dict[
         beside = beside or framework_of("an argument", held)
 
     promotes = namespace and function.__name__ in _PROMOTING
+    if promotes:
+        count = len(arguments) if function.__name__ == "einsum" else 2  # tensordot's third is its axes
+        arguments = [*(_number_as_array(namespace, x, foreign) for x in arguments[:count]), *arguments[count:]]
+        foreign = list(filter(is_foreign, _leaves([*arguments, *keywords.values()])))
     framework, views = _views(_promoted(namespace, foreign) if promotes else foreign, beside)
     by_id = dict(zip(map(id, foreign), views, strict=True))
     result = function(

@@ -109,6 +109,10 @@ class Framework(abc.ABC):
         """The array, or a copy, whose memory holds its values as they are."""
         return array
 
+    def with_whole_strides(self, array: Any) -> Any:
+        """The array, or a copy if its strides are not whole elements."""
+        return array
+
     def conjugated(self, array: Any) -> Any:
         """A copy whose memory holds the conjugate of what the array's memory holds."""
         return array.conj()

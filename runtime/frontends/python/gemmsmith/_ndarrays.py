@@ -10,6 +10,11 @@ from ._frameworks import HOST, Framework, Layout, LayoutFields, Piece
 from ._types import Type
 
 
+def _has_whole_strides(x: Any) -> bool:
+    """Of an array or a layout."""
+    return not any(stride % x.dtype.itemsize and extent > 1 for extent, stride in zip(x.shape, x.strides, strict=True))
+
+
 class NumPy(Framework):
     def inspect(self, name: str, array: Any) -> tuple[int, LayoutFields]:
         return array.ctypes.data, (self, HOST, array.dtype, array.shape, array.strides)
@@ -21,7 +26,7 @@ class NumPy(Framework):
         size = layout.dtype.itemsize
         if not layout.dtype.isnative:
             raise TypeError(f"{name} is not in this machine's byte order")
-        if any(stride % size and extent > 1 for extent, stride in zip(layout.shape, layout.strides, strict=True)):
+        if not _has_whole_strides(layout):
             raise ValueError(f"the strides of {name}, {layout.strides} bytes, are not whole elements of {size} bytes")
         return tuple(stride // size for stride in layout.strides)
 
@@ -43,6 +48,9 @@ class NumPy(Framework):
 
     def scalar(self, value: complex, dtype: Any, like: Any) -> Any:
         return self.module.full((), value, dtype)
+
+    def with_whole_strides(self, array: Any) -> Any:
+        return array if _has_whole_strides(array) else array.copy()
 
     def is_writable(self, array: Any) -> bool:
         return bool(array.flags.writeable)

@@ -125,7 +125,9 @@ def schedule(
         axes = sorted((-abs(strides[axis]), axis) for axis, label in enumerate(own) if shape[axis] == extents[label])
         leaves.append(_Node("".join(dict.fromkeys(own[axis] for _, axis in axes)), own, place))
 
-    root = _tree(leaves, labels.output, extents, optimize)
+    # An empty index is summed last, or its zeros would meet another operand's infinities.
+    empty = "".join(label for label, extent in extents.items() if extent == 0)
+    root = _tree(leaves, labels.output + empty, extents, optimize)
     root.labels = root.order = labels.output
     results, pending = [], [root]
     while pending:  # from the last product to the first, since each lays out its operands

@@ -3,6 +3,7 @@
 import functools
 import itertools
 import operator
+import sys
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -13,14 +14,16 @@ from ._subscripts import spare_letters
 
 
 class _AxisError(ValueError, IndexError):
-    """Both, as NumPy's is."""
+    """Stands for NumPy's where that is not imported."""
 
 
 def _axes(name: str, axes: int | Iterable[int], rank: int) -> list[int]:
     given = [operator.index(axis) for axis in (axes if isinstance(axes, Iterable) else [axes])]
     for axis in given:
         if not -rank <= axis < rank:
-            raise _AxisError(f"axis {axis} is out of bounds for {name}, which has {rank} dimensions")
+            numpy = sys.modules.get("numpy")
+            error = getattr(getattr(numpy, "exceptions", numpy), "AxisError", _AxisError)
+            raise error(f"axis {axis} is out of bounds for {name}, which has {rank} dimensions")
     if len({axis % rank for axis in given}) != len(given):
         raise ValueError(f"an axis of {name} is repeated in {given}")
     return [axis % rank for axis in given]

@@ -63,6 +63,12 @@ def without_repeats(tensor: Any, labels: str) -> tuple[Any, str]:
     return tensor, labels
 
 
+def _storages_overlap(*tensors: Any) -> bool:
+    """By address, since from_numpy and from_dlpack make a new storage over the same memory."""
+    x, y = (tensor.untyped_storage() for tensor in tensors)
+    return bool(x.data_ptr() < y.data_ptr() + y.nbytes() and y.data_ptr() < x.data_ptr() + x.nbytes())
+
+
 class Torch(Framework):
     sums_ellipsis = True
 
@@ -212,5 +218,5 @@ class Torch(Framework):
         if out.device != array.device:
             raise ValueError(f"the operands are on {array.device}, but out is on {out.device}")
         # copy_ refuses some overlaps, and gets the others wrong.
-        may_overlap = is_intercepted((out, array)) or _C._is_alias_of(out, array)
+        may_overlap = is_intercepted((out, array)) or _storages_overlap(out, array)
         out.copy_(array.clone() if may_overlap else array)
