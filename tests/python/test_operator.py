@@ -5,6 +5,7 @@ import io
 import subprocess
 import sys
 from typing import Any
+from unittest.mock import Mock
 
 import pytest
 
@@ -101,6 +102,15 @@ def test_a_tensor_is_transposed_onto_itself(row_length: int) -> None:
     square = torch.arange(4.0 * row_length).reshape(4, -1)[:, :4]
     expected = square.T.clone()
     assert_close(einsum("ij->ji", square, out=square), expected)
+
+
+@pytest.mark.parametrize("alias", [lambda x: torch.from_numpy(x.numpy()), torch.from_dlpack])
+@pytest.mark.parametrize("first_row", [0, 1])
+def test_out_may_overlap_an_operand_with_a_storage_of_its_own(alias: Any, first_row: int) -> None:
+    memory = torch.arange(12.0).reshape(4, 3)
+    operand = alias(memory[first_row : first_row + 3])
+    expected = operand.T.clone()
+    assert_close(einsum("ij->ji", operand, out=memory[:3]), expected)
 
 
 def test_compile_takes_operands_as_one_list() -> None:
@@ -203,6 +213,22 @@ def test_enabled_leaves_to_pytorch_what_we_cannot_take(monkeypatch: pytest.Monke
         assert_close(unit.f(x, weight), x @ weight)
         monkeypatch.delenv("GEMMSMITH_DEVICE")
         assert not is_ours(torch.einsum("ik,kj", x, weight))
+
+
+def test_enabled_finds_an_order_once_and_hands_it_to_pytorch(monkeypatch: pytest.MonkeyPatch) -> None:
+    opt_einsum = pytest.importorskip("opt_einsum")
+    search, native = Mock(wraps=opt_einsum.contract_path), Mock(wraps=torch._C._VariableFunctions)
+    monkeypatch.setattr(opt_einsum, "contract_path", search)
+    monkeypatch.setattr(gemmsmith.torch, "_NATIVE", native)
+    x = torch.ones(3, 3)
+    with gemmsmith.torch.enabled():
+        for square in (x, x, x.long()):
+            assert torch.einsum("pq,qr,r", square, square, square[0]).tolist() == [9] * 3
+        assert (search.call_count, native.einsum.call_args.kwargs) == (1, {"path": [1, 2, 0, 1]})
+        with torch.backends.opt_einsum.flags(strategy="greedy"):
+            torch.einsum("pq,qr,r", x, x, x[0])
+        assert search.call_args.kwargs["optimize"] == "greedy"
+    assert torch.backends.opt_einsum.get_opt_einsum() is opt_einsum
 
 
 def test_enabled_says_when_a_setting_keeps_it_from_working(monkeypatch: pytest.MonkeyPatch) -> None:

@@ -1,6 +1,7 @@
 """Sends an unmodified model's torch.einsum and torch.tensordot here. Importing this also registers the operators."""
 
 import contextlib
+import functools
 import os
 import threading
 import warnings
@@ -11,6 +12,7 @@ import torch
 from torch._subclasses.fake_tensor import FakeTensor
 from torch._subclasses.functional_tensor import FunctionalTensor
 from torch.autograd import forward_ad
+from torch.backends import opt_einsum
 
 from . import _opaque, _operator  # noqa: F401
 from ._einsum import einsum
@@ -19,6 +21,7 @@ from ._tensordot import tensordot_subscripts
 __all__ = ["enabled"]
 
 _NATIVE = torch._C._VariableFunctions
+_OPT_EINSUM = opt_einsum.get_opt_einsum()
 _TRACED = (FakeTensor, FunctionalTensor)
 _CACHE_TAG = "+gemmsmith"
 
@@ -92,6 +95,25 @@ def _tensordot(a: Any, b: Any, a_axes: Sequence[int], b_axes: Sequence[int], **k
     return _after_refusal(_NATIVE.tensordot(a, b, a_axes, b_axes, **keywords), refusal)
 
 
+@functools.lru_cache(4096)
+def _path(equation: str, optimize: str, *shapes: Any) -> Any:
+    return _OPT_EINSUM.contract_path(equation, *shapes, shapes=True, optimize=optimize)
+
+
+class _CachedOptEinsum:
+    """torch.einsum searches for an order on every call, before it reaches us. Calls that we leave to it need one."""
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(_OPT_EINSUM, name)
+
+    def contract_path(self, equation: Any, *operands: Any, **keywords: Any) -> Any:
+        shapes = [x.shape for x in operands if isinstance(x, torch.Tensor)]
+        is_concrete = len(shapes) == len(operands) and all(type(extent) is int for shape in shapes for extent in shape)
+        if is_concrete and len(keywords) == 1 and isinstance(keywords.get("optimize"), str):
+            return _path(equation, keywords["optimize"], *shapes)
+        return _OPT_EINSUM.contract_path(equation, *operands, **keywords)
+
+
 # TorchScript compiles the source of torch.tensordot, and must find an operator where that calls ours.
 torch.jit._builtins._register_builtin(_tensordot, "aten::tensordot")
 
@@ -106,6 +128,7 @@ def enabled() -> Iterator[None]:
     with _lock:
         if _open_blocks == 0:
             torch._VF.einsum, torch._VF.tensordot = _einsum, _tensordot
+            opt_einsum.get_opt_einsum = lambda: _OPT_EINSUM and _CachedOptEinsum()
             config.cache_key_tag += _CACHE_TAG  # or another process might load our graph for its own, and the reverse
         _open_blocks += 1
     try:
@@ -114,5 +137,5 @@ def enabled() -> Iterator[None]:
         with _lock:
             _open_blocks -= 1
             if _open_blocks == 0:
-                del torch._VF.einsum, torch._VF.tensordot
+                del torch._VF.einsum, torch._VF.tensordot, opt_einsum.get_opt_einsum
                 config.cache_key_tag = config.cache_key_tag.removesuffix(_CACHE_TAG)
