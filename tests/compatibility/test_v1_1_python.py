@@ -49,6 +49,7 @@ def test_contract() -> None:
     assert (gated == (A @ B) * (A @ -A)).all()
     assert (gemmsmith.contract("mk,kn->mn", A, B, triangle="lower") == np.tril(A @ B)).all()
     assert (gemmsmith.contract("mk,kn->mn", A, B, triangle="upper") == np.triu(A @ B)).all()
+    assert (gemmsmith.contract("mk,kn->mn", A, B, triangle="U", hermitian=True) == np.triu(A @ B)).all()
     rows, terms = A[:, :1], B[:, :1]
     assert (gemmsmith.contract("mk,kn->mn", A, B, scale_a=rows, scale_b=terms) == (A * rows) @ (B * terms)).all()
 

@@ -146,6 +146,21 @@ def test_a_triangular_result(place: Place) -> None:
     place.check(out, np.where(np.tri(4), a @ a.T, 99))
 
 
+def test_a_hermitian_triangle_has_a_real_diagonal(place: Place) -> None:
+    a, c = integers(4, 3, dtype=np.complex128), integers(4, 4, dtype=np.complex128)
+    x, out = place.put(a), place.put(c)
+    contract("mk,nk->mn", x, x, conj_b=True, c=out, beta=2, out=out, triangle="lower", hermitian=True)
+    full = a @ a.conj().T + 2 * c
+    place.check(out, np.where(np.eye(4), full.real, np.where(np.tri(4), full, c)))
+
+
+@pytest.mark.parametrize(("uplo", "half"), [("L", np.tril), ("lower", np.tril), ("U", np.triu), ("upper", np.triu)])
+def test_each_spelling_of_a_triangle(uplo: str, half: Any) -> None:
+    a = integers(3, 3, low=1)
+    assert (contract("mk,kn->mn", a, a, triangle=uplo) == half(a @ a)).all()
+    assert (trmm(a, a.copy(), uplo=uplo) == half(a) @ a).all()
+
+
 @pytest.mark.parametrize(("side", "uplo", "trans"), list(itertools.product("LR", "LU", "NTC")))
 def test_trmm_and_trsm_undo_each_other(place: Place, side: str, uplo: str, trans: str) -> None:
     a, b = integers(2, 1, 3, 3, dtype=np.complex128), integers(2, 2, 4, 3, dtype=np.complex128)
@@ -220,11 +235,17 @@ def test_further_operands_by_their_addresses() -> None:
 
 
 A: Any = np.ones((3, 3), np.float32)
+NO: Any = "N"  # as the BLAS spells it
 STACK, OUT = np.stack([A] * 3), A.copy()
 
 
 def product(**keywords: Any) -> Any:
     return contract("mk,kn->mn", A, A, out=OUT, **keywords)
+
+
+def planned(**keywords: Any) -> Plan:
+    a, b, d = (Tensor("f32", labels, (3, 3), (3, 1)) for labels in ("mk", "kn", "mn"))
+    return Plan(Device(), Problem(a, b, d, d, **keywords))
 
 
 @pytest.mark.parametrize(
@@ -246,7 +267,17 @@ def product(**keywords: Any) -> Any:
         (lambda: product(scale_a=np.ones((4, 1), np.float32)), ValueError, "no block of a power of two cuts 3"),
         (lambda: product(scale_b=np.ones((3, 1))), TypeError, "scale_b must be float32"),
         (lambda: product(gate="k"), ValueError, "an index of extent 2"),
-        (lambda: product(triangle="L"), ValueError, "triangle must be"),
+        (lambda: product(triangle="left"), ValueError, "triangle must be"),
+        (lambda: product(hermitian=True), ValueError, "hermitian needs triangle"),
+        (lambda: product(triangle="L", hermitian="N"), TypeError, "hermitian must be True or False, not 'N'"),
+        (lambda: trsm(A, OUT, unit=NO), TypeError, "unit must be True or False"),
+        (lambda: trmm(A, OUT, unit=NO), TypeError, "unit must be True or False"),
+        (lambda: grouped_mm(STACK, STACK, conj_a=NO), TypeError, "conj_a must be True or False"),
+        (lambda: contract_many("ij,jk", [A], [A], conj_b=NO), TypeError, "conj_b must be True or False"),
+        (lambda: planned(triangle=("L", "m", "n", "N")), TypeError, "hermitian must be True or False"),
+        (lambda: planned(triangular=("L", "N", False)), TypeError, "unit must be True or False"),
+        (lambda: planned(triangular=("L", False, "N")), TypeError, "solve must be True or False"),
+        (lambda: planned(device_pointers="N"), TypeError, "device_pointers must be True or False"),
         (lambda: product(epilogue="d = acc +"), ValueError, "column"),
         (lambda: product(epilogue="d = acc\0"), ValueError, "null character"),
         (lambda: product(epilogue="p = acc; d = p", tensors={"p": A[0]}), ValueError, "needs the result's shape"),
@@ -262,6 +293,8 @@ def product(**keywords: Any) -> Any:
         (lambda: trsm(A, OUT, side="X"), ValueError, "side must be 'L' or 'R'"),
         (lambda: windows(A, 4, 0), ValueError, "spans 4 elements of axis 0"),
         (lambda: windows(A, 2, (0, -2)), ValueError, "distinct axes"),
+        (lambda: windows(A, 3, 1, padding=(2, 0)), ValueError, r"give \[\(2, 0\)\]$"),
+        (lambda: windows(A, 3, 1, padding="same"), TypeError, "padding must be an integer, not 'same'"),
         (lambda: windows(A, 2, 0, stride=0), ValueError, "stride must be at least 1"),
         (lambda: contract("ijr,rj->i", windows(A, 1, 0), A), ValueError, "'r' has two extents"),
     ],

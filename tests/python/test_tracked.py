@@ -100,6 +100,50 @@ def test_gradients_beside_a_csr_matrix(device: str) -> None:
     assert_same_with_gradients(contract("kn,mk->nm", x, matrix, bias=bias), (dense @ x).T + bias, [x, bias])
 
 
+@pytest.mark.parametrize("requires_grad", [False, True])
+@pytest.mark.parametrize("is_first", [False, True])
+def test_a_csr_product_runs_between_two_graphs(is_first: bool, requires_grad: bool) -> None:
+    def model(matrix: Any, x: Any) -> Any:
+        return (contract("mk,kn->mn", matrix, x * 2) if is_first else contract("kn,mk->mn", x * 2, matrix)) + 1
+
+    dense, x = (x.detach() for x in leaves("cpu", (3, 3), (3, 2)))
+    torch.compiler.reset()
+    result = torch.compile(model, backend="aot_eager")(dense.to_sparse_csr(), x.requires_grad_(requires_grad))
+    assert_close(result, 2 * dense @ x + 1)
+    if requires_grad:
+        assert_same_with_gradients(result, 2 * dense @ x + 1, [x])
+
+
+def test_a_refused_csr_product_gets_its_one_cause() -> None:
+    (x,), matrix = leaves("cpu", (3, 3)), torch.eye(3).to_sparse_csr()
+    with pytest.raises(ValueError, match="cannot be traced, nor run under torch.func or forward mode$"):
+        torch.vmap(lambda row: contract("mk,k->m", matrix, row))(x.detach())
+    with pytest.raises(ValueError, match="no derivative for a CSR matrix with a gate, a triangle"):
+        contract("mk,kn->mn", matrix, x, triangle="lower")
+    for dense in (x, x.detach()):
+        with pytest.raises(ValueError, match="B is f32, A is f64"):
+            contract("kn,mk->mn", dense.double(), matrix)
+        with pytest.raises(ValueError, match="index 'a' has two extents: 3, then 2 in a$"):
+            contract("an,ma->mn", dense[:2], matrix)
+
+
+def test_a_hermitian_triangle_is_the_same_where_pytorch_tracks_it() -> None:
+    def herk(a: Any, c: Any, **keywords: Any) -> Any:
+        return contract(
+            "mk,nk->mn", a, a, conj_b=True, alpha=1 + 1j, c=c, beta=2j, triangle="L", hermitian=True, **keywords
+        )
+
+    a, c = (torch.from_numpy(integers(3, columns, dtype="complex128")) for columns in (2, 3))
+    expected = herk(a, c)
+    assert not expected.diagonal().imag.any()
+    assert_close(torch.vmap(herk)(a[None], c[None])[0], expected)
+    torch.compiler.reset()
+    compiled = torch.compile(herk, backend="aot_eager", fullgraph=True)
+    assert_close([compiled(a, c), compiled(a, c, epilogue="d = acc")], [expected] * 2)
+    assert_close(herk(a.requires_grad_(), c.requires_grad_()), expected)
+    assert torch.autograd.gradcheck(herk, (a, c), fast_mode=True)
+
+
 def test_no_gradient_is_dropped_in_silence() -> None:
     (x,), plain = leaves("cpu", (3, 3)), torch.eye(3)
     calls: Any = (

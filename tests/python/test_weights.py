@@ -153,3 +153,8 @@ def test_no_plan_takes_packed_weights_off_16_bytes() -> None:
     plan = Plan(Device(), Problem(x, Tensor("packed_i8", "k", (8,), (1,)), d, d), alignment_bytes=[1] * 4, jit="0")
     with pytest.raises(ValueError, match="as packed weights must be"):
         plan.execute(1, 1 << 20, (2 << 20) + 8, 0, 0, 3 << 20)
+
+
+def test_only_documented_names_are_public() -> None:
+    names = {name for name in dir(pack_weights(np.ones((2, 2), np.int8), 1)) if not name.startswith("_")}
+    assert names == {"array", "axis", "from_state", "mT", "ndim", "scales", "shape", "state", "type", "zeros"}

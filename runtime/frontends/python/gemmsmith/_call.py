@@ -8,6 +8,7 @@ import torch
 
 from ._extras import has_blocks
 from ._frameworks import dtype_named, framework_named
+from ._problem import as_uplo
 from ._statement import check_broadcast, leading_labels
 from ._subscripts import add_output, extents_of, output_shape, parse
 from ._types import sum_type, type_of, usual_output
@@ -45,6 +46,7 @@ class Call(NamedTuple):
     ends: Any = None
     ragged: str | None = None
     gather: Any = None
+    hermitian: bool = False
 
     @property
     def tensors(self) -> list[Any]:
@@ -99,6 +101,6 @@ class Call(NamedTuple):
             mask = (torch.arange(shape[axis], device=self.a.device) < last)[(slice(None), *[None] * (-1 - axis))]
         if self.triangle is not None:
             square = torch.ones(shape[-2:], dtype=torch.bool, device=self.a.device)
-            half = square.tril() if self.triangle == "lower" else square.triu()
+            half = square.tril() if as_uplo("triangle", self.triangle) == "lower" else square.triu()
             mask = half if mask is None else mask & half
         return mask

@@ -68,6 +68,10 @@ def _bias(call: Call) -> Any:
     return bias.movedim(axis, 1)[groups, 0 if bias.shape[axis] == 1 else places].movedim(0, axis)
 
 
+def _with_real_diagonal(x: Any) -> Any:
+    return torch.where(torch.eye(x.shape[-1], dtype=torch.bool, device=x.device), x.real.to(x.dtype), x)
+
+
 def differentiable(call: Call, modes: Modes) -> Any:
     dtype = call.result_dtype()
     if min(call.a.element_size(), dtype.itemsize) == 1:
@@ -100,12 +104,12 @@ def differentiable(call: Call, modes: Modes) -> Any:
         result = _scaled(multiplied(product, None), call.device_alpha, call.scale_a, call.scale_b)
         if reads_c:
             c = call.c.to(sums) if written is None else torch.where(written, call.c.to(sums), 0)
-            c = _scaled(c, call.device_beta, call.scale_c)
+            c = _scaled(_with_real_diagonal(c) if call.hermitian else c, call.device_beta, call.scale_c)
             result = result.add(c, alpha=call.beta if call.device_beta is None else 1)
         if call.bias is not None:
             result = result + _bias(call).to(sums)
     activation = _ACTIVATIONS[call.activation] if call.activation else lambda x: x
     result = activation(result) if call.gate is None else activation(result[0]) * result[1]
     if written is not None:
-        result = torch.where(written, result, 0)
+        result = torch.where(written, _with_real_diagonal(result) if call.hermitian else result, 0)
     return _scaled(result, call.scale_d).to(dtype)

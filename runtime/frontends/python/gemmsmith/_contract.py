@@ -8,7 +8,9 @@ from ._contraction import run_contraction
 from ._entry import entry_point
 from ._frameworks import framework_named
 from ._plan import Jit, jit_mode
+from ._problem import as_uplo
 from ._request import Further, is_special, run_request
+from ._types import as_flag
 
 
 @entry_point
@@ -35,6 +37,7 @@ def contract(
     epilogue: str | None = None,
     tensors: Mapping[str, Any] | None = None,
     triangle: str | None = None,
+    hermitian: bool = False,
     jit: Jit = None,
 ) -> Any:
     """Computes out = alpha * einsum(subscripts, a, b) + beta * c, with every array's strides as they are.
@@ -63,6 +66,7 @@ def contract(
         epilogue: assignments in place of a bias and an activation, such as "pre = acc + u; d = gelu(pre)".
         tensors: the arrays that it names. Those that it assigns are outputs, and the others broadcast to the result.
         triangle: "lower" or "upper" touches only that part of the result's last two indices. A new one is else zero.
+        hermitian: with `triangle`, imaginary parts on the diagonal are read and written as zero, as in HERK.
         jit: "wait", "background", "0" or "builtin". By default $GEMMSMITH_JIT, or else "wait".
 
     Raises:
@@ -74,9 +78,10 @@ def contract(
         raise TypeError(f"subscripts must be a string, not {type(subscripts).__name__}")
     jit = jit_mode(jit)
     scales = None if scale_a is scale_b is scale_c is scale_d is None else (scale_a, scale_b, scale_c, scale_d)
-    run: Callable[..., Any] = run_request
-    is_further = gate is not None or epilogue is not None or tensors is not None or triangle is not None
-    if not (is_further or is_special(a) or is_special(b)):
+    is_further = gate is not None or epilogue is not None or tensors is not None or triangle is not None or hermitian
+    if is_further or is_special(a) or is_special(b):
+        run: Callable[..., Any] = run_request
+    else:
         values = (a, b, out, c, bias, alpha, beta, scale_a, scale_b, scale_c, scale_d)
         tensor = getattr(sys.modules.get("torch"), "Tensor", ())
         if seen := [x for x in values if x is not None and isinstance(x, tensor)]:
@@ -89,8 +94,10 @@ def contract(
                 jit, "wait",
             )  # fmt: skip
         run = framework.contract
+    triangle = None if triangle is None else as_uplo("triangle", triangle)
+    further = Further(gate, triangle, epilogue, tensors, hermitian=as_flag("hermitian", hermitian))
     return run(
-        subscripts, a, b, further=Further(gate, triangle, epilogue, tensors), out=out, c=c, alpha=alpha, beta=beta,
+        subscripts, a, b, further=further, out=out, c=c, alpha=alpha, beta=beta,
         conj_a=conj_a, conj_b=conj_b, compute=compute, out_dtype=out_dtype, bias=bias, activation=activation,
         scales=scales, jit=jit, default_jit="wait",
     )  # fmt: skip

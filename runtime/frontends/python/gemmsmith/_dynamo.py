@@ -4,9 +4,12 @@ A call that the operator cannot state is made between two graphs.
 """
 
 import sys
+from types import FunctionType
 from typing import Any
 
 import torch
+from torch._dynamo.eval_frame import set_code_exec_strategy
+from torch._dynamo.types import FrameAction, FrameExecStrategy
 from torch.autograd import forward_ad
 
 from ._opaque import rebuilt
@@ -18,7 +21,7 @@ _OPERAND = "an operand's parts"
 
 def _taken_apart(value: Any) -> Any:
     """A graph's arguments can only be tensors and plain values."""
-    return (_OPERAND, value.recipe, value.arrays) if isinstance(value, Operand) else value
+    return (_OPERAND, value._recipe, value._arrays) if isinstance(value, Operand) else value
 
 
 def _put_together(value: Any) -> Any:
@@ -41,6 +44,12 @@ def _gemmsmith(name: str, dual_level: int, *arguments: Any, **keywords: Any) -> 
 
 torch.compiler.allow_in_graph(_gemmsmith)
 _outside_the_graph = torch.compiler.disable(_gemmsmith)
+
+# Dynamo gives up an entry point's frame for an argument such as a sparse tensor, and would then trace the frames below
+# it. This does what torch.compiler.disable does, with no wrapper for an eager call to pay for.
+for _entry in vars(sys.modules["gemmsmith"]).values():
+    if isinstance(_entry, FunctionType) and hasattr(_entry, "__wrapped__"):
+        set_code_exec_strategy(_entry.__wrapped__.__code__, FrameExecStrategy(FrameAction.SKIP, FrameAction.SKIP))
 
 
 def call(name: str, *arguments: Any, **keywords: Any) -> Any:

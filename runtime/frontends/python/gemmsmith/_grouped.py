@@ -7,6 +7,7 @@ from ._entry import entry_point
 from ._frameworks import required_framework
 from ._plan import Jit, jit_mode
 from ._request import Further, is_special, rank_of, run_request
+from ._types import as_flag
 
 _GATE = "h"
 
@@ -97,6 +98,7 @@ def grouped_mm(
     """
     if not isinstance(gate, bool):
         raise TypeError(f"gate must be True or False here, since there are no subscripts; not {gate!r}")
+    conj_a, conj_b = as_flag("conj_a", conj_a), as_flag("conj_b", conj_b)
     subscripts, ragged, bias = grouped_form(a, b, offs, bias, gate)
     if gather is not None:
         _length("gather", gather)

@@ -18,7 +18,7 @@ from ._request import Further, run_request
 from ._staging import View, staged
 from ._statement import check_same_place, row_major
 from ._subscripts import add_output, extents_of, output_shape, parse
-from ._types import type_of, usual_output
+from ._types import as_flag, type_of, usual_output
 
 _NAMES = ("a", "b", "c", "out")
 _MAX_CACHED_LISTS = 512
@@ -77,7 +77,7 @@ class _List(Job):
         members = []
         for number, each in enumerate(zip(*layouts, strict=True)):
             try:
-                members.append(_member(subscripts, each, first, element.name, (bool(conj_a), bool(conj_b))))
+                members.append(_member(subscripts, each, first, element.name, (conj_a, conj_b)))
             except ValueError as error:
                 raise ValueError(f"in member {number}, {error}") from None
         self.members = tuple(members)
@@ -204,7 +204,7 @@ def contract_many(
             raise TypeError(f"{name} must be a number, not {type(value).__name__}")
     if c is None and beta != 0:
         raise ValueError("a nonzero beta needs c")
-    jit = jit_mode(jit)
+    conj_a, conj_b, jit = as_flag("conj_a", conj_a), as_flag("conj_b", conj_b), jit_mode(jit)
     if not a:
         return []
 

@@ -25,13 +25,13 @@ _library.define(
     tags=[torch.Tag.pt2_compliant_tag],
 )
 _KEYWORDS = ("compute", "jit", "activation")
-_FURTHER = ("gate", "triangle", "ragged")
+_FURTHER = ("gate", "triangle", "ragged", "hermitian")
 _INPUTS = ("bias", "c", "device_alpha", "device_beta", *SCALES, "ends", "gather")
 _parsed = functools.lru_cache(1024)(json.loads)
 
 
 def rebuilt(recipe: Sequence[Any] | None, arrays: Sequence[Any]) -> Any:
-    """An input from its `recipe` and `arrays`. A plain one has no recipe."""
+    """An input from its `_recipe` and `_arrays`. A plain one has no recipe."""
     if recipe is None:
         return arrays[0]
     if recipe[0] == "windows":
@@ -76,7 +76,7 @@ def record(call: Call, further: Further, out: Any, conj_a: bool, conj_b: bool) -
 
     tensors, assigned = further.tensors or {}, assigned_names(further.epilogue or "")
     read, written = ([name for name in tensors if (name in assigned) == is_output] for is_output in (False, True))
-    recipes = [x.recipe if isinstance(x, Operand) else None for x in operands]
+    recipes = [x._recipe if isinstance(x, Operand) else None for x in operands]
     facts = {
         "subscripts": call.subscripts,
         "operands": list(zip(recipes, map(len, arrays), strict=True)),

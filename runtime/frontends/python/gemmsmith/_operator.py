@@ -19,7 +19,8 @@ _library.define(
     " ScalarType? out_dtype=None, Tensor? bias=None, str? activation=None, Tensor? c=None, Scalar beta=0,"
     " Tensor? device_alpha=None, Tensor? device_beta=None,"
     " Tensor? scale_a=None, Tensor? scale_b=None, Tensor? scale_c=None, Tensor? scale_d=None,"
-    " str? gate=None, str? triangle=None, Tensor? ends=None, str? ragged=None, Tensor? gather=None) -> Tensor",
+    " str? gate=None, str? triangle=None, Tensor? ends=None, str? ragged=None, Tensor? gather=None,"
+    " bool hermitian=False) -> Tensor",
     tags=[torch.Tag.pt2_compliant_tag],
 )
 _library.define(
@@ -37,7 +38,9 @@ def _run(*arguments: Any) -> Any:
         call.subscripts,
         call.a,
         call.b,
-        Further(call.gate, call.triangle, ends=call.ends, ragged=call.ragged, gather=call.gather),
+        Further(
+            call.gate, call.triangle, ends=call.ends, ragged=call.ragged, gather=call.gather, hermitian=call.hermitian
+        ),
         clears=True,
         c=call.c,
         alpha=call.alpha if call.device_alpha is None else call.device_alpha,

@@ -86,7 +86,7 @@ class PackedWeights(Operand):
     ) -> None:
         self.type, self.shape, self.axis = kind, shape, axis
         self.array, self.scales, self.zeros = array, scales, zeros
-        self.recipe = (kind, shape, axis)
+        self._recipe = (kind, shape, axis)
         self._reading = Reading(shape, (axis,), kind)
         self._repacked: dict[int, PackedWeights] = {}
         self._transposed: PackedWeights | None = None
@@ -95,7 +95,7 @@ class PackedWeights(Operand):
         return f"PackedWeights(type={self.type!r}, shape={self.shape}, axis={self.axis})"
 
     @property
-    def arrays(self) -> list[Any]:
+    def _arrays(self) -> list[Any]:
         return [self.array, self.scales] + ([] if self.zeros is None else [self.zeros])
 
     @property
@@ -110,7 +110,7 @@ class PackedWeights(Operand):
             self._transposed = PackedWeights(self.type, (*self.shape[:-2], *self.shape[:-3:-1]), axis, *arrays)
         return self._transposed
 
-    def read(self, side: str, summed_axis: int | None) -> tuple[Any, Reading, dict[str, Any]]:
+    def _read(self, side: str, summed_axis: int | None) -> tuple[Any, Reading, dict[str, Any]]:
         if summed_axis is None:
             raise ValueError(f"{side} is packed weights, so just one of its indices must be summed with the other's")
         own = self if summed_axis == self.axis else self._repacked.get(summed_axis) or self._repack(summed_axis)

@@ -8,11 +8,12 @@ from dataclasses import KW_ONLY, dataclass, field
 from typing import NamedTuple
 
 from ._library import call, failure, library
-from ._types import TYPES, type_named
+from ._types import TYPES, as_flag, type_named
 
 _COMPUTES = (None, "tf32", "split")  # in the order of gemmsmith_compute
 _ACTIVATIONS = (None, "relu", "gelu", "silu")  # and of gemmsmith_activation
 _UPLOS = ("lower", "upper")  # and of gemmsmith_uplo
+_UPLO_SPELLINGS = {spelling: uplo for uplo in _UPLOS for spelling in (uplo, uplo[0], uplo[0].upper())}
 _FURTHER_TYPES = ("i64", "packed_i4", "packed_i8", "packed_e4m3", "packed_e5m2")  # those of gemmsmith_type after TYPES
 _USUAL = ("A", "B", "C", "D", "the bias")  # gemmsmith_operand begins with these, and goes on with the next
 _CSR = ("row_offsets", "column_indices")
@@ -33,7 +34,7 @@ class Tensor:
 class Triangle(NamedTuple):
     """The part of C and D that is touched."""
 
-    uplo: str  # "lower" or "upper"
+    uplo: str  # "lower" or "L", or "upper" or "U"
     row: str
     column: str
     hermitian: bool = False
@@ -103,6 +104,13 @@ def _number(name: str, value: object, values: Sequence[object]) -> int:
     if value not in values:
         raise ValueError(f"{name} must be {', '.join(map(repr, values[:-1]))} or {values[-1]!r}, not {value!r}")
     return values.index(value)
+
+
+def as_uplo(name: str, value: object) -> str:
+    """Gives "lower" or "upper"."""
+    if not (isinstance(value, str) and value in _UPLO_SPELLINGS):
+        raise ValueError(f"{name} must be 'lower', 'upper', 'L' or 'U', not {value!r}")
+    return _UPLO_SPELLINGS[value]
 
 
 @functools.cache
@@ -180,10 +188,12 @@ def _state_structure(stated: int, problem: Problem) -> None:
         call("problem_set_ragged", stated, ord(problem.ragged))
     if problem.triangle is not None:
         uplo, row, column, hermitian = problem.triangle
-        call("problem_set_triangle", stated, _number("a triangle", uplo, _UPLOS), ord(row), ord(column), hermitian)
+        half = _UPLOS.index(as_uplo("uplo", uplo))
+        call("problem_set_triangle", stated, half, ord(row), ord(column), as_flag("hermitian", hermitian))
     if problem.triangular is not None:
         uplo, unit, solve = problem.triangular
-        call("problem_set_triangular", stated, _number("a triangle", uplo, _UPLOS), unit, solve)
+        half = _UPLOS.index(as_uplo("uplo", uplo))
+        call("problem_set_triangular", stated, half, as_flag("unit", unit), as_flag("solve", solve))
     for operand, position, positions, tap, *numbers in problem.windows:
         side = _number("a window's operand", operand, ("a", "b"))
         if max(map(abs, (positions, *numbers))) >> 63:
@@ -191,7 +201,7 @@ def _state_structure(stated: int, problem: Problem) -> None:
         call("problem_add_window", stated, side, ord(position), positions, ord(tap), *numbers)
     if problem.members is not None:
         _state_members(stated, problem, problem.members)
-    if problem.device_pointers:
+    if as_flag("device_pointers", problem.device_pointers):
         call("problem_set_device_pointers", stated, True)
 
 

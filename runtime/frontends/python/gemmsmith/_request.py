@@ -1,6 +1,7 @@
 """The one way from a call with further operands or a structure to a contraction of arrays."""
 
 import functools
+import re
 import sys
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -16,6 +17,9 @@ from ._subscripts import parse
 from ._windows import Windows
 
 _PLAIN = frozenset((str, int, float, bool))
+# An input as a message names it, which is neither an article nor a label in quotes.
+_INPUT_NAME = re.compile(r"(?<![\w'])([AB]\b|[ab](?=$|,| (is|has|must) ))|(?<=scale_)[ab]\b")
+_OTHER_INPUT = str.maketrans("abAB", "baBA")
 
 
 class Further(NamedTuple):
@@ -29,6 +33,7 @@ class Further(NamedTuple):
     ragged: str | None = None  # two labels: the index that the ends cut, and the groups'
     gather: Any = None  # of a's rows, which are its last axis but one
     triangular: Triangular | None = None
+    hermitian: bool = False
 
 
 def is_special(value: Any) -> bool:
@@ -42,8 +47,8 @@ def _check(further: Further) -> None:
     gate, triangle, epilogue, tensors, *_ = further
     if gate is not None and not (isinstance(gate, str) and len(gate) == 1):
         raise TypeError(f"gate must be the letter of an index, not {gate!r}")
-    if triangle is not None and triangle not in ("lower", "upper"):
-        raise ValueError(f"triangle must be None, 'lower' or 'upper', not {triangle!r}")
+    if further.hermitian and triangle is None:
+        raise ValueError("hermitian needs triangle to be 'lower' or 'upper'")
     if epilogue is not None and not isinstance(epilogue, str):
         raise TypeError(f"epilogue must be a string, not {type(epilogue).__name__}")
     if tensors is not None and not (isinstance(tensors, Mapping) and all(isinstance(name, str) for name in tensors)):
@@ -82,16 +87,17 @@ def run_untracked(subscripts: str, a: Any, b: Any, further: Further, clears: boo
     """With `clears`, a new result has zeros where it is not written."""
     readings: list[Reading | None] = [None, None]
     operands: dict[str, Any] = {}
+    is_swapped = isinstance(b, Csr)
     if isinstance(a, Operand) or isinstance(b, Operand):
-        if isinstance(b, Csr):
+        if is_swapped:
             if isinstance(a, Csr):
                 raise ValueError("a and b cannot both be sparse")
             subscripts, a, b = _swapped(subscripts, rank_of("a", a), 2, keywords), b, a
         axes = summed_axes(subscripts, a, b, further)
         if isinstance(a, Operand):
-            a, readings[0], operands = a.read("a", axes[0])
+            a, readings[0], operands = a._read("a", axes[0])
         if isinstance(b, Operand):
-            b, readings[1], more = b.read("b", axes[1])
+            b, readings[1], more = b._read("b", axes[1])
             operands.update(more)
     if further.gather is not None:
         readings[0] = Reading((*a.shape[:-2], further.gather.shape[0], a.shape[-1]), (a.ndim - 2,))
@@ -99,11 +105,16 @@ def run_untracked(subscripts: str, a: Any, b: Any, further: Further, clears: boo
     if further.ends is not None:
         operands["group_ends"] = further.ends
     structure = Structure(
-        (readings[0], readings[1]), further.gate, further.triangle, further.triangular, further.ragged, further.epilogue
-    )
-    return run_contraction(
-        subscripts, a, b, parts=Parts(structure, operands, further.tensors or {}, clears), **keywords
-    )
+        (readings[0], readings[1]), further.gate, further.triangle, further.triangular, further.ragged,
+        further.epilogue, further.hermitian,
+    )  # fmt: skip
+    parts = Parts(structure, operands, further.tensors or {}, clears)
+    try:
+        return run_contraction(subscripts, a, b, parts=parts, **keywords)
+    except (TypeError, ValueError) as error:
+        if is_swapped:
+            error.args = (_INPUT_NAME.sub(lambda name: name[0].translate(_OTHER_INPUT), str(error)),)
+        raise
 
 
 def _autocast(a: Any, b: Any) -> list[Any]:

@@ -34,7 +34,7 @@ class Csr(Operand):
         if len(self.shape) != 2 or self.array.ndim != 1:
             raise ValueError(f"{name} must be one CSR matrix of numbers, but has the shape {self.shape}")
 
-    def read(self, side: str, summed_axis: int | None) -> tuple[Any, Reading, dict[str, Any]]:
+    def _read(self, side: str, summed_axis: int | None) -> tuple[Any, Reading, dict[str, Any]]:
         if summed_axis != 1:
             raise ValueError(f"{self._name} is a CSR matrix, so its second index, and that alone, must be summed")
         reading = Reading(self.shape, (0, 1), nonzeros=self._nonzeros())

@@ -26,22 +26,22 @@ def _multiply(product: Product, a: Any, b: Any) -> Any:
 
 class _SparseProduct(torch.autograd.Function):  # type: ignore[misc]
     @staticmethod
-    def forward(ctx: Any, product: Product, matrix: Any, x: Any) -> Any:
+    def forward(ctx: Any, product: Product, a: Any, b: Any) -> Any:
+        matrix, x = (b, a) if b.is_sparse_csr else (a, b)
         ctx.save_for_backward(matrix)
-        ctx.product, ctx.shape = product, x.shape
-        return _multiply(product, matrix, x)
+        ctx.product, ctx.shape, ctx.ranks, ctx.side = product, x.shape, (a.ndim, b.ndim), int(b.is_sparse_csr)
+        return _multiply(product, a, b)
 
     @staticmethod
     def backward(ctx: Any, grad: Any) -> tuple[Any, ...]:
         (matrix,), (subscripts, compute, jit, alpha, _) = ctx.saved_tensors, ctx.product
-        (own, dense), output = parse(subscripts, 2, len(ctx.shape))
+        inputs, output = parse(subscripts, *ctx.ranks)
+        own, dense = inputs[ctx.side], inputs[1 - ctx.side]
         adjoint = Product(f"{own[::-1]},{output}->{dense}", compute, jit, alpha.conjugate())
-        return None, None, _multiply(adjoint, _transposed(matrix), grad.to(matrix.dtype)).sum_to_size(ctx.shape)
+        result = _multiply(adjoint, _transposed(matrix), grad.to(matrix.dtype)).sum_to_size(ctx.shape)
+        return (None, result, None) if ctx.side else (None, None, result)
 
 
 def recorded_sparse(product: Product, a: Any, b: Any) -> Any:
     """One of them is a CSR matrix that needs no gradient."""
-    if b.is_sparse_csr:
-        (first, second), output = parse(product.subscripts, a.ndim, 2)
-        product, a, b = product._replace(subscripts=f"{second},{first}->{output}"), b, a
     return _SparseProduct.apply(product, a, b)

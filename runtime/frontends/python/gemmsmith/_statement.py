@@ -41,6 +41,7 @@ class Structure(NamedTuple):
     triangular: Triangular | None = None
     ragged: str | None = None  # two labels: the index that is cut, and the groups'
     epilogue: str | None = None
+    hermitian: bool = False
 
 
 NO_STRUCTURE = Structure()
@@ -179,7 +180,7 @@ def fused_parts(
     fusion: Fusion, a: Layout, inputs: Sequence[str], shapes: Sequence[Any], output: str, extents: dict[str, int]
 ) -> dict[str, Any]:
     """The keywords of a Problem. `inputs` and `shapes` are of a and b, as the subscripts name them."""
-    readings, gate, triangle, triangular, ragged, epilogue = fusion.structure
+    readings, gate, triangle, triangular, ragged, epilogue, hermitian = fusion.structure
     leading = leading_labels(gate, ragged, output, extents)
 
     def placed(name: str, fields: LayoutFields) -> Layout:
@@ -219,7 +220,7 @@ def fused_parts(
         "tensors": tensors,
         "gate": gate,
         "ragged": ragged and ragged[0],
-        "triangle": None if triangle is None else Triangle(triangle, output[-2], output[-1]),
+        "triangle": None if triangle is None else Triangle(triangle, output[-2], output[-1], hermitian),
         "triangular": triangular,
         "windows": tuple(windows),
     }

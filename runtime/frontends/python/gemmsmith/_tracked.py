@@ -50,8 +50,10 @@ def _as_tensor(operand: Any, call: Call, arrays: list[Any]) -> Any:
     if isinstance(operand, Csr):
         if operand.matrix.requires_grad:
             _refuse("the values of a CSR matrix")
-        if is_intercepted(arrays) or not call.is_dense:
-            raise ValueError("a CSR matrix cannot be traced or transformed, and takes no blocks of scales or structure")
+        if is_intercepted(arrays):
+            raise ValueError("a product with a CSR matrix cannot be traced, nor run under torch.func or forward mode")
+        if not call.is_dense:
+            _refuse("a CSR matrix with a gate, a triangle, groups or arrays of scales")
         return operand.matrix
     return _refuse("packed weights") if isinstance(operand, Operand) else operand
 
@@ -86,7 +88,7 @@ def contract(
     jit: str | None = None,
     default_jit: str = "background",
 ) -> Any:
-    gate, triangle, epilogue, tensors, ends, ragged, gather, triangular = further
+    gate, triangle, epilogue, tensors, ends, ragged, gather, triangular, hermitian = further
     optional = {"out": out, "c": c, "bias": bias, "offs": ends, "gather": gather}
     named = [(name, y) for name, x in (("a", a), ("b", b)) for y in arrays_of(x)]
     named += [*(tensors or {}).items(), *((name, x) for name, x in optional.items() if x is not None)]
@@ -110,7 +112,7 @@ def contract(
         jit = "wait"
     call = Call(
         subscripts, a, b, compute, jit, alpha, dtype, bias, activation, c, beta, device_alpha, device_beta,
-        gate=gate, triangle=triangle, ends=ends, ragged=ragged, gather=gather, **factors,
+        gate=gate, triangle=triangle, ends=ends, ragged=ragged, gather=gather, hermitian=hermitian, **factors,
     )  # fmt: skip
 
     arrays = call.tensors

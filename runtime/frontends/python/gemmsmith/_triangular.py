@@ -6,8 +6,9 @@ from typing import Any, TypeVar
 from ._entry import entry_point
 from ._frameworks import Layout, inspect, is_foreign, required_framework
 from ._plan import Jit, jit_mode
-from ._problem import Triangular
+from ._problem import Triangular, as_uplo
 from ._request import Further, run_request
+from ._types import as_flag
 
 Array = TypeVar("Array")
 
@@ -19,7 +20,8 @@ def _letter(name: str, value: Any, letters: str) -> str:
 
 
 def _run(a: Any, b: Any, side: str, uplo: str, trans: str, unit: bool, alpha: Any, jit: Jit, solve: bool) -> Any:
-    side, uplo, trans = _letter("side", side, "LR"), _letter("uplo", uplo, "LU"), _letter("trans", trans, "NTC")
+    side, uplo, trans = _letter("side", side, "LR"), as_uplo("uplo", uplo), _letter("trans", trans, "NTC")
+    unit = as_flag("unit", unit)
     if not isinstance(alpha, numbers.Complex):
         raise TypeError(f"alpha must be a number, not {type(alpha).__name__}")
     if is_foreign(b):
@@ -41,7 +43,7 @@ def _run(a: Any, b: Any, side: str, uplo: str, trans: str, unit: bool, alpha: An
     # The library's rows are the index that b lacks, which is i. They are a's own unless one of two things turns it.
     is_turned = (side == "R") != (trans != "N")
     right = "k->i" if b.ndim == 1 else "...kn->...in" if side == "L" else "...nk->...ni"
-    triangular = Triangular("lower" if (uplo == "L") != is_turned else "upper", bool(unit), solve)
+    triangular = Triangular("lower" if (uplo == "lower") != is_turned else "upper", unit, solve)
     subscripts = ("...ki," if is_turned else "...ik,") + right
     return run_request(
         subscripts, a, b, Further(triangular=triangular), out=b, alpha=alpha, conj_a=trans == "C", jit=jit_mode(jit)
@@ -66,7 +68,7 @@ def trsm(
         a: square in its last two axes. Its leading axes broadcast to those of b, and both may have any strides.
         b: matrices, or one vector.
         side: "L" or "R".
-        uplo: "L" or "U": the triangle of a that is read.
+        uplo: "L" or "lower", or "U" or "upper": the triangle of a that is read.
         trans: "N", "T" or "C": op(a) is a, its transpose or its conjugate transpose.
         unit: a's diagonal is taken for ones, and is not read.
         alpha: a number.

@@ -80,6 +80,13 @@ def as_number(name: str, value: object) -> complex:
     raise TypeError(f"{name} must be a number or an array, not {type(value).__name__}")
 
 
+def as_flag(name: str, value: object) -> bool:
+    """Any text would be true, even the BLAS's "N"."""
+    if isinstance(value, str | bytes):
+        raise TypeError(f"{name} must be True or False, not {value!r}")
+    return bool(value)
+
+
 def scalar_bytes(name: str, value: complex, scalar_type: str) -> bytes:
     try:
         if scalar_type in ("c64", "c128"):

@@ -10,14 +10,14 @@ from ._statement import Reading, Slide
 
 class Windows(Operand):
     def __init__(self, array: Any, reading: Reading, recipe: tuple[Any, ...]) -> None:
-        self.array, self.reading, self.recipe = array, reading, recipe
+        self.array, self.reading, self._recipe = array, reading, recipe
         self.shape = reading.shape
 
     def over(self, array: Any) -> "Windows":
         """The same windows, over another array of that shape."""
-        return Windows(array, self.reading, self.recipe)
+        return Windows(array, self.reading, self._recipe)
 
-    def read(self, side: str, summed_axis: int | None) -> tuple[Any, Reading, dict[str, Any]]:
+    def _read(self, side: str, summed_axis: int | None) -> tuple[Any, Reading, dict[str, Any]]:
         return self.array, self.reading, {}
 
 
@@ -25,12 +25,21 @@ def _each(name: str, value: Any, count: int) -> Sequence[Any]:
     if not isinstance(value, list | tuple):
         return [value] * count
     if len(value) != count:
-        raise ValueError(f"{name} must be one number or {count}, not {len(value)}")
+        is_pair = name == "padding" and len(value) == 2 and not any(isinstance(x, list | tuple) for x in value)
+        hint = f"; for the zeros before and after, give {[tuple(value)] * count}" if is_pair else ""
+        raise ValueError(f"{name} must be one number or a list of {count}, not of {len(value)}{hint}")
     return value
 
 
+def _integer(name: str, value: Any) -> int:
+    try:
+        return operator.index(value)
+    except TypeError:
+        raise TypeError(f"{name} must be an integer, not {value!r}") from None
+
+
 def _at_least(name: str, value: Any, least: int) -> int:
-    if (number := operator.index(value)) < least:
+    if (number := _integer(name, value)) < least:
         raise ValueError(f"{name} must be at least {least}, not {number}")
     return number
 
@@ -50,7 +59,7 @@ def windows(x: Any, shape: Any, axes: Any, *, stride: Any = 1, padding: Any = 0,
     if isinstance(x, Operand) or not hasattr(x, "shape"):
         raise TypeError(f"x must be an array, not {type(x).__name__}")
     positions, rank = list(x.shape), len(x.shape)
-    axes = [operator.index(axis) for axis in (axes if isinstance(axes, list | tuple) else [axes])]
+    axes = [_integer("an axis", axis) for axis in (axes if isinstance(axes, list | tuple) else [axes])]
     if any(not -rank <= axis < rank for axis in axes) or len({axis % rank for axis in axes}) != len(axes):
         raise ValueError(f"axes must be distinct axes of x, which has {rank} dimensions, not {axes}")
     axes, count = [axis % rank for axis in axes], len(axes)
