@@ -121,10 +121,8 @@ def test_a_refused_csr_product_gets_its_one_cause() -> None:
     with pytest.raises(ValueError, match="no derivative for a CSR matrix with a gate, a triangle"):
         contract("mk,kn->mn", matrix, x, triangle="lower")
     for dense in (x, x.detach()):
-        with pytest.raises(ValueError, match="B is f32, A is f64"):
+        with pytest.raises(ValueError, match="A is f32, B is f64.*CSR matrix counts as the first"):
             contract("kn,mk->mn", dense.double(), matrix)
-        with pytest.raises(ValueError, match="index 'a' has two extents: 3, then 2 in a$"):
-            contract("an,ma->mn", dense[:2], matrix)
 
 
 def test_a_hermitian_triangle_is_the_same_where_pytorch_tracks_it() -> None:

@@ -19,16 +19,7 @@ from ._frameworks import (
 )
 from ._plan import Jit, jit_mode
 from ._schedule import Step, schedule
-from ._subscripts import (
-    Labels,
-    extents_of,
-    from_sublists,
-    operand_name,
-    output_shape,
-    parse,
-    spare_letters,
-    with_numbers,
-)
+from ._subscripts import Labels, extents_of, from_sublists, operand_name, output_shape, parse, spare_letters
 from ._types import name_of
 
 _FLOATING = ("float16", "bfloat16", "float32", "float64", "complex64", "complex128")
@@ -200,34 +191,33 @@ def einsum(subscripts: Any, *operands: Any, out: Any = None, optimize: Any = "au
     """
     if jit is not None:
         jit = jit_mode(jit)
-    if is_numbered := not isinstance(subscripts, str):
-        is_numbered = not isinstance(subscripts, bytes)
-        subscripts, operands = (
-            from_sublists((subscripts, *operands)) if is_numbered else (subscripts.decode(), operands)
-        )
+    if not isinstance(subscripts, str):
+        if isinstance(subscripts, bytes):
+            return einsum(subscripts.decode(), *operands, out=out, optimize=optimize, jit=jit)
+        subscripts, operands = from_sublists((subscripts, *operands))
+        try:
+            return einsum(subscripts, *operands, out=out, optimize=optimize, jit=jit)
+        except ValueError as error:
+            error.args = (f"{error} (integer labels are shown as letters: A is 0, B is 1, and a is 26)",)
+            raise
 
-    try:
-        if len(operands) == 2 and out is None and (optimize == "auto" or optimize is True):
-            a, b = operands
-            framework = frameworks_by_class.get(type(a)) or framework_of("a", a)
-            if framework is not None and (frameworks_by_class.get(type(b)) or framework_of("b", b)) is framework:
-                a, b = operands = framework.autocast(operands)  # type: ignore[assignment]
-                if (dtype := a.dtype) == b.dtype and (
-                    product := _as_one_product(framework, subscripts, a.ndim, b.ndim, dtype, framework.compute(a), jit)
-                ):
-                    if framework.must_see(operands):
-                        return framework.multiply(product, a, b)
-                    return framework.as_result(run_product(framework, product, a, b))
+    if len(operands) == 2 and out is None and (optimize == "auto" or optimize is True):
+        a, b = operands
+        framework = frameworks_by_class.get(type(a)) or framework_of("a", a)
+        if framework is not None and (frameworks_by_class.get(type(b)) or framework_of("b", b)) is framework:
+            a, b = operands = framework.autocast(operands)  # type: ignore[assignment]
+            if (dtype := a.dtype) == b.dtype and (
+                product := _as_one_product(framework, subscripts, a.ndim, b.ndim, dtype, framework.compute(a), jit)
+            ):
+                if framework.must_see(operands):
+                    return framework.multiply(product, a, b)
+                return framework.as_result(run_product(framework, product, a, b))
 
-        if not operands:
-            raise ValueError("einsum needs at least one operand")
-        if len(operands) == 1 and isinstance(operands[0], list | tuple) and operands[0]:
-            first = framework_of("operand 0", operands[0][0])
-            if first is not None and first.module.__name__ == "torch":  # which also takes its operands as one list
-                operands = tuple(operands[0])
-        framework, arrays = as_arrays(operands)
-        return _evaluate(framework, subscripts, arrays, out, _hashable(optimize), jit)
-    except ValueError as error:
-        if is_numbered:
-            error.args = (with_numbers(str(error)),)
-        raise
+    if not operands:
+        raise ValueError("einsum needs at least one operand")
+    if len(operands) == 1 and isinstance(operands[0], list | tuple) and operands[0]:
+        first = framework_of("operand 0", operands[0][0])
+        if first is not None and first.module.__name__ == "torch":  # which also takes its operands as one list
+            operands = tuple(operands[0])
+    framework, arrays = as_arrays(operands)
+    return _evaluate(framework, subscripts, arrays, out, _hashable(optimize), jit)

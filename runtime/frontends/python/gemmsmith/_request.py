@@ -1,7 +1,6 @@
 """The one way from a call with further operands or a structure to a contraction of arrays."""
 
 import functools
-import re
 import sys
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -17,9 +16,6 @@ from ._subscripts import parse
 from ._windows import Windows
 
 _PLAIN = frozenset((str, int, float, bool))
-# An input as a message names it, which is neither an article nor a label in quotes.
-_INPUT_NAME = re.compile(r"(?<![\w'])([AB]\b|[ab](?=$|,| (is|has|must) ))|(?<=scale_)[ab]\b")
-_OTHER_INPUT = str.maketrans("abAB", "baBA")
 
 
 class Further(NamedTuple):
@@ -113,7 +109,7 @@ def run_untracked(subscripts: str, a: Any, b: Any, further: Further, clears: boo
         return run_contraction(subscripts, a, b, parts=parts, **keywords)
     except (TypeError, ValueError) as error:
         if is_swapped:
-            error.args = (_INPUT_NAME.sub(lambda name: name[0].translate(_OTHER_INPUT), str(error)),)
+            error.args = (f"{error} (the CSR matrix counts as the first operand, A)",)
         raise
 
 

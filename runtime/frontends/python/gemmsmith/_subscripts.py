@@ -3,7 +3,6 @@
 import functools
 import itertools
 import operator
-import re
 import string
 from collections.abc import Container, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
@@ -126,17 +125,3 @@ def from_sublists(arguments: tuple[Any, ...]) -> tuple[str, tuple[Any, ...]]:
     if len(arguments) % 2:
         subscripts += "->" + _letters(arguments[-1])
     return subscripts, arguments[:-1:2]
-
-
-def with_numbers(message: str) -> str:
-    """An error's message, with integer labels in place of the letters that `from_sublists` gave them."""
-
-    def numbers(term: re.Match[str]) -> str:
-        labels = ("..." if x == "." else str(_NUMBERED.index(x)) for x in term[0].replace("...", "."))
-        return f"[{', '.join(labels)}]"
-
-    def unquoted(match: re.Match[str]) -> str:
-        lists = re.sub("[A-Za-z.]+", numbers, match[2])
-        return f"{match[1]} {lists.strip('[]') if match[1] == 'index' else lists or '[]'}"
-
-    return re.sub("(index|subscripts|output of) '([A-Za-z.,>-]*)'", unquoted, message)
