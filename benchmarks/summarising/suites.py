@@ -20,7 +20,7 @@ KINDS = (
     Kind("dense", "Large aligned GEMMs", CUBLAS),
     Kind("skinny", "Decode, deep and batched GEMMs", CUBLAS),
     Kind("types", "GEMMs in other number types", CUBLAS),
-    Kind("split", "f32 accuracy from tensor cores", "cuBLAS(Lt) in f32"),
+    Kind("split", "Full accuracy from narrower products", "cuBLAS(Lt) in the type itself"),
     Kind("ragged", "Odd sizes and alignments", CUBLAS),
     Kind("strided", "Zero, padded, overlapping strides", "torch.einsum, or cuBLAS(Lt) for a GEMM", "einsum", ("gemm",)),
     Kind("tccg", "TCCG contractions, bf16", "torch.einsum", "einsum"),
