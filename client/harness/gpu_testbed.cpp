@@ -12,11 +12,13 @@
 namespace gemmsmith::harness {
 namespace {
 
-std::string passes_code(const std::string& gpu_arch) {
+std::string passes_code(const std::string& gpu_arch) try {
   const std::string arch = is_amd(gpu_arch) ? gpu_arch : compilable_arch(gpu_arch, target_for(gpu_arch).capability);
   const std::string source = passes_source();
   return DiskCache().get(DiskCache::key_of(gpu_compiler_identity(arch), "passes", source),
                          [&] { return compile_for_gpu("passes", source, arch).code; });
+} catch (const Error& error) {
+  throw Error(error.kind(), std::string("checking results on a GPU needs its compiler, in any mode: ") + error.what());
 }
 
 /// Keeps large blocks for later cases, since mapping and unmapping gigabytes costs more than validating them.
