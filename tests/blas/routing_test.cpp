@@ -195,7 +195,7 @@ TEST_F(BlasRouting, WithNoGpuAndNoOtherBlasTheProcessEnds) {
 }
 
 TEST_F(BlasRouting, ARateThatIsNoNumberIsRemarkedOn) {
-  expect_exit(0, "GEMMSMITH_BLAS_CPU_GFLOPS is 'quick', not a number.*so the rate is measured", [] {
+  expect_exit(0, "GEMMSMITH_BLAS_CPU_GFLOPS is 'quick', not a whole number.*so the rate is measured", [] {
     setenv("GEMMSMITH_BLAS_CPU_GFLOPS", "quick", 1);
     load_blas();
     multiply_on_host(2);

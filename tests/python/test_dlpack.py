@@ -1,5 +1,6 @@
 """Arrays that only speak DLPack, and JAX's."""
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -66,6 +67,8 @@ def test_beside_a_tensor() -> None:
 def test_jax_arrays_give_a_jax_array(monkeypatch: pytest.MonkeyPatch, name: str) -> None:
     monkeypatch.setenv("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
     jax = pytest.importorskip("jax")
+    if name == "bfloat16":
+        pytest.importorskip("torch")  # which views it, as NumPy cannot
     a = jax.numpy.asarray(A % 3, name)
     for subscripts, operands in (
         ("ij,kj", (a, a)),
@@ -76,10 +79,13 @@ def test_jax_arrays_give_a_jax_array(monkeypatch: pytest.MonkeyPatch, name: str)
         ("ii->i", (a[:, :3],)),
         ("ij->ji", (a[:1],)),
     ):
-        result, expected = einsum(subscripts, *operands), jax.numpy.einsum(subscripts, *operands)
+        result = einsum(subscripts, *operands)
+        # JAX gives only the type: on a GPU, XLA fails on a real matrix times a complex one.
+        expected = jax.eval_shape(functools.partial(jax.numpy.einsum, subscripts), *operands)
         assert isinstance(result, jax.Array)
         assert (result.dtype, result.shape, result.devices()) == (expected.dtype, expected.shape, a.devices())
-        assert (result == expected).all()
+        values = np.einsum(subscripts, *(np.asarray(x).astype(complex) for x in operands))
+        assert_array_equal(np.asarray(result).astype(complex), values)
     assert tensordot(2.0, a, 0).dtype == a.dtype
     with pytest.raises(TypeError, match="Tracer"):
         jax.jit(lambda x: einsum("ij,ij", x, x))(a)
