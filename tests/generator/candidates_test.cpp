@@ -153,6 +153,16 @@ TEST(Candidates, TakeLongStepsWhereProducersGatherForASmallTile) {
   EXPECT_NE(choice.find(",k=256,"), std::string::npos) << choice;
 }
 
+TEST(Candidates, TakeNoLongStepsWhereOnlyTheShorterSideIsGathered) {
+  Target h200 = target_for("sm_90a");
+  h200.memory_bytes_per_us = 4.33e6;
+  h200.l2_bytes = 60 << 20;
+  const client::Case item = case_of("gemm: {m: 4096, n: 4, k: 11007, transa: T}, type: bf16");
+  for (const auto& candidate : rank_candidates(item.problem, conditions_of(item), h200)) {
+    EXPECT_FALSE(candidate.solution.starts_with("wgmma,m=64,n=32,k=256,a=pack-k,b=gather")) << candidate.solution;
+  }
+}
+
 TEST(Candidates, OfRandomProblemsGenerate) {
   for (const u64 seed : seeds(200)) {
     Dice dice(seed);

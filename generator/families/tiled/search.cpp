@@ -300,9 +300,12 @@ class Search {
     };
     for (const Sides& sides : sum_sides_for(atom_, arranged))
       attempt([&](Solution& s) { s.sides_of(Group::k) = sides; });
-    // A producer that gathers waits once in each step, so a tile with room for longer ones may gain by them.
+    // A producer that gathers waits once in each step, so a tile with room for longer ones may gain by them. Where it
+    // gathers only the tile's shorter side, the model foresees a gain that does not come.
     const int longer = 2 * product_of(best.solution.sides_of(Group::k));
-    if (gathers(best.solution) && best.solution.producers > 0 && longer < arranged.extent(Group::k))
+    const bool tall = product_of(best.solution.sides_of(Group::m)) >= product_of(best.solution.sides_of(Group::n));
+    const Loader of_longer_side = best.solution.loaders[tall ? operand_a : operand_b];
+    if (of_longer_side == Loader::gather && best.solution.producers > 0 && longer < arranged.extent(Group::k))
       attempt([&](Solution& s) { s.sides_of(Group::k) = sides_for(arranged, Group::k, longer).front(); });
     for (const auto& cluster : {std::pair{1, 1}, {2, 1}, {1, 2}, {2, 2}}) {
       attempt([&](Solution& s) { std::tie(s.cluster_m, s.cluster_n) = cluster; });
