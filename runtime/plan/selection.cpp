@@ -18,6 +18,15 @@ Jit asked_jit(const Handle& handle, const Options& options) {
   return options.jit.value_or(handle.settings().jit.value_or(options.default_jit));
 }
 
+/// A mode that was asked for is not dropped in silence. A default is, but for the log.
+void tell_of_waiting(const Handle& handle, const Options& options) {
+  const std::string line = "there are no built-in kernels for " +
+                           (handle.has_builtin() ? "this operation" : handle.platform()) +
+                           ", so this plan waits for the compiler";
+  if (options.jit || handle.settings().jit) return say_once(line);
+  handle.settings().log(line);
+}
+
 Jit jit_for(const Handle& handle, const Options& options) {
   const Jit jit = asked_jit(handle, options);
   if (jit == Jit::cached || jit == Jit::wait) return jit;
@@ -102,10 +111,7 @@ Choice select(Handle& handle, const Problem& problem, const Options& options) {
     handle.give_up_builtin();
     choice = choose();
   }
-  if (handle.settings().logging && choice.jit != asked_jit(handle, options))
-    handle.settings().log("there are no built-in kernels for " +
-                          (handle.has_builtin() ? "this operation" : handle.platform()) +
-                          ", so this plan waits for the compiler");
+  if (choice.jit != asked_jit(handle, options)) tell_of_waiting(handle, options);
   if (choice.predicted_us > large_us && choice.solution == "plain" && choice.jit != Jit::background)
     choice.warning = plain_warning(handle, problem, conditions, choice.jit);
   return choice;

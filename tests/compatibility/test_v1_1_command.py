@@ -60,8 +60,8 @@ def test_the_option_and_the_stored_entry_ask_for_the_built_in_kernels(tmp_path: 
 def test_variable_for_the_built_in_library() -> None:
     """The stored library has the entry for these kernels but not their code, which is remarked on."""
     explain = ("explain", "m=512", "n=512", "k=512", "--device", "host:sm_89", "--jit", "builtin")
-    assert "built-in" in command(*explain, GEMMSMITH_BUILTIN=LIBRARY).stderr
-    assert command(*explain, GEMMSMITH_BUILTIN=0).stderr == ""
+    assert "left out" in command(*explain, GEMMSMITH_BUILTIN=LIBRARY).stderr
+    assert "left out" not in command(*explain, GEMMSMITH_BUILTIN=0).stderr
 
 
 def test_a_recorded_spec_means_the_same(tmp_path: Path) -> None:

@@ -8,6 +8,7 @@
 #include "runtime/plan/plan_form.hpp"
 #include "tests/runtime/builtin.hpp"
 #include "tests/runtime/fake_device.hpp"
+#include "tests/runtime/fresh_process.hpp"
 #include "tests/runtime/support.hpp"
 #include "tests/runtime/variable.hpp"
 
@@ -122,9 +123,22 @@ TEST_F(Modes, WithoutBuiltinKernelsTwoOfThemMeanWait) {
   settings = {.logging = true};
   for (const Jit jit : {Jit::builtin, Jit::background}) {
     const std::string log =
-        said_by([&] { EXPECT_EQ(select(*open(), make_gemm(4, 4, 4), {.jit = jit}).jit, Jit::wait); });
+        said_by([&] { EXPECT_EQ(select(*open(), make_gemm(4, 4, 4), {.default_jit = jit}).jit, Jit::wait); });
     EXPECT_TRUE(has(log, "no built-in kernels")) << log;
   }
+}
+
+TEST_F(Modes, AModeThatWasAskedForAndMeansWaitIsSaidOnce) {
+  in_fresh_process("", [&] {
+    std::filesystem::remove_all(scratch.path(""));  // this process runs no destructor
+    settings = {};
+    const auto said = [&](const Options& options) {
+      return said_by([&] { EXPECT_EQ(select(*open(), make_gemm(4, 4, 4), options).jit, Jit::wait); });
+    };
+    EXPECT_EQ(said({.default_jit = Jit::builtin}), "");
+    EXPECT_TRUE(has(said({.jit = Jit::builtin}), "no built-in kernels"));
+    EXPECT_EQ(said({.jit = Jit::background}), "");
+  });
 }
 
 TEST_F(Modes, AnotherPlatformsKernelsDoNotCount) {

@@ -47,7 +47,7 @@ case $name in
     # So small a draw lacks some types, which memcheck does not ask for. The build may lack built-in kernels.
     expect 1 'for memcheck' "$stress" --device host --problems 1500 --kernels 720 --max-products 1048576 --jobs 2 --dry-run
     gaps=$(sed -n '1,/^for memcheck/d; s/.*no problem has: //p' "$folder/output")
-    if grep -q 'no built-in kernels' "$folder/output"; then allowed='built in dense; built in operations'; fi
+    if grep -q 'this device has no built-in kernels' "$folder/output"; then allowed='built in dense; built in operations'; fi
     [[ $gaps == "${allowed:-}" ]] || { echo "memcheck lacks: $gaps" && exit 1; }
     ;;
   FailsOnAWrongResult)
