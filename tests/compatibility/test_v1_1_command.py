@@ -61,7 +61,8 @@ def test_variable_for_the_built_in_library() -> None:
     """The stored library has the entry for these kernels but not their code, which is remarked on."""
     explain = ("explain", "m=512", "n=512", "k=512", "--device", "host:sm_89", "--jit", "builtin")
     assert "left out" in command(*explain, GEMMSMITH_BUILTIN=LIBRARY).stderr
-    assert "left out" not in command(*explain, GEMMSMITH_BUILTIN=0).stderr
+    [remark] = command(*explain, GEMMSMITH_BUILTIN=0).stderr.splitlines()
+    assert "waits for the compiler" in remark
 
 
 def test_a_recorded_spec_means_the_same(tmp_path: Path) -> None:
