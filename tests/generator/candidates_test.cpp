@@ -1,4 +1,5 @@
 // What holds for every ranking, whatever the cost model prefers.
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 
 #include <algorithm>
@@ -161,6 +162,14 @@ TEST(Candidates, TakeNoLongStepsWhereOnlyTheShorterSideIsGathered) {
   for (const auto& candidate : rank_candidates(item.problem, conditions_of(item), h200)) {
     EXPECT_FALSE(candidate.solution.starts_with("wgmma,m=64,n=32,k=256,a=pack-k,b=gather")) << candidate.solution;
   }
+}
+
+TEST(Candidates, SplitASumLessWhereEachCopyOfABroadcastWouldAddUpTheSlices) {
+  const auto split_for = [](int copies) {
+    const std::string sizes = fmt::format("{{b: {}, m: 32, n: 32, k: 65536}}", copies);
+    return parse_solution(first_choice_for("contraction: 'mk,nk->bmn', type: bf16, sizes: " + sizes)).split;
+  };
+  EXPECT_LE(2 * split_for(256), split_for(1));
 }
 
 TEST(Candidates, OfRandomProblemsGenerate) {

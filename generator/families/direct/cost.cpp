@@ -174,8 +174,14 @@ double predict_pass_us(const Contraction& pass, const Target& target) {
   const bool cached = bytes < 0.5 * static_cast<double>(target.l2_bytes);
   const double slices_us = 0.03 * std::min<double>(static_cast<double>(pass.extent(Group::k)), 32);
   const double weight = !transposes(pass) ? 1 : pass.unary ? unpacking_weight : transposing_weight;
-  return start_us + slices_us +
-         weight * bytes / (target.memory_bytes_per_us * efficiency * (cached ? cached_speed_up : 1));
+  const double memory_us = weight * bytes / (target.memory_bytes_per_us * efficiency * (cached ? cached_speed_up : 1));
+  // Each copy of a broadcast output reads all its slices again from the L2, unless there are so many that they share
+  // threads.
+  const auto outputs = static_cast<double>(pass.outputs());
+  const double readers = outputs / std::clamp(outputs / (2048.0 * target.sm_count), 1.0, 3.0);
+  const double sectors = readers * static_cast<double>(pass.extent(Group::k)) * pass.element_bytes(operand_a) / 32;
+  const double l2_us = sectors / (target.costs->direct.sectors_per_clock * target.sm_count * target.clocks_per_us);
+  return start_us + slices_us + std::max(memory_us, l2_us);
 }
 
 }  // namespace gemmsmith
