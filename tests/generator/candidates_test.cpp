@@ -172,6 +172,15 @@ TEST(Candidates, SplitASumLessWhereEachCopyOfABroadcastWouldAddUpTheSlices) {
   EXPECT_LE(2 * split_for(256), split_for(1));
 }
 
+TEST(Candidates, IncludeTheLargestTileWhereAnOutputTakesAnInputsBuffer) {
+  const client::Case item = case_of(
+      "contraction: 'mk,nk->mn', type: bf16, sizes: {m: 8192, n: 8192, k: 8192}, "
+      "epilogue: 'pre = acc + bias; d = gelu(pre) + skip', tensors: {bias: n, skip: mn, pre: mn}");
+  const auto is_largest = [](const Candidate& each) { return each.solution.starts_with("wgmma,m=128,n=256,"); };
+  EXPECT_TRUE(
+      std::ranges::any_of(rank_candidates(item.problem, conditions_of(item), target_for("sm_90a")), is_largest));
+}
+
 TEST(Candidates, OfRandomProblemsGenerate) {
   for (const u64 seed : seeds(200)) {
     Dice dice(seed);

@@ -5,6 +5,7 @@
 // a time.
 #include <algorithm>
 #include <limits>
+#include <numeric>
 #include <set>
 
 #include "generator/families/direct/direct.hpp"
@@ -37,6 +38,24 @@ bool faster(const Proposal& x, const Proposal& y) { return x.us < y.us; }
 
 /// Solutions of one kind differ only in sizes.
 auto kind_of(const Solution& s) { return std::tuple(s.loaders, s.storer, s.stream, s.cluster_k > 1, s.producers > 0); }
+
+/// What an element takes in the epilogue's buffers: D's, and those of the other operands that are as large. An output
+/// takes the place of an input as wide.
+int buffered_bytes(const Contraction& canonical) {
+  std::multiset<int> inputs;
+  std::multiset<int> outputs;
+  for (const Operand extra : std::span(all_tensors).subspan(operand_count, canonical.extras.size())) {
+    const auto varies = [&](Group group) {
+      return std::ranges::any_of(canonical.modes,
+                                 [&](const Mode& mode) { return mode.group == group && mode.stride[extra] != 0; });
+    };
+    if (varies(Group::m) && varies(Group::n))
+      (canonical.expression().writes(extra) ? outputs : inputs).insert(canonical.element_bytes(extra));
+  }
+  std::vector<int> places;
+  std::ranges::set_union(inputs, outputs, std::back_inserter(places));
+  return std::accumulate(places.begin(), places.end(), canonical.element_bytes(operand_d));
+}
 
 class Search {
  public:
@@ -146,24 +165,11 @@ class Search {
     return cuts;
   }
 
-  /// Of an element of D, and of the other operands that are as large.
-  [[nodiscard]] int buffered_bytes() const {
-    int bytes = canonical_.element_bytes(operand_d);
-    for (const Operand extra : std::span(all_tensors).subspan(operand_count, canonical_.extras.size())) {
-      const auto varies = [&](Group group) {
-        return std::ranges::any_of(canonical_.modes,
-                                   [&](const Mode& mode) { return mode.group == group && mode.stride[extra] != 0; });
-      };
-      bytes += varies(Group::m) && varies(Group::n) ? canonical_.element_bytes(extra) : 0;
-    }
-    return bytes;
-  }
-
   /// Buffers that cost no stage, in as few subtiles as that allows.
   void cut_by_rule(Solution& solution) const {
     const i64 tile_bytes = i64{product_of(solution.sides_of(Group::m))} * product_of(solution.sides_of(Group::batch)) *
                            product_of(solution.sides_of(Group::n)) * solution.consumers *
-                           (solution.storer == Storer::workspace ? bytes_of(canonical_.sum_type()) : buffered_bytes());
+                           (solution.storer == Storer::workspace ? bytes_of(canonical_.sum_type()) : buffered_bytes_);
     double best = never;
     for (const auto& [subtiles, buffers] : cuts_of(solution)) {
       const double kib = static_cast<double>(tile_bytes) * buffers / subtiles / 1024;
@@ -338,6 +344,7 @@ class Search {
   const Target& target_;
   Family family_;
   const Atom& atom_;
+  int buffered_bytes_ = buffered_bytes(canonical_);
   Tiling tiling_;
   std::vector<Proposal> proposals_;
   double best_us_ = never;
