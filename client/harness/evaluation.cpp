@@ -64,7 +64,10 @@ class Run {
       validator_.emplace(testbed_, evaluation_.the_case, fill, evaluation_.settings.seed);
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::out_of_memory && error.kind() != ErrorKind::unsupported) throw;
-      for (const Entry& entry : standing_) record(*entry.outcome, Status::skipped, error);
+      for (const Entry& entry : standing_) {
+        record(*entry.outcome, Status::skipped, error);
+        if (is_refusal(error.kind())) entry.outcome->error_kind.reset();  // or it would count as the solution's
+      }
       standing_.clear();
     }
     for (const Entry& entry : standing_) judge(*entry.contender, *entry.outcome, rigour_for(fill));

@@ -83,7 +83,8 @@ Expectation::Expectation(Testbed& testbed, const Problem& problem, const Dissect
                              expected,
                              piece.first_entry,
                              tolerance,
-                             piece.geometry.hermitian && output == operand_d};
+                             piece.geometry.hermitian && output == operand_d,
+                             piece.side};
       if (finished_ && output == operand_d) epilogues_.push_back(epilogue_of(piece, comparison));
       if (finished_) comparison.tolerance = {.of_entry = expected + entries_};
       comparisons_[output].push_back(comparison);
@@ -188,7 +189,7 @@ std::string Expectation::describe(Operand output, const Faults& wrong) const {
     position += fmt::format("{}{}={}", position.empty() ? "" : ", ", label_text(index.label),
                             coordinate + (index.label == problem.structure.ragged ? piece->start : 0));
   }
-  const Offsets at = offsets_at(indices, point);
+  const Offsets at = offsets_at(indices, point, {.side = piece->side});
   u64 code = 0;  // little-endian, so a narrow part lands in the low bits
   const i64 part_offset = at.d * parts + entry % parts;
   testbed_.download(&code, static_cast<const std::byte*>(d.origin) + part_offset * d.part_bytes(), d.part_bytes());

@@ -179,6 +179,7 @@ struct ComparePass {
   i64 first_entry;  // of these outputs, in `expected`
   Tolerance tolerance;
   bool hermitian;
+  i64 first_side;
   Findings* findings;
 
   [[nodiscard]] GS_DEVICE i64 items() const { return outputs.size; }
@@ -188,7 +189,7 @@ struct ComparePass {
     double worst = 0;
     Faults wrong{};
     for (i64 output = share.first; output < outputs.size; output += share.step) {
-      const Offsets at = outputs.at(output);
+      const Offsets at = outputs.at(output, {.side = first_side});
       for (int part = 0; part < parts && at.side >= 0; ++part) {
         const i64 entry = first_entry + output * parts + part;
         const bool zero = hermitian && part == 1 && at.side == 0;

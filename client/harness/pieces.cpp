@@ -137,10 +137,7 @@ void for_each_piece(const client::Case& the_case, const Layout& layout,
 
   const Label ragged = *problem.structure.ragged;
   const Label groups = *problem.label_of(operand_group_ends);
-  if (const auto& triangle = problem.structure.triangle;
-      triangle && (triangle->row == ragged || triangle->column == ragged)) {
-    throw Error(ErrorKind::unsupported, "a triangle over a ragged index cannot be checked");
-  }
+  const std::optional<Triangle>& triangle = problem.structure.triangle;
   client::Case group = the_case;
   group.problem.structure.ragged.reset();
   group.problem.extras.erase(operand_group_ends);
@@ -149,6 +146,10 @@ void for_each_piece(const client::Case& the_case, const Layout& layout,
     for (const Operand operand : layout.operands) {
       placement.origins[operand] = placement.number * stride_of(problem, operand, groups) +
                                    placement.start * stride_of(problem, operand, ragged);
+    }
+    if (triangle) {
+      placement.side = placement.number * side_stride(triangle->uplo, triangle->row, triangle->column, groups) +
+                       placement.start * side_stride(triangle->uplo, triangle->row, triangle->column, ragged);
     }
     group.problem.extents.at(ragged) = end - placement.start;
     offer(group);

@@ -15,6 +15,7 @@ struct Placement {
   std::array<i64, tensor_count> origins{};  // in elements from each operand's own
   i64 number = 0;                           // of its group or member
   i64 start = 0;                            // of a group, along the ragged index
+  i64 side = 0;                             // of its first output, in a triangle
 };
 
 struct Piece : Placement {

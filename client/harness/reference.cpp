@@ -42,7 +42,7 @@ class Reference {
       const Space outputs = tables_.space_of(geometry.outputs);
       if (geometry.used[operand_a]) sum(piece, outputs, sums, pieces.size() > 1);
       scalings.push_back({elements_of(piece, operand_c), elements_of(piece, operand_bias), outputs, geometry.alpha,
-                          geometry.beta, geometry.activation, geometry.scale_d, sums, geometry.hermitian});
+                          geometry.beta, geometry.activation, geometry.scale_d, sums, geometry.hermitian, piece.side});
       sums += entries_of(piece);
     }
     tables_.run_all(small_sums_);

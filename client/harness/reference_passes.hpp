@@ -215,6 +215,7 @@ struct ScalePass {
   double scale_d;
   double* sums;
   bool hermitian;
+  i64 first_side;
 
   [[nodiscard]] GS_DEVICE i64 items() const { return outputs.size; }
 
@@ -222,7 +223,8 @@ struct ScalePass {
     const int parts = parts_of(c.type);
     for (i64 output = share.first; output < outputs.size; output += share.step) {
       double* sum = sums + output * parts;
-      const Offsets at = c.origin != nullptr || bias.origin != nullptr ? outputs.at(output) : Offsets{};
+      const Offsets at =
+          c.origin != nullptr || bias.origin != nullptr ? outputs.at(output, {.side = first_side}) : Offsets{};
       Complex addend = read(c, at.c);
       if (hermitian && at.side == 0) addend.imaginary = 0;
       const Complex third = read(bias, at.bias);

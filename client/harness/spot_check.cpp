@@ -170,7 +170,7 @@ void SpotCheck::check_results(const double* expected) const {
   const client::SparsePattern* pattern = sources.pattern;
   const i64 row_length = pattern != nullptr ? std::ssize(pattern->columns) / std::ssize(pattern->row_starts) + 1 : 1;
   compare(*this, expected, 1, std::max<i64>(terms * row_length, 1), [&](i64 output, i64 /*slice*/) -> Exact {
-    const Offsets at = offsets_at(geometry.outputs, output);
+    const Offsets at = offsets_at(geometry.outputs, output, {.side = piece.side});
     if (at.side < 0) return {.size = infinity()};
     const Exact sum = sum_of(*this, output, 0, terms);
     Wide addend = geometry.used[operand_c] ? element(*this, operand_c, at.c) : 0;

@@ -177,6 +177,14 @@ TEST_F(Command, AForcedSolutionRunsWhatItCanAndRefusesTheRest) {
   EXPECT_EQ(problems[1]["solution"], solution);
 }
 
+TEST_F(Command, AProblemThatCannotBeCheckedIsSkippedAndNotCalledWrong) {
+  const std::string spec = R"(problems: [{contraction: "mk,kn->mn", sizes: {m: 4, n: 3}, type: f32,
+                                          triangular: {uplo: lower, solve: true}, b: {strides: [1, 0]}}])";
+  const Output output = gemmsmith("run " + write("solve.yaml", spec) + " --device host --json -");
+  EXPECT_EQ(output.status, 0) << output.err;
+  EXPECT_EQ(Json::parse(output.out)["problems"][0]["status"], "skipped");
+}
+
 TEST_F(Command, ExplainShowsTheChoiceWithinTheWorkspaceLimit) {
   const Output text = gemmsmith("explain configs/quickstart.yaml --device host");
   for (const char* part : {"padded-view", "Canonical form", "Candidates", "Choice"}) EXPECT_TRUE(has(text.out, part));
