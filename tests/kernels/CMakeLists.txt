@@ -1,7 +1,7 @@
 gemmsmith_add_tests(kernel_tests
   SOURCES compile_test.cpp covering.cpp faults_test.cpp fusion_test.cpp general_test.cpp halves_test.cpp
-          indices_test.cpp modular_test.cpp numbers_test.cpp operations_test.cpp presum_test.cpp
-          results_test.cpp traits.cpp
+          indices_test.cpp modular_test.cpp numbers_test.cpp operations_test.cpp pairs_test.cpp
+          presum_test.cpp results_test.cpp traits.cpp
   LIBRARIES gemmsmith_test_problems gemmsmith_harness)
 
 find_program(GEMMSMITH_NVCC nvcc HINTS ${GEMMSMITH_CUDA_INCLUDE_DIR}/../bin)

@@ -110,7 +110,46 @@ TEST_P(GateApart, IsRightWithPassesOfItsOwnAndAnExpression) {
                "mma,m=32,n=32,k=32,a=pack-k,b=gather,d=workspace,warps=2x2,split=2,apart=yes");
 }
 
+TEST_P(GateApart, KeepsTheFirstSumsWholeOnAHermitianDiagonal) {
+  expect_right(R"(contraction: "gmk,gnk->mn", sizes: {g: 2, m: 21, n: 21, k: 16}, type: c128, gate: g,
+                  triangle: {uplo: lower, hermitian: true})",
+               "mma,m=32,n=16,k=16,a=gather,b=gather,d=threads,warps=2x2,apart=yes");
+}
+
 INSTANTIATE_TEST_SUITE_P(On, GateApart, devices, [](const auto& info) { return info.param; });
+
+class Gate : public OnHopper {};
+
+TEST_P(Gate, IsRightBesideTapsThatTheOutputHas) {
+  expect_right(R"(contraction: "mk,kng->rmn", sizes: {g: 2, r: 2, m: 32, n: 40, k: 32}, type: f32, gate: g,
+                  windows: {b: [{position: k, tap: r, padding: 1}]})",
+               "fma,m=32,n=32,k=8,a=gather,b=gather,d=threads,warps=1");
+}
+
+INSTANTIATE_TEST_SUITE_P(On, Gate, devices, [](const auto& info) { return info.param; });
+
+class ScaledRaggedSum : public OnHopper {};
+
+// Groups that start and end within one block, on its boundary, and several blocks apart.
+TEST_P(ScaledRaggedSum, TakesEachTermWithItsOwnBlocksScale) {
+  const std::string rest =
+      R"(sizes: {m: 72, n: 40, k: 528}, ragged: {index: k, groups: g, ends: [3, 3, 9, 128, 130, 515]},
+                              block_scales: {a: {m: 1, k: 128}, b: {n: 1, k: 256}})";
+  expect_right("contraction: 'km,kn->gmn', " + rest, "wgmma,m=64,n=64,k=64,warps=4,teams=2,stages=3");
+  expect_right("contraction: 'mk,nk->gmn', type: e4m3, " + rest,
+               "wgmma,m=64,n=16,k=128,a=gather,b=gather,warps=4,producers=2,stages=4");
+  expect_right("contraction: 'km,kn->gmn', " + rest, "mma,m=32,n=32,k=32,a=gather,b=gather,d=threads,warps=2x2");
+}
+
+INSTANTIATE_TEST_SUITE_P(On, ScaledRaggedSum, devices, [](const auto& info) { return info.param; });
+
+TEST(ScaledRaggedSums, GetTensorCores) {
+  for (const char* contraction : {"km,kn->gmn", "mk,nk->gmn"}) {
+    EXPECT_THAT(best_for(fmt::format("contraction: '{}', ", contraction) + R"(type: e4m3, ragged: {index: k, groups: g},
+                    sizes: {g: 8, m: 4096, n: 7168, k: 32768}, block_scales: {a: {m: 1, k: 128}, b: {n: 1, k: 128}})"),
+                testing::HasSubstr("mma,"));
+  }
+}
 
 constexpr const char* two_windows = R"(windows: {a: [{position: h, tap: r, extent: 9, stride: 2, padding: 1},
                                                    {position: w, tap: s, extent: 11, dilation: 2, padding: 2}]}, )";

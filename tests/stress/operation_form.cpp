@@ -55,8 +55,9 @@ void OperationForm::draw_product(Dice& dice, i64 side) {
   using enum OperationKind;
   const bool mixes = kind_ == gather || kind_ == scales || kind_ == packed || kind_ == gate || kind_ == epilogue;
   const bool is_ragged = kind_ == ragged || (mixes && dice.one_in(3));
-  const bool cuts_sum = is_ragged && (kind_ == ragged || kind_ == gather) && dice.one_in(3);
-  const bool is_gated = kind_ == gate || (kind_ == packed && dice.one_in(4));
+  const bool cuts_sum = is_ragged && dice.one_in(3);
+  const bool may_gate = kind_ == packed || (kind_ == triangle && !is_complex(input_) && input_ != Type::i8);
+  const bool is_gated = kind_ == gate || (may_gate && dice.one_in(4));
   const std::string b_extra = std::string(is_ragged && !cuts_sum ? "g" : "") + (is_gated ? "u" : "");
   const std::string a_extra = kind_ == gate && dice.one_in(4) ? "u" : "";
   const std::string a = a_extra + (kind_ == sparse ? "mk" : in_any_order(dice, "mk"));

@@ -242,11 +242,12 @@ Contraction arrange_modes(const Contraction& canonical, const Solution& solution
     const Precedence precedence = precedence_in(std::min(mode.group, Group::batch), contraction, solution);
     std::size_t place = 0;
     while (place < precedence.leaders.size() && contraction.fastest_mode(precedence.leaders[place]) != &mode) ++place;
-    // A gate's side is implied, and the groups and a window's taps have none.
+    // The groups and a window's taps have no side. A gate's is implied, and `add_group` takes it from the very end.
     const auto is_tap = [&](const Window& window) { return window.tap == mode.label; };
-    if (mode.label && (is_gate(contraction, mode) || mode.label == contraction.label_of(operand_group_ends) ||
+    if (mode.label && (mode.label == contraction.label_of(operand_group_ends) ||
                        std::ranges::any_of(contraction.structure().windows, is_tap)))
       place = precedence.leaders.size() + 1;
+    if (is_gate(contraction, mode)) place = precedence.leaders.size() + 2;
     keyed.push_back({{mode.group, place, stride_rank(mode, precedence.rest)}, mode});
   }
   std::stable_sort(keyed.begin(), keyed.end(), [](const auto& x, const auto& y) { return x.first < y.first; });

@@ -20,8 +20,8 @@ int axis_of(const Tiling& tiling, std::optional<Label> label) {
 
 /// The gate does not count.
 bool is_alone_in_group(const Tiling& tiling, int axis) {
-  const int gate = tiling.spec.structure.gate;
-  return (tiling.spec.space.mask(tiling.spec.space.axes[axis].group) & ~(gate < 0 ? 0 : 1U << gate)) == 1U << axis;
+  const kernels::TiledSpec& spec = tiling.spec;
+  return (spec.space.mask(spec.space.axes[axis].group) & ~spec.gate_mask()) == 1U << axis;
 }
 
 Refusal check_ragged(const Tiling& tiling) {
@@ -81,6 +81,12 @@ Refusal check_structure(const Contraction& arranged, const Solution& s) {
       return fmt::format("tiled kernels do not apply {}", name_of(role));
   }
   if (is_packed(arranged.operands[operand_b].type)) return "packed weights must be the kernel's A: see the key swap";
+  // Loaders put zero bytes where an input has no element, and those do not decode to zero.
+  if (is_packed(arranged.operands[operand_a].type) && is_indirect(arranged, operand_a))
+    return "packed weights cannot be gathered or have windows";
+  const int ragged = arranged.mode_of(structure.ragged);
+  if (is_packed(arranged.operands[operand_a].type) && ragged >= 0 && arranged.modes[ragged].group == Group::k)
+    return "packed weights come in whole lines, so their sum cannot be ragged";
   for (const Operand input : {operand_a, operand_b}) {
     if (packs(s.loaders[input]) && (is_indirect(arranged, input) || is_packed(arranged.operands[input].type)))
       return fmt::format("{} has to be read where it lies", name_of(input));
@@ -107,7 +113,8 @@ Refusal describe_structure(Tiling& tiling) {
     const bool lower = triangle->uplo == Uplo::lower;
     spec.row = axis_of(tiling, lower ? triangle->row : triangle->column);
     spec.column = axis_of(tiling, lower ? triangle->column : triangle->row);
-    spec.hermitian = triangle->hermitian && is_complex(tiling.product.operands[operand_d].type);
+    spec.hermitian =
+        triangle->hermitian && is_complex(tiling.product.operands[operand_d].type) && tiling.product.writes_result();
   }
   const auto axis_with = [&](Label label) { return axis_of(tiling, label); };
   Refusal refusal = describe_windows(tiling.product, axis_with, spec.windows);
@@ -129,8 +136,9 @@ Refusal describe_blocks(Operand operand, Operand input, Tiling& tiling) {
   for (int axis = 0; axis < spec.space.rank; ++axis)
     own.blocks.bits[axis] = std::min(tiling.product.block_bits(operand, tiling.modes_of(axis)[0]), 30);
   const auto is_one_block = [&](int axis) {
+    const bool starts_anywhere = axis == spec.structure.ragged && axis != sum_axis;
     return !kernels::contains(own.axes, axis) ||
-           (axis != spec.structure.ragged && (1 << own.blocks.bits[axis]) % spec.space.axes[axis].side == 0);
+           (!starts_anywhere && (1 << own.blocks.bits[axis]) % spec.space.axes[axis].side == 0);
   };
 
   const kernels::TileLayout& layout = spec.operands[input].layout;
@@ -142,9 +150,10 @@ Refusal describe_blocks(Operand operand, Operand input, Tiling& tiling) {
   own.blocks.length = own.walk.size();
   own.blocks.depth = 1;
   if (is_one_block(sum_axis)) return {};
+  if (sum_axis == spec.structure.ragged) return "blocks along a ragged sum must be a multiple of k";
   const int block = 1 << own.blocks.bits[sum_axis];
   const int instruction_k = 32 / tiling.product.element_bytes(operand_b);
-  if (sum_axis == spec.structure.ragged || tile_k % block != 0 || block < instruction_k)
+  if (tile_k % block != 0 || block < instruction_k)
     return fmt::format("blocks along the sum must divide k or be a multiple of it, and have {} terms or more",
                        instruction_k);
   own.blocks.depth = tile_k / block;

@@ -185,9 +185,9 @@ i64 Tiling::tiles(int axis) const {
 
 i64 Tiling::tiles(Group group) const {
   if (const int row = spec.structure.row; row >= 0 && group <= Group::n) {
-    const int square = std::max(spec.space.size(Group::m), spec.space.size(Group::n));
-    const i64 order = ceil_div<i64>(extent(row), square);
-    return (spec.space.axes[row].group == group ? order | 1 : (order + 1) / 2) * (square / spec.space.size(group));
+    const int axis = spec.space.axes[row].group == group ? row : spec.structure.column;
+    const i64 order = ceil_div<i64>(extent(row), spec.square_side());
+    return (axis == row ? order | 1 : (order + 1) / 2) * (spec.square_side() / spec.space.axes[axis].side);
   }
   i64 product = 1;
   for (int axis = 0; axis < spec.space.rank; ++axis) product *= spec.space.axes[axis].group == group ? tiles(axis) : 1;

@@ -24,7 +24,7 @@ GS_DEVICE void load_blocks_of(const TiledArguments& args, const Origin& origin, 
       constexpr int bits = operand_spec<Config, O>.blocks.bits[axis];
       constexpr int mode = Config::spec.space.axes[axis].first_mode;
       const int place = origin.at[axis] + local.at[axis];
-      inside = inside && place < static_cast<int>(args.axes[axis].extent);
+      inside = inside && place < edge_of<Config, axis>(args, origin);
       address += (place >> bits) * view.stride[mode];
     });
     copy_async<4>(stage + offset + 4 * number, address, inside ? 4 : 0);

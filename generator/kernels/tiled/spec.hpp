@@ -194,6 +194,11 @@ struct TiledSpec {
   }
 
   [[nodiscard]] GS_CONSTEXPR int gates() const { return structure.gate < 0 ? 1 : 2; }
+  [[nodiscard]] GS_CONSTEXPR u32 gate_mask() const { return structure.gate < 0 ? 0 : 1U << structure.gate; }
+  /// Of the squares of whole tiles that a triangle is cut into.
+  [[nodiscard]] GS_CONSTEXPR int square_side() const {
+    return max_of(space.axes[structure.row].side, space.axes[structure.column].side);
+  }
 
   /// Of an operand on `Path::rows` or `Path::columns`.
   [[nodiscard]] GS_CONSTEXPR int length_of(Path path) const {

@@ -39,9 +39,10 @@ struct BandOrder : Config {
   static GS_DEVICE int rank_n() { return static_cast<int>(block_index() / cluster_m % cluster_n); }
   static GS_DEVICE int rank_k() { return static_cast<int>(block_index() % cluster_k); }
 
+  /// Every tile has the whole of a gate. The last of the other axes takes any number, even one past its edge.
   template <u32 Axes>
   static GS_DEVICE void move_to_tile(Point& origin, int number, const TiledArguments& args) {
-    find_tile<Axes>(number, args.axes, [&](auto axis, int tile) {
+    find_tile<Axes & ~spec.gate_mask()>(number, args.axes, [&](auto axis, int tile) {
       constexpr int side = spec.space.axes[axis].side;
       origin.at[axis] = tile * side;
     });

@@ -17,7 +17,7 @@ struct TriangleOrder : BandOrder<Config> {
   static GS_DEVICE Work work(int item, const TiledArguments& args) {
     constexpr int row = Config::spec.structure.row;
     constexpr int column = Config::spec.structure.column;
-    constexpr int square = max_of(Config::spec.space.size(Group::m), Config::spec.space.size(Group::n));
+    constexpr int square = Config::spec.square_side();
     const int order = ceil_div(static_cast<int>(args.axes[row].extent), square);
     const int even = 1 - order % 2;
 
