@@ -57,34 +57,31 @@ class StagedEpilogue : Config {
         barriers_(barriers + 8 * buffers * storer_),
         thread_(is_halved ? thread % threads : thread) {}
 
-  /// Ahead of the main loop, fetches as much of the inputs as there are buffers for, and brings the rest into the L2.
-  GS_DEVICE void prepare(const Work& work, int count = subtiles) {
+  /// Ahead of the main loop, fetches the inputs of the first subtiles.
+  GS_DEVICE void prepare(const Work& work, int count = buffers) {
     if constexpr (loads_scalars) loaded_scalars_ = resolve_scalars<Value, spec.fusion>(args_);
     broadcasts_.fetch(args_, origin_of(work, 0), thread_);
     if constexpr (loads_by_tma) {
       if (!has_inputs() || !work.stores || thread_ != 0) return;
       wait_for_tma_stores<0>();
       GS_ROLLED
-      for (int subtile = 0; subtile < count; ++subtile) {
-        if (subtile < buffers) {
-          request_inputs(work, subtile);
-        } else {
-          for_inputs([&](auto input) { Mover<Config, input>::prefetch(args_, origin_of(work, subtile)); });
-        }
-      }
+      for (int subtile = 0; subtile < count; ++subtile) request_inputs(work, subtile);
     }
   }
 
   GS_DEVICE void store(const Work& work, const Atom& atom) {
     if (!work.stores) return;
+    prefetch_later_inputs(work);
     share_broadcasts();
     const auto sums_of = [&](int subtile) {
       return [&atom, subtile](int gate, int i, int j) { return atom.at(i, (gate * subtiles + subtile) * columns + j); };
     };
     // By TMA a subtile takes few instructions; by threads, too many to compile once for each.
     if constexpr (loads_by_tma && !spec.rolls_subtiles) {
-      for_constant<subtiles>(
-          [&](auto subtile) { store_subtile(work, subtile, [&] { stage(subtile, sums_of(subtile)); }); });
+      for_constant<subtiles>([&](auto subtile) {
+        store_subtile(work, subtile, [&] { stage(subtile, sums_of(subtile)); });
+        refill(work, subtile + buffers);
+      });
     } else {
       GS_ROLLED
       for (int subtile = 0; subtile < subtiles; ++subtile) {
@@ -100,6 +97,7 @@ class StagedEpilogue : Config {
             with_sums([&](int which, const auto& sums) { stage(which, sums); });
           }
         });
+        refill(work, subtile + buffers);
       }
     }
   }
@@ -179,6 +177,25 @@ class StagedEpilogue : Config {
     });
   }
 
+  /// Into the L2. Ahead of a long main loop would be too soon, as A and B would push them out again.
+  GS_DEVICE void prefetch_later_inputs(const Work& work) {
+    if constexpr (loads_by_tma) {
+      if (!has_inputs() || thread_ != 0) return;
+      GS_ROLLED
+      for (int subtile = buffers; subtile < subtiles; ++subtile)
+        for_inputs([&](auto input) { Mover<Config, input>::prefetch(args_, origin_of(work, subtile)); });
+    }
+  }
+
+  /// Asks for a later subtile's inputs as soon as the store that was just begun has left their buffer.
+  GS_DEVICE void refill(const Work& work, int subtile) {
+    if constexpr (loads_by_tma) {
+      if (subtile >= subtiles || !has_inputs() || thread_ != 0) return;
+      wait_for_tma_stores<0>();
+      request_inputs(work, subtile);
+    }
+  }
+
   /// Returns when the subtile's buffer is free, and holds the inputs.
   GS_DEVICE void acquire(const Work& work, int subtile) {
     if constexpr (stores_by_tma) {
@@ -186,7 +203,6 @@ class StagedEpilogue : Config {
     }
     if constexpr (loads_by_tma) {
       if (!has_inputs()) return sync_storer();
-      if (subtile >= buffers && thread_ == 0) request_inputs(work, subtile);
       barrier_wait(barriers_ + 8 * (subtile % buffers), parity_);
       if (subtile % buffers == buffers - 1) parity_ ^= 1;
     } else {
