@@ -1,6 +1,7 @@
 #include "generator/families/presum.hpp"
 
 #include <algorithm>
+#include <tuple>
 
 #include "generator/families/direct/direct.hpp"
 #include "generator/families/general/builtin.hpp"
@@ -25,13 +26,15 @@ double elements_of(const Contraction& contraction, Operand operand) {
   return elements;
 }
 
-/// Completes the pass that takes an input to workspace, where it lies dense and in its own order.
-void move_input(Operand operand, Contraction& pass, Contraction& product, Workspace& workspace) {
+/// Completes the pass that takes an input to workspace, where it lies dense and in the order of `model`.
+void move_input(Operand operand, Operand model, Contraction& pass, Contraction& product, Workspace& workspace) {
   std::vector<Mode*> modes;
   for (Mode& mode : product.modes) {
     if (mode.stride[operand] != 0) modes.push_back(&mode);
   }
-  std::ranges::stable_sort(modes, {}, [&](const Mode* mode) { return std::abs(mode->stride[operand]); });
+  std::ranges::stable_sort(modes, {}, [&](const Mode* mode) {
+    return std::tuple(mode->stride[model] == 0, std::abs(mode->stride[model]), std::abs(mode->stride[operand]));
+  });
   i64 size = 1;
   for (Mode* mode : modes) {
     pass.modes.push_back({Group::m, mode->extent, {mode->stride[operand], 0, size, size}});
@@ -81,7 +84,10 @@ Refusal make_presums(const Contraction& canonical, bool for_tiles, Presums& pres
     }
     if (pass.modes.empty() && (!for_tiles || product.operands[operand].type == product.sum_type())) continue;
     if (elements_of(product, operand) > max_workspace_elements) return "a pass would move more than 2^36 elements";
-    move_input(operand, presums.passes.emplace_back(std::move(pass)), product, workspace);
+    // The pass can afford to transpose a small input, so that threads read it in step with the large one.
+    const Operand other = operand == operand_a ? operand_b : operand_a;
+    const bool is_small = !for_tiles && 8 * elements_of(canonical, operand) <= elements_of(product, other);
+    move_input(operand, is_small ? other : operand, presums.passes.emplace_back(std::move(pass)), product, workspace);
   }
   fold_modes(product);
 

@@ -30,6 +30,18 @@ TEST(Presums, AreChosenWhereTheySaveWorkAndThereIsWorkspace) {
   }
 }
 
+TEST(Presums, OfASmallInputLieInTheOrderOfTheLargeOne) {
+  const auto stride_of_sums_along_b = [](int rows) {
+    const client::Case item =
+        case_of(fmt::format("contraction: 'dab,bac->da', sizes: {{a: 4, b: 512, c: 9, d: {}}}", rows));
+    Presums presums;
+    EXPECT_EQ(make_presums(canonical_form(item.problem, {}), /*for_tiles=*/false, presums), "");
+    return std::ranges::find(presums.product.modes, Group::k, &Mode::group)->stride[operand_b];
+  };
+  EXPECT_EQ(stride_of_sums_along_b(1000), 1);
+  EXPECT_EQ(stride_of_sums_along_b(10), 4);
+}
+
 TEST(Presums, AreRefusedWhereThereAreNone) {
   const auto force = [] { program_of(case_of("gemm: {m: 9, n: 9, k: 9}"), "direct,general=yes,presum=yes"); };
   EXPECT_THAT(force, testing::ThrowsMessage<Error>(testing::HasSubstr("both inputs vary along every sum")));
