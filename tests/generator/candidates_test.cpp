@@ -8,6 +8,7 @@
 #include <set>
 
 #include "client/spec/reader.hpp"
+#include "generator/families/general/builtin.hpp"
 #include "generator/families/modular/modular.hpp"
 #include "generator/families/presum.hpp"
 #include "generator/model/solution.hpp"
@@ -170,6 +171,22 @@ TEST(Candidates, SplitASumLessWhereEachCopyOfABroadcastWouldAddUpTheSlices) {
     return parse_solution(first_choice_for("contraction: 'mk,nk->bmn', type: bf16, sizes: " + sizes)).split;
   };
   EXPECT_LE(2 * split_for(256), split_for(1));
+}
+
+TEST(Candidates, MultiplyOnceForManyCopiesOfABroadcastIfThereIsWorkspace) {
+  const client::Case item = case_of("contraction: 'mk,nk->mbn', type: f64, sizes: {b: 2000, m: 6, n: 128, k: 14}");
+  const Target target = target_for("sm_90a");
+  const auto tiled_storers = [&](const Conditions& conditions) {
+    std::set<Storer> storers;
+    for (const Candidate& each : rank_candidates(item.problem, conditions, target)) {
+      if (each.solution.starts_with("mma")) storers.insert(parse_solution(each.solution).storer);
+    }
+    return storers;
+  };
+  EXPECT_EQ(tiled_storers({}), std::set{Storer::workspace});
+  EXPECT_FALSE(tiled_storers({.workspace_limit_bytes = 256}).empty());
+  EXPECT_EQ(builtin_choices(canonical_form(item.problem, {}), {}, target, false).at(0).solution.storer,
+            Storer::workspace);
 }
 
 TEST(Candidates, IncludeTheLargestTileWhereAnOutputTakesAnInputsBuffer) {

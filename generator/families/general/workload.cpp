@@ -18,6 +18,7 @@ constexpr double weight_of_reading_c = 2.6;
 constexpr double surcharge_for_split_sectors = 0.6;
 constexpr double surcharge_for_crossed_sums = 4;
 constexpr double cost_of_a_run_bytes = 12;
+constexpr double cost_of_rereading_a_bytes = 12000;  // for a broadcast's copy: requests for one line queue up in the L2
 
 constexpr double safety = 1 - 1e-9;  // keeps a bound below the price, however the two are rounded
 
@@ -209,7 +210,9 @@ Workload Workloads::tiled(const Member& member, const Supply& supply) const {
                whole(real(Group::n) / n) * whole(real(Group::batch) / batch);
   load.steps = whole(real(Group::k) / k);
   load.bytes += crossed_bytes;
-  if (!route.via_workspace) load.narrow += m * n * batch / lanes * (spreads_[operand_d][tiles_batch] - 1) / load.steps;
+  if (route.via_workspace) return load;
+  load.narrow += m * n * batch / lanes * (spreads_[operand_d][tiles_batch] - 1) / load.steps;
+  load.bytes += (real(Group::broadcast) - 1) * whole(real(Group::n) / n) * cost_of_rereading_a_bytes;
   return load;
 }
 

@@ -84,6 +84,7 @@ class Search {
         }
       }
     }
+    drop_repeated_products();
     keep_best(refined_overall);
     for (Proposal& proposal : proposals_) refine(proposal);
     keep_best(kept_overall);
@@ -105,6 +106,14 @@ class Search {
            (canonical_.outputs() < i64{target_.sm_count} * 256 * 128 || canonical_.extent(Group::broadcast) > 1 ||
             fastest == nullptr || fastest->group == Group::batch || std::abs(fastest->stride[operand_d]) != 1 ||
             fastest->extent < 8 || canonical_.operands[operand_d].table_stride != 0);
+  }
+
+  /// Multiplying again for each of many copies could save only a launch, and all SMs would queue for the same lines.
+  void drop_repeated_products() {
+    constexpr i64 many_copies = 8;
+    const auto repeats = [](const Proposal& proposal) { return proposal.solution.storer != Storer::workspace; };
+    if (canonical_.extent(Group::broadcast) >= many_copies && !std::ranges::all_of(proposals_, repeats))
+      std::erase_if(proposals_, repeats);
   }
 
   /// A cluster along K leaves its sums where its stages were.
