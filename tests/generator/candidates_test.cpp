@@ -173,20 +173,25 @@ TEST(Candidates, SplitASumLessWhereEachCopyOfABroadcastWouldAddUpTheSlices) {
   EXPECT_LE(2 * split_for(256), split_for(1));
 }
 
-TEST(Candidates, MultiplyOnceForManyCopiesOfABroadcastIfThereIsWorkspace) {
-  const client::Case item = case_of("contraction: 'mk,nk->mbn', type: f64, sizes: {b: 2000, m: 6, n: 128, k: 14}");
+TEST(Candidates, DoNotGatherAgainForEachOfManyCopiesOfABroadcast) {
   const Target target = target_for("sm_90a");
-  const auto tiled_storers = [&](const Conditions& conditions) {
-    std::set<Storer> storers;
-    for (const Candidate& each : rank_candidates(item.problem, conditions, target)) {
-      if (each.solution.starts_with("mma")) storers.insert(parse_solution(each.solution).storer);
-    }
-    return storers;
+  const auto problem_with = [](int copies) {
+    return case_of(fmt::format("contraction: 'cmlk,knle->mcen', type: f64, a: {{strides: [0, 14, 2, 1]}}, "
+                               "sizes: {{c: {}, m: 6, n: 64, e: 2, k: 2, l: 7}}",
+                               copies))
+        .problem;
   };
-  EXPECT_EQ(tiled_storers({}), std::set{Storer::workspace});
-  EXPECT_FALSE(tiled_storers({.workspace_limit_bytes = 256}).empty());
-  EXPECT_EQ(builtin_choices(canonical_form(item.problem, {}), {}, target, false).at(0).solution.storer,
-            Storer::workspace);
+  const auto gathers_again = [](const Solution& solution) {
+    return solution.family == Family::mma && solution.storer != Storer::workspace &&
+           std::ranges::count(solution.loaders, Loader::gather) > 0;
+  };
+  const auto any_does = [&](int copies) {
+    return std::ranges::any_of(rank_candidates(problem_with(copies), {}, target),
+                               [&](const Candidate& each) { return gathers_again(parse_solution(each.solution)); });
+  };
+  EXPECT_TRUE(any_does(8));
+  EXPECT_FALSE(any_does(2000));
+  EXPECT_FALSE(gathers_again(builtin_choices(canonical_form(problem_with(2000), {}), {}, target, false)[0].solution));
 }
 
 TEST(Candidates, IncludeTheLargestTileWhereAnOutputTakesAnInputsBuffer) {

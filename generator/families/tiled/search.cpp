@@ -84,7 +84,7 @@ class Search {
         }
       }
     }
-    drop_repeated_products();
+    drop_repeated_gathers();
     keep_best(refined_overall);
     for (Proposal& proposal : proposals_) refine(proposal);
     keep_best(kept_overall);
@@ -108,11 +108,12 @@ class Search {
             fastest->extent < 8 || canonical_.operands[operand_d].table_stride != 0);
   }
 
-  /// Multiplying again for each of many copies could save only a launch, and all SMs would queue for the same lines.
-  void drop_repeated_products() {
-    constexpr i64 many_copies = 8;
-    const auto repeats = [](const Proposal& proposal) { return proposal.solution.storer != Storer::workspace; };
-    if (canonical_.extent(Group::broadcast) >= many_copies && !std::ranges::all_of(proposals_, repeats))
+  /// Where every SM would gather the very same tiles for its copies of a broadcast, they queue for the L2's lines.
+  void drop_repeated_gathers() {
+    const auto repeats = [](const Proposal& proposal) {
+      return gathers(proposal.solution) && proposal.solution.storer != Storer::workspace;
+    };
+    if (canonical_.extent(Group::broadcast) >= target_.sm_count && !std::ranges::all_of(proposals_, repeats))
       std::erase_if(proposals_, repeats);
   }
 
