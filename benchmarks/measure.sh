@@ -48,7 +48,7 @@ measure() {
     tccg) against_pytorch tccg tccg --type bf16 --against einsum,gemm ;;
     tccg-f64) against_pytorch tccg-f64 tccg --against einsum,gemm ;;
     degenerate) against_pytorch degenerate degenerate --against copy ;;
-    grouped | scaled | sparse | convolution) measure_operation "$1" ;;
+    grouped | scaled | fused | sparse | convolution) measure_operation "$1" ;;
     *) against_vendor "$1" "$1" ;;
   esac
 }

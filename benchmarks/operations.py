@@ -2,7 +2,7 @@
 """Races grouped, scaled and sparse products and convolutions against PyTorch's best call for each, on the GPU.
 
 The sizes are those of the specs of the same names in configs. A ratio is the best peer's time over gemmsmith's. In the
-suite `gather` the peer is gemmsmith on rows that need no gathering. `gemmsmith run` races the other peers.
+suites `gather` and `fused` the peer is gemmsmith, with no gather or no epilogue. `gemmsmith run` races the other peers.
 """
 
 import argparse
@@ -19,7 +19,7 @@ from racing.command import add_command_option, first_line, is_wanted, list_probl
 from racing.operations import OPERATIONS, Call, Operation, Source
 from racing.timing import Contender, race
 
-SPECS = ("grouped", "scaled", "sparse", "convolution")
+SPECS = ("grouped", "scaled", "fused", "sparse", "convolution")
 TOLERANCES = {2: 2.0**-6, 4: 2.0**-12, 8: 2.0**-36}  # by a result's bytes; of its own size plus the typical one
 FAILURES = (RuntimeError, ValueError, TypeError, KeyError, MemoryError)
 
@@ -52,7 +52,7 @@ def prepare(entry: dict[str, Any], device: str) -> Operation:
     operation = build(entry, Source(entry, device))
     buffers = operation.make()
     operation.ours(*buffers)
-    if operation.suite == "gather":
+    if operation.peers_are_ours:
         for peer in operation.peers.values():
             peer(*buffers)
     return operation
@@ -78,7 +78,7 @@ def measure(operation: Operation, arguments: argparse.Namespace) -> tuple[dict[s
     calls, missing = {"gemmsmith": operation.ours}, {}
     for name, peer in operation.peers.items():
         try:
-            if operation.suite == "gather":  # its operands are others
+            if operation.peers_are_ours:
                 peer(*sets[0])
             else:
                 validate(peer, operation, sets[0])

@@ -17,6 +17,7 @@ class Operation:
     ours: Call
     peers: dict[str, Call]
     reference: Call
+    peers_are_ours: bool = False  # on a plainer problem, so their results differ
 
 
 class Source:
@@ -75,6 +76,7 @@ def grouped(entry: dict[str, Any], source: Source) -> Operation:
         lambda x, _, b: ours(x, b, places),
         {"ours, with no gather": lambda _, a, b: ours(a, b)},
         lambda x, _, b: loop(x[places].float(), b.float()),
+        peers_are_ours=True,
     )
 
 
@@ -105,6 +107,27 @@ def scaled(entry: dict[str, Any], source: Source) -> Operation:
         ours,
         {"scaled_mm": peer},
         lambda a, b, s, t: widened(a, s, a_blocks) @ widened(b, t, b_blocks).mT,
+    )
+
+
+def fused(entry: dict[str, Any], source: Source) -> Operation:
+    """A layer with a bias, GELU and a residual, which keeps its pre-activation."""
+    m, n, k = (entry["sizes"][label] for label in "mnk")
+
+    def make() -> tuple[Any, ...]:
+        return source.normal(m, k), source.normal(n, k), source.normal(n), source.normal(m, n), source.normal(m, n)
+
+    def ours(a: Any, b: Any, bias: Any, skip: Any, pre: Any) -> Any:
+        tensors = {"bias": bias, "skip": skip, "pre": pre}
+        return gemmsmith.contract("mk,nk->mn", a, b, epilogue=entry["epilogue"], tensors=tensors)
+
+    return Operation(
+        "fused",
+        make,
+        ours,
+        {"ours, with no epilogue": lambda a, b, *_: gemmsmith.contract("mk,nk->mn", a, b)},
+        lambda a, b, bias, skip, _: torch.nn.functional.gelu(a.float() @ b.float().mT + bias) + skip,
+        peers_are_ours=True,
     )
 
 
@@ -168,4 +191,4 @@ def convolution(entry: dict[str, Any], source: Source) -> Operation:
 
 
 # By the key of a spec that asks for each.
-OPERATIONS = {"ragged": grouped, "block_scales": scaled, "sparse": sparse, "windows": convolution}
+OPERATIONS = {"ragged": grouped, "block_scales": scaled, "epilogue": fused, "sparse": sparse, "windows": convolution}
