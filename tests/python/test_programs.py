@@ -46,7 +46,6 @@ def test_the_trace_benchmark_replays_beside_pytorch() -> None:
 @needs("torch")
 def test_the_benchmark_of_operations_validates_each_kind(monkeypatch: pytest.MonkeyPatch) -> None:
     monkeypatch.setenv("GEMMSMITH_JIT", "0")
-    names = ("grouped/sum-8x*", "grouped/gathered-*x768", "scaled/block-64x*", "sparse/power-law-f64-*", "*stride-2")
-    names += ("fused/*",)
+    names = ("grouped/sum-8x*", "*gathered-*x768", "scaled/block-64x*", "fused/*", "*power-law-f64-*", "*stride-2")
     lines = output_of("benchmarks/operations.py", "--smoke", *(f"--filter={name}" for name in names)).splitlines()
     assert [line.split()[1] for line in lines[1:]] == ["passed"] * len(names)
