@@ -102,7 +102,6 @@ struct alignas(128) TensorMap {
 
 template <int Value>
 struct Constant {
-  static constexpr int value = Value;
   GS_CONSTEXPR operator int() const { return Value; }  // NOLINT(google-explicit-constructor)
 };
 

@@ -21,12 +21,14 @@ class BoxEpilogue : Config {
   using Sum = typename Atom::Sum;
 
  public:
+  static constexpr int fetches = 0;
+
   static GS_DEVICE void set_up(const Arguments& /*args*/, SharedAddress /*barriers*/) {}
 
   GS_DEVICE BoxEpilogue(const Arguments& args, SharedAddress /*barriers*/, int consumer, int thread)
       : args_(args), consumer_(consumer), thread_(thread) {}
 
-  GS_DEVICE void prepare(const typename Order::Work& /*work*/) {}
+  GS_DEVICE bool prepare(const typename Order::Work& /*work*/) { return false; }
 
   GS_DEVICE void store(const BoxOrder::Work& work, const Atom& atom) { store_at(work.tile, atom); }
 

@@ -42,6 +42,8 @@ class StagedEpilogue : Config {
   static constexpr int columns = Stager::columns;
 
  public:
+  static constexpr int fetches = loads_by_tma ? subtiles : 0;
+
   /// Called by one thread of the block, with room for `storers * buffers` barriers.
   static GS_DEVICE void set_up(const TiledArguments& args, SharedAddress barriers) {
     if constexpr (stores_by_tma) Mover<Config, operand_d>::set_up(args);
@@ -57,30 +59,37 @@ class StagedEpilogue : Config {
         barriers_(barriers + 8 * buffers * storer_),
         thread_(is_halved ? thread % threads : thread) {}
 
-  /// Ahead of the main loop, fetches the inputs of the first subtiles.
-  GS_DEVICE void prepare(const Work& work, int count = buffers) {
+  GS_DEVICE bool prepare(const Work& work) {
     if constexpr (loads_scalars) loaded_scalars_ = resolve_scalars<Value, spec.fusion>(args_);
     broadcasts_.fetch(args_, origin_of(work, 0), thread_);
+    return loads_by_tma && has_inputs() && work.stores;
+  }
+
+  /// Brings a subtile's inputs into its buffer, or into the L2 if it must wait its turn for one.
+  GS_DEVICE void fetch(const Work& work, int subtile) {
     if constexpr (loads_by_tma) {
-      if (!has_inputs() || !work.stores || thread_ != 0) return;
-      wait_for_tma_stores<0>();
-      GS_ROLLED
-      for (int subtile = 0; subtile < count; ++subtile) request_inputs(work, subtile);
+      if (thread_ != 0) return;
+      if (subtile < buffers) {
+        request_inputs(work, subtile);
+      } else {
+        for_inputs([&](auto input) { Mover<Config, input>::prefetch(args_, origin_of(work, subtile)); });
+      }
     }
   }
 
   GS_DEVICE void store(const Work& work, const Atom& atom) {
     if (!work.stores) return;
-    prefetch_later_inputs(work);
     share_broadcasts();
     const auto sums_of = [&](int subtile) {
       return [&atom, subtile](int gate, int i, int j) { return atom.at(i, (gate * subtiles + subtile) * columns + j); };
     };
     // By TMA a subtile takes few instructions; by threads, too many to compile once for each.
     if constexpr (loads_by_tma && !spec.rolls_subtiles) {
-      for_constant<subtiles>([&](auto subtile) {
-        store_subtile(work, subtile, [&] { stage(subtile, sums_of(subtile)); });
-        refill(work, subtile + buffers);
+      with_or_without_c([&](bool with_c) GS_INLINE_LAMBDA {
+        for_constant<subtiles>([&](auto subtile) {
+          store_subtile(work, subtile, [&] { write(subtile, sums_of(subtile), with_c); });
+          refill(work, subtile + buffers);
+        });
       });
     } else {
       GS_ROLLED
@@ -167,7 +176,9 @@ class StagedEpilogue : Config {
     return origin;
   }
 
+  /// Once the stores that have begun have left the buffers.
   GS_DEVICE void request_inputs(const Work& work, int subtile) {
+    wait_for_tma_stores<0>();
     const SharedAddress barrier = barriers_ + 8 * (subtile % buffers);
     int bytes = 0;
     for_inputs([&](auto input) { bytes += Mover<Config, input>::bytes; });
@@ -177,22 +188,10 @@ class StagedEpilogue : Config {
     });
   }
 
-  /// Into the L2. Ahead of a long main loop would be too soon, as A and B would push them out again.
-  GS_DEVICE void prefetch_later_inputs(const Work& work) {
-    if constexpr (loads_by_tma) {
-      if (!has_inputs() || thread_ != 0) return;
-      GS_ROLLED
-      for (int subtile = buffers; subtile < subtiles; ++subtile)
-        for_inputs([&](auto input) { Mover<Config, input>::prefetch(args_, origin_of(work, subtile)); });
-    }
-  }
-
-  /// Asks for a later subtile's inputs as soon as the store that was just begun has left their buffer.
+  /// Asks for a later subtile's inputs as soon as their buffer is free.
   GS_DEVICE void refill(const Work& work, int subtile) {
     if constexpr (loads_by_tma) {
-      if (subtile >= subtiles || !has_inputs() || thread_ != 0) return;
-      wait_for_tma_stores<0>();
-      request_inputs(work, subtile);
+      if (subtile < subtiles && has_inputs() && thread_ == 0) request_inputs(work, subtile);
     }
   }
 
@@ -218,15 +217,22 @@ class StagedEpilogue : Config {
     }
   }
 
+  template <class Body>
+  GS_DEVICE void with_or_without_c(const Body& body) const {
+    if (!reads_c()) {
+      body(false);
+    } else {
+      body(true);
+    }
+  }
+
   /// A short expression is compiled with C and without. `sums(gate, i, j)` are the subtile's.
   template <class Sums>
   GS_DEVICE void stage(int subtile, const Sums& sums) {
-    if (spec.rolls_subtiles) {
+    if constexpr (spec.rolls_subtiles) {
       write(subtile, sums, reads_c());
-    } else if (reads_c()) {
-      write(subtile, sums, true);
     } else {
-      write(subtile, sums, false);
+      with_or_without_c([&](bool with_c) GS_INLINE_LAMBDA { write(subtile, sums, with_c); });
     }
   }
 

@@ -239,6 +239,39 @@ class SpecialisedWarps : Config {
   /// The named barrier at which a consumer waits for the one before it. The epilogue has those below, from 1.
   static GS_DEVICE int turn_barrier(int consumer) { return 1 + storers + consumer; }
 
+  /// Calls `multiply(step)` for each step of a tile, and lets the epilogue fetch its inputs.
+  ///
+  /// Under wgmma the fetches are spread over the last steps: any sooner, and A and B would push them out of the L2
+  /// again. They follow the first step, which they would hold up, and lie between loops, so that a step tests nothing.
+  /// Under mma they come first, since the assembler copies its sums about in a loop with any other shape.
+  template <class Multiply>
+  static GS_DEVICE void for_steps(const Work& work, Epilogue& epilogue, bool has_inputs, const Multiply& multiply) {
+    constexpr int fetches = Epilogue::fetches;
+    constexpr int last_steps = 12;
+    const int steps = work.steps.count;
+    int step = 0;
+    const auto multiply_until = [&](int end) GS_INLINE_LAMBDA {
+      GS_ROLLED
+      for (; step < end; ++step) multiply(step);
+    };
+    if constexpr (fetches == 0) {
+      multiply_until(steps);
+    } else if constexpr (Atom::loads_linger) {
+      GS_ROLLED
+      for (int number = 0; has_inputs && number < fetches; ++number) epilogue.fetch(work, number);
+      multiply_until(steps);
+    } else {
+      GS_ROLLED
+      for (u32 left = has_inputs ? fetches : 0;; --left) {
+        int end = max_of(steps - static_cast<int>(left * last_steps / fetches), min_of(steps - 1, 1));
+        pin_register(end);  // or each step would work it out again
+        multiply_until(end);
+        if (left == 0) return;
+        epilogue.fetch(work, static_cast<int>(fetches - left));
+      }
+    }
+  }
+
   static GS_DEVICE void consume(const Arguments& args, int consumer_warp) {
     constexpr int consumer_warps = consumer_threads / warp_threads;
     const int consumer = consumers == 1 ? 0 : consumer_warp / consumer_warps;
@@ -260,7 +293,7 @@ class SpecialisedWarps : Config {
         continue;
       }
       if (streams && work.steps.count == 0) continue;
-      epilogue.prepare(work);
+      const bool has_inputs = epilogue.prepare(work);
       if (consumers > 1 && item != Order::first_item()) sync_named(turn_barrier(consumer), 2 * consumer_threads);
 
       // In a shorter sum, the leader could come to its barrier twice before the other has been there.
@@ -270,8 +303,7 @@ class SpecialisedWarps : Config {
       // An atom that lags keeps one step's products in flight, so its stages are released one step late.
       Atom atom(warp, lane);
       int previous = 0;
-      GS_ROLLED
-      for (int step = 0; step < work.steps.count; ++step, cursor.advance()) {
+      for_steps(work, epilogue, has_inputs, [&](int step) GS_INLINE_LAMBDA {
         if (lead > 0 && step == held_step) sync_named(turn_barrier(0), consumer_threads);
         barrier_wait(full(cursor.stage), cursor.parity);
         if constexpr (consumer_fences) fence_async_proxy();
@@ -285,7 +317,8 @@ class SpecialisedWarps : Config {
           release(cursor.stage, lane);
         }
         previous = cursor.stage;
-      }
+        cursor.advance();
+      });
       if (has_lead && warp < 4) arrive_named(turn_barrier(0), consumer_threads);
       const bool hands_over = consumers > 1 && item + Order::item_stride() < items;
       if (hands_over && !releases_in_order)

@@ -73,10 +73,13 @@ class ClusterEpilogue : public Staged {
 
  public:
   using Staged::Staged;
+  static constexpr int fetches = min_of(Staged::fetches, 1);
 
-  GS_DEVICE void prepare(const Work& work) {
-    if (rank() < subtiles) Staged::prepare(Staged::from_subtile(work, rank()), 1);
+  GS_DEVICE bool prepare(const Work& work) {
+    return rank() < subtiles && Staged::prepare(Staged::from_subtile(work, rank()));
   }
+
+  GS_DEVICE void fetch(const Work& work, int /*number*/) { Staged::fetch(Staged::from_subtile(work, rank()), 0); }
 
   GS_DEVICE void store(const Work& work, const Atom& atom) {
     this->sync_storer();  // no warp still reads a stage
@@ -109,9 +112,7 @@ class StreamEpilogue : public Staged {
  public:
   using Staged::Staged;
 
-  GS_DEVICE void prepare(const Work& work) {
-    if (work.slot == Work::whole) Staged::prepare(work);
-  }
+  GS_DEVICE bool prepare(const Work& work) { return work.slot == Work::whole && Staged::prepare(work); }
 
   GS_DEVICE void store(const Work& work, const Atom& atom) {
     if (work.slot == Work::whole) return Staged::store(work, atom);
@@ -146,7 +147,7 @@ class TailKernel {
     if (!work.stores) return;
 
     Staged epilogue(args, shared_base() + barriers, 0, thread);
-    epilogue.prepare(work, 1);
+    if (epilogue.prepare(work)) epilogue.fetch(work, 0);
     Sums sums(thread);
     const StepRange shares = Order::shares_of(tile, args);
     GS_ROLLED

@@ -52,7 +52,7 @@ struct BoxProbe : Probe<BoxSettings, 32> {
     wait_for_prior_grid();
     fill_shared(args.b, bytes, threads);
     for_constant<5>([&](auto index) {
-      constexpr int rank = decltype(index)::value + 1;
+      constexpr int rank = index + 1;
       if (thread_index() != 0 || rank != box.rank) return;
       if (box.store) {
         tma_store<rank>(args.maps, box.at, place, cache_policy(true));
