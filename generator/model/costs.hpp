@@ -83,7 +83,10 @@ struct TiledCosts {
       store_line, store_request,
       store_latency,  // until a buffer can be used again
       store_run,  // for each run of a warp, in a consumer of one warpgroup
-      store_shifted_run, store_mode, c_latency,
+      store_shifted_run, store_mode,
+      rolled_subtile,  // more for each, where all share one copy of a long expression
+      c_latency,       // of a subtile's inputs
+      refill_latency,  // likewise, if the last steps have prefetched them
       hidden_epilogue,  // the part that shows even behind another consumer
 
       // Memory, in bytes at the bandwidth of a copy.

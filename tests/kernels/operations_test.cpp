@@ -77,9 +77,30 @@ TEST_P(Lead, IsRightWhicheverWayTheHalvesLeave) {
 
 INSTANTIATE_TEST_SUITE_P(On, Lead, devices, [](const auto& info) { return info.param; });
 
+class Fetches : public OnHopper {};
+
+TEST_P(Fetches, AllComeHoweverFewTheSteps) {
+  const std::string tile = "wgmma,m=64,n=104,k=16,swap=yes,warps=4,stages=4,pieces=13";  // more than the last steps
+  for (const char* k : {"16", "32", "80", "240"}) {
+    expect_right(std::string(R"(contraction: "mk,nk->mn", beta: 2, sizes: {m: 112, n: 72, k: )") + k + "}", tile);
+  }
+  expect_right(R"(contraction: "km,kn->gmn", beta: 2, sizes: {g: 3, m: 64, n: 64, k: 256},
+                  ragged: {index: k, groups: g, ends: [0, 240, 256]})",
+               "wgmma,m=64,n=64,k=16,swap=yes,warps=4,stages=4,pieces=4,buffers=2");
+}
+
+INSTANTIATE_TEST_SUITE_P(On, Fetches, devices, [](const auto& info) { return info.param; });
+
 std::string best_for(const std::string& keys) {
   const client::Case item = case_of(keys);
   return rank_candidates(item.problem, conditions_of(item), target_for("sm_90a")).at(0).solution;
+}
+
+TEST(LongEpilogues, AreOfferedALeadWithOneBufferAndAStageMore) {
+  const client::Case item = case_of(R"(contraction: "mk,nk->mn", sizes: {m: 2560, n: 3072, k: 8192},
+                                       epilogue: "pre = acc; d = gelu(pre) + skip", tensors: {skip: mn, pre: mn})");
+  EXPECT_THAT(rank_candidates(item.problem, conditions_of(item), target_for("sm_90a")),
+              Contains(Field(&Candidate::solution, testing::ContainsRegex("n=256,.*stages=4,.*pieces=4,lead=3"))));
 }
 
 constexpr const char* gated_weights = R"(gate: g, activation: silu, types: {a: bf16, b: packed_i4}, alpha: 0.125, )";

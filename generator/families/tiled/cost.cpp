@@ -196,10 +196,20 @@ class Model : TiledCosts {
     return path(operand_d) == Path::tma ? d.boxes * tma_box + d.lines * store_line + d.requests * store_request : 0;
   }
 
+  /// Of one subtile, in the further operands that pass through its buffer.
+  [[nodiscard]] double extra_bytes(bool written) const {
+    double bytes = 0;
+    for (const Operand extra : tiling_.extra_operands()) {
+      const kernels::OperandSpec& spec = tiling_.spec_of(extra);
+      if (spec.path < Path::rows && tiling_.writes(extra) == written) bytes += spec.layout.bytes();
+    }
+    return bytes * (spec_.lead > 0 ? 2 : 1);
+  }
+
   /// For one subtile to leave the SM.
   [[nodiscard]] double write_clocks() const {
     const Traffic& d = traffic_[operand_d];
-    const double bytes = d.sector_bytes + l2_request_bytes * d.requests;
+    const double bytes = d.sector_bytes + l2_request_bytes * d.requests + extra_bytes(/*written=*/true);
     return std::max({bytes * busy_sms_ / store_bytes_per_clock, bytes / sm_store_bytes_per_clock, store_tma_clocks()});
   }
 
@@ -209,10 +219,10 @@ class Model : TiledCosts {
     const double scattered = tiling_.scatters() ? scattered_staging * layout.bytes() / layout.element_bytes : 0;
     const double computed = 1.0 * layout.bytes() / layout.element_bytes * tiling_.product.expression().instructions() /
                             (tiling_.product.expression().coarse ? 256 : 128);
-    double bytes = layout.bytes();
-    for (const kernels::OperandSpec& extra : tiling_.extras)
-      bytes += extra.path < Path::rows ? extra.layout.bytes() : 0;
-    return halves * (bytes / staging_bytes_per_clock + scattered + computed) + subtile_overhead;
+    const double bytes =
+        halves * layout.bytes() * (reads_c_ ? 2 : 1) + extra_bytes(/*written=*/false) + extra_bytes(/*written=*/true);
+    return bytes / staging_bytes_per_clock + halves * (scattered + computed) + subtile_overhead +
+           (spec_.rolls_subtiles && spec_.subtiles > 1 ? rolled_subtile : 0);
   }
 
   /// TMA empties buffers in the background; threads, and subtiles that wait for a buffer, hold the consumer up.
@@ -224,22 +234,22 @@ class Model : TiledCosts {
       return tile_overhead + exchange_overhead + staging +
              tiling_.tile_sum_bytes() * (1.0 * spec_.cluster_k / spec_.subtiles + 0.25) / exchange_bytes_per_clock;
     }
+    const bool has_inputs = reads_c_ || extra_bytes(/*written=*/false) > 0;
+    const bool from_l2 = has_inputs && path(operand_c) == Path::tma && tiling_.atom.in_warpgroups;  // just prefetched
     double clocks = tile_overhead + spec_.subtiles * staging;
     if (path(operand_d) == Path::tma) {
-      const double wait =
-          std::max(write_clocks(), (write_clocks() + store_latency + staging) / spec_.buffers) - staging;
+      // With a lead, one half works out a long expression while the other waits for its buffer.
+      const double filling = spec_.lead > 0 && spec_.rolls_subtiles ? 0 : staging;
+      const double turn = filling + write_clocks() + store_latency + (from_l2 ? refill_latency : 0);
+      const double wait = std::max(write_clocks(), turn / spec_.buffers) - staging;
       clocks += (spec_.subtiles - spec_.buffers) * std::max(wait, 0.0);
     } else {
       const double run = (path(operand_d) == Path::shifted ? store_shifted_run : store_run) + store_mode * d.modes;
       clocks += spec_.subtiles * std::max(write_clocks(), d.warp_runs * run / warpgroups);
     }
-    const auto is_buffered_input = [&](Operand o) {
-      return tiling_.spec_of(o).path < Path::rows && !tiling_.writes(o);
-    };
-    if (!reads_c_ && std::ranges::none_of(tiling_.extra_operands(), is_buffered_input)) return clocks;
+    if (!has_inputs || from_l2) return clocks;
     const int fetched_late = spec_.subtiles - (path(operand_c) == Path::tma ? spec_.buffers : 0);
-    return clocks + fetched_late * (c_latency + gather_stall * gather_clocks(operand_c) / warpgroups) +
-           spec_.subtiles * staging / 2;
+    return clocks + fetched_late * (c_latency + gather_stall * gather_clocks(operand_c) / warpgroups);
   }
 
   /// For the kernel after stream-K's to pick up the parts of the tail's tiles, and store them.

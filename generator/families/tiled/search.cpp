@@ -326,12 +326,18 @@ class Search {
     for (const auto& cluster : {std::pair{1, 1}, {2, 1}, {1, 2}, {2, 2}}) {
       attempt([&](Solution& s) { std::tie(s.cluster_m, s.cluster_n) = cluster; });
     }
-    for (const auto& cut : cuts_of(best.solution)) attempt([&](Solution& s) { std::tie(s.subtiles, s.buffers) = cut; });
+    const auto attempt_cuts = [&] {
+      for (const auto& cut : cuts_of(best.solution))
+        attempt([&](Solution& s) { std::tie(s.subtiles, s.buffers) = cut; });
+    };
+    attempt_cuts();
     for (const int producers : {1, 2, 3, 4}) {
       if (best.solution.producers > 0) attempt([&](Solution& s) { s.producers = producers; });
     }
-    if (atom_.in_warpgroups && best.solution.warps_m == 8)
+    if (atom_.in_warpgroups && best.solution.warps_m == 8) {
       attempt([&](Solution& s) { s.lead = tiling_.spec.promotes() ? 1 : 3; });
+      if (best.solution.lead > 0 && is_long(canonical_.expression())) attempt_cuts();  // it needs fewer buffers
+    }
     const int split = best.solution.split;
     for (const int other : {split / 2, split - 1, split + 1, 2 * split, 2 * split + 1}) {
       if (other >= 1 && best.solution.storer == Storer::workspace) attempt([&](Solution& s) { s.split = other; });
