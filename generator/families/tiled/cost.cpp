@@ -222,7 +222,7 @@ class Model : TiledCosts {
     const double bytes =
         halves * layout.bytes() * (reads_c_ ? 2 : 1) + extra_bytes(/*written=*/false) + extra_bytes(/*written=*/true);
     return bytes / staging_bytes_per_clock + halves * (scattered + computed) + subtile_overhead +
-           (spec_.rolls_subtiles && spec_.subtiles > 1 ? rolled_subtile : 0);
+           (spec_.rolls_subtiles && spec_.subtiles > 1 && spec_.cluster_k == 1 ? rolled_subtile : 0);
   }
 
   /// TMA empties buffers in the background; threads, and subtiles that wait for a buffer, hold the consumer up.

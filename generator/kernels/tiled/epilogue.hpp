@@ -176,7 +176,7 @@ class StagedEpilogue : Config {
     return origin;
   }
 
-  /// Once the stores that have begun have left the buffers.
+  /// First waits until the stores that have begun have left the buffers.
   GS_DEVICE void request_inputs(const Work& work, int subtile) {
     wait_for_tma_stores<0>();
     const SharedAddress barrier = barriers_ + 8 * (subtile % buffers);

@@ -71,7 +71,7 @@ concept EpiloguePart = requires(E epilogue, const typename S::Arguments& args, c
   E::set_up(args, barriers);  // by one thread, before the grid ahead has finished
   E(args, barriers, consumer, thread);
   { epilogue.prepare(work) } -> SameAs<bool>;  // ahead of the tile's first step; whether it has inputs to fetch
-  E::fetches;  // if it has, `fetch(work, number)` is called with each number below this, in turn, before `store`
+  E::fetches;  // for such a tile, `fetch(work, number)` is called with each number below this, in turn, before `store`
   epilogue.store(work, atom);
   epilogue.finish();  // before the block ends
 };

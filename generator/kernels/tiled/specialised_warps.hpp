@@ -50,6 +50,11 @@ class SpecialisedWarps : Config {
   /// Finding a group's tile takes a search, so a lone consumer finds the next while its last products are in flight.
   static constexpr bool looks_ahead = spec.structure.ragged >= 0 && consumers == 1 && Atom::lags;
 
+  static constexpr int fetches = Epilogue::fetches;
+
+  /// Only under wgmma. In nested loops, the assembler may move any other atom's sums between registers in every step.
+  static constexpr bool spreads_fetches = fetches > 0 && !Atom::loads_linger;
+
  public:
   using Arguments = typename Order::Arguments;
   using Work = typename Order::Work;
@@ -239,14 +244,21 @@ class SpecialisedWarps : Config {
   /// The named barrier at which a consumer waits for the one before it. The epilogue has those below, from 1.
   static GS_DEVICE int turn_barrier(int consumer) { return 1 + storers + consumer; }
 
-  /// Calls `multiply(step)` for each step of a tile, and lets the epilogue fetch its inputs.
-  ///
-  /// Under wgmma the fetches are spread over the last steps: any sooner, and A and B would push them out of the L2
-  /// again. They follow the first step, which they would hold up, and lie between loops, so that a step tests nothing.
-  /// Under mma they come first, since the assembler copies its sums about in a loop with any other shape.
+  /// Returns how many of the epilogue's fetches are left to `for_steps`.
+  static GS_DEVICE int prepare(Epilogue& epilogue, const Work& work) {
+    const int count = epilogue.prepare(work) ? fetches : 0;
+    if constexpr (fetches > 0 && !spreads_fetches) {
+      GS_ROLLED
+      for (int number = 0; number < count; ++number) epilogue.fetch(work, number);
+    }
+    return spreads_fetches ? count : 0;
+  }
+
+  /// Calls `multiply(step)` for each step of a tile, and spreads the fetches that are `left` over the last steps. Any
+  /// sooner, and A and B would push the inputs out of the L2 again. Of several steps the first does not wait for a
+  /// fetch, and none tests for one.
   template <class Multiply>
-  static GS_DEVICE void for_steps(const Work& work, Epilogue& epilogue, bool has_inputs, const Multiply& multiply) {
-    constexpr int fetches = Epilogue::fetches;
+  static GS_DEVICE void for_steps(const Work& work, Epilogue& epilogue, u32 left, const Multiply& multiply) {
     constexpr int last_steps = 12;
     const int steps = work.steps.count;
     int step = 0;
@@ -254,21 +266,17 @@ class SpecialisedWarps : Config {
       GS_ROLLED
       for (; step < end; ++step) multiply(step);
     };
-    if constexpr (fetches == 0) {
-      multiply_until(steps);
-    } else if constexpr (Atom::loads_linger) {
+    if constexpr (spreads_fetches) {
       GS_ROLLED
-      for (int number = 0; has_inputs && number < fetches; ++number) epilogue.fetch(work, number);
-      multiply_until(steps);
-    } else {
-      GS_ROLLED
-      for (u32 left = has_inputs ? fetches : 0;; --left) {
+      for (;; --left) {
         int end = max_of(steps - static_cast<int>(left * last_steps / fetches), min_of(steps - 1, 1));
         pin_register(end);  // or each step would work it out again
         multiply_until(end);
         if (left == 0) return;
         epilogue.fetch(work, static_cast<int>(fetches - left));
       }
+    } else {
+      multiply_until(steps);
     }
   }
 
@@ -293,7 +301,7 @@ class SpecialisedWarps : Config {
         continue;
       }
       if (streams && work.steps.count == 0) continue;
-      const bool has_inputs = epilogue.prepare(work);
+      const int fetches_left = prepare(epilogue, work);
       if (consumers > 1 && item != Order::first_item()) sync_named(turn_barrier(consumer), 2 * consumer_threads);
 
       // In a shorter sum, the leader could come to its barrier twice before the other has been there.
@@ -303,7 +311,7 @@ class SpecialisedWarps : Config {
       // An atom that lags keeps one step's products in flight, so its stages are released one step late.
       Atom atom(warp, lane);
       int previous = 0;
-      for_steps(work, epilogue, has_inputs, [&](int step) GS_INLINE_LAMBDA {
+      for_steps(work, epilogue, fetches_left, [&](int step) GS_INLINE_LAMBDA {
         if (lead > 0 && step == held_step) sync_named(turn_barrier(0), consumer_threads);
         barrier_wait(full(cursor.stage), cursor.parity);
         if constexpr (consumer_fences) fence_async_proxy();

@@ -14,6 +14,7 @@ template <class Config, SchedulerPart Order, ThreadLoaderPart<Order> LoaderA, Th
           AtomPart Atom, EpiloguePart<Order, Atom> Epilogue>
 class UniformWarps : Config {
   using Config::spec;
+  static_assert(Epilogue::fetches == 0, "only a pipeline with producers lets an epilogue fetch");
   static constexpr int stages = spec.stages;
   static constexpr int stage_bytes = spec.shared.stage_bytes;
   static constexpr int b_offset = spec.shared.b_offset;
