@@ -40,8 +40,7 @@ struct TmaMover {
   }
 
  private:
-  static constexpr StructureSpec structure = Config::spec.structure;
-  static constexpr int windows = structure.windows.count_over(O);
+  static constexpr int windows = Config::spec.structure.windows.count_over(O);
   static constexpr int rank = spec.boxes.rank;
   static constexpr bool rewinds = rank > 2 && spec.boxes.axes[max_of(rank - 2, 0)] == TmaBoxes::rewind;
   static constexpr int box_count = spec.boxes.count();
@@ -74,7 +73,7 @@ struct TmaMover {
     constexpr TmaBoxes boxes = spec.boxes;
     u32 mask = spec.axes;
     for (int i = 0; i < rank; ++i) mask &= boxes.axes[i] < 0 ? ~0U : ~(1U << boxes.axes[i]);
-    constexpr StructureSpec own = structure;
+    constexpr StructureSpec own = Config::spec.structure;
     for (int w = 0; w < windows; ++w) mask &= ~(1U << own.windows.each[w].tap);
     return mask;
   }
@@ -104,13 +103,13 @@ struct TmaMover {
       } else {
         at[dimension] = stored_place<Config, O, axis>(origin.at[axis]);
         for_constant<windows>([&](auto w) {
-          if constexpr (structure.windows.each[w].position == axis)
+          if constexpr (Config::spec.structure.windows.each[w].position == axis)
             at[dimension] = place_in_window<Config, w>(args, origin);
         });
       }
     });
     for_constant<rank>([&](auto dimension) {
-      constexpr int ragged = structure.ragged;
+      constexpr int ragged = Config::spec.structure.ragged;
       if constexpr (rewinds && spec.boxes.axes[dimension] == ragged) {
         constexpr int mode = Config::spec.space.axes[spec.boxes.axes[dimension]].first_mode;
         at[dimension] += TmaBoxes::horizon - origin.group_end;
